@@ -1,0 +1,56 @@
+//! Real kernels, from the `candle-kernels` crate, through `compile_device`.
+
+use std::fs;
+
+use crate::support::{Project, cuda_tool, installed, repository, text};
+
+const BUILD_SCRIPT: &str = r#"fn main() {
+    offcc::Build::new()
+        .files(["kernels/*.cu"])
+        .exclude("mmvq_gguf.cu")
+        .flag("--expt-relaxed-constexpr")
+        .std("c++17")
+        .arch("sm_80")
+        .compile_device("kernels", offcc::Format::Ptx);
+}"#;
+
+const PROGRAM: &str = r#"mod kernels {
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
+fn main() {
+    assert_eq!(kernels::image("affine", "sm_86"), Some(kernels::AFFINE));
+    for stem in std::env::args().skip(1) {
+        std::fs::write(format!("{stem}.ours"), kernels::image(&stem, "sm_80").unwrap()).unwrap();
+    }
+}"#;
+
+#[test]
+fn its_ptx_equals_nvccs_own() {
+    let sources = installed("matrix/candle-kernels/src");
+    let names = fs::read_dir(&sources).unwrap().map(|entry| text(entry.unwrap().file_name()));
+    let stems: Vec<String> = names.filter_map(|name| Some(name.strip_suffix(".cu")?.to_owned())).collect();
+    let stems: Vec<&str> = stems.iter().map(String::as_str).filter(|stem| *stem != "mmvq_gguf").collect();
+    assert_eq!(stems.len(), 11, "{stems:?}");
+
+    let manifest = format!(
+        "[package]\nname = \"candle-ptx\"\nedition = \"2024\"\n\n\
+         [build-dependencies]\noffcc = {{ path = {:?}, default-features = false }}\n",
+        repository()
+    );
+    let project =
+        Project::with(&[("Cargo.toml", &manifest), ("build.rs", BUILD_SCRIPT), ("src/main.rs", PROGRAM)]);
+    project.write("Cargo.lock", fs::read(repository().join("Cargo.lock")).unwrap());
+    project.run("cp", &["-r", &text(&sources), "kernels"]).ok();
+    project.cargo(&[&["run", "--offline", "--"], &stems[..]].concat()).ok();
+
+    for stem in stems {
+        let (source, theirs) = (format!("kernels/{stem}.cu"), format!("{stem}.theirs"));
+        let flags = ["-ptx", "--expt-relaxed-constexpr", "-std=c++17", "-O3", "-arch=sm_80"];
+        project.run(cuda_tool("nvcc"), &[&flags[..], &[&source, "-o", &theirs]].concat()).ok();
+        let (ours, theirs) = (project.read(format!("{stem}.ours")), project.read(theirs));
+        assert!(ours.contains(".entry "), "{stem} has no kernel");
+        assert_eq!(ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs), None, "in {stem}");
+        assert_eq!(ours.len(), theirs.len(), "in {stem}");
+    }
+}

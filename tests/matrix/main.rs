@@ -1,0 +1,12 @@
+//! Other versions of the toolchains, and the slow tests. `scripts/test --matrix` installs what they need.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[path = "../suite/device_link/checks.rs"]
+mod checks;
+#[path = "../suite/device_link/kit.rs"]
+mod kit;
+
+mod candle;
+mod toolchains;

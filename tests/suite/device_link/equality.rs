@@ -1,0 +1,19 @@
+//! Splitting a build into stages must not change its machine code.
+
+use super::checks::{Mode, equals_the_vendors_build};
+use super::kit::{Kit, each};
+
+each!(plain: nvcc clang hip);
+fn plain(kit: &Kit) {
+    equals_the_vendors_build(kit, Mode::Plain);
+}
+
+each!(rdc: nvcc clang hip);
+fn rdc(kit: &Kit) {
+    equals_the_vendors_build(kit, Mode::Rdc);
+}
+
+each!(lto: nvcc hip);
+fn lto(kit: &Kit) {
+    equals_the_vendors_build(kit, Mode::Lto);
+}

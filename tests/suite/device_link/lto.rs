@@ -1,0 +1,96 @@
+//! Device link-time optimisation: what it does to the code, its modes, and its distance from the host's.
+
+use std::collections::BTreeSet;
+
+use super::kit::{FIRST, Kit, SCALE, each, two_files};
+use crate::support::{Project, machine_code};
+
+each!(gives_the_kernel_of_one_file: nvcc clang hip);
+fn gives_the_kernel_of_one_file(kit: &Kit) {
+    let manifest = "[bin.split]\nsources = [\"main.cpp\", \"first.cu\", \"scale.cu\"]\nlto = true\n\
+                    [bin.whole]\nsources = [\"main.cpp\", \"whole.cu\"]";
+    let whole = ("whole.cu", "#include \"scale.cu\"\n#include \"first.cu\"");
+    let project = kit.project(manifest, &[FIRST, SCALE, whole], &["first"]);
+    project.build(&[]);
+    // Only the kernel is left of the two files: `scale` is inlined and gone.
+    let mut kernel = machine_code::of(project.path("build/whole"));
+    kernel.retain(|(_, name), _| name.contains("first_kernel"));
+    machine_code::assert_same(&machine_code::of(project.path("build/split")), &kernel);
+}
+
+each!(thin_links_across_files: hip openmp);
+fn thin_links_across_files(kit: &Kit) {
+    let project = two_files(kit, "lto = \"thin\"");
+    project.build(&[]).says(&["lto thin"]);
+    kit.check(&project, "build/app", &[("first", 7)]);
+}
+
+#[test]
+fn full_lto_runs_under_openmp() {
+    let kit = Kit::openmp();
+    let project = two_files(&kit, "lto = true");
+    project.build(&[]).says(&["lto full"]);
+    kit.check(&project, "build/app", &[("first", 7)]);
+}
+
+#[test]
+fn openmp_has_it_for_gpus() {
+    let project = two_files(&Kit::openmp(), "");
+    project.build(&["--lto=thin", "--arch", "gfx90a"]).says(&["lto thin"]);
+    assert_eq!(machine_code::archs(project.path("build/app")), ["gfx90a"]);
+    project.build(&["--lto", "--arch", "sm_80"]).says(&["lto full"]);
+    assert_eq!(machine_code::archs(project.path("build/app")), ["sm_80"]);
+}
+
+#[test]
+fn thin_is_refused_for_nvidia() {
+    for kit in [Kit::nvcc(), Kit::clang(), Kit::openmp()] {
+        let project = two_files(&kit, "arch = [\"sm_80\"]\nlto = \"thin\"");
+        let line = project.read("offcc.toml").lines().count();
+        let run = project.offcc(&["build"]).exits(2).says(&["thin", &format!("offcc.toml:{line}"), "help:"]);
+        assert_eq!(run.jobs(), [""; 0]);
+    }
+}
+
+fn modes(project: &Project, args: &[&str]) -> Vec<String> {
+    let plan = project.plan(args);
+    let links = plan.of_kind("device-link");
+    assert!(links.iter().all(|job| job.lto.is_some()), "{links:#?}");
+    let modes: BTreeSet<String> = links.iter().filter_map(|job| job.lto.clone()).collect();
+    modes.into_iter().collect()
+}
+
+#[test]
+fn the_plan_states_the_mode() {
+    for kit in [Kit::nvcc(), Kit::clang(), Kit::hip(), Kit::openmp()] {
+        let project = two_files(&kit, "rdc = true");
+        assert!(!modes(&project, &[]).is_empty());
+        assert_eq!(modes(&project, &["--lto"]), ["full"]);
+        project.offcc(&["plan", "--lto"]).ok().says(&["lto full"]);
+    }
+    assert_eq!(modes(&two_files(&Kit::nvcc(), "rdc = true"), &[]), ["off"]);
+    assert_eq!(modes(&two_files(&Kit::hip(), ""), &["--lto=thin"]), ["thin"]);
+}
+
+#[test]
+fn it_does_not_turn_on_host_lto() {
+    for kit in [Kit::nvcc(), Kit::clang(), Kit::hip(), Kit::openmp()] {
+        let plan = two_files(&kit, "lto = true").plan(&[]);
+        let host_jobs = [plan.of_kind("host-compile"), plan.of_kind("link")].concat();
+        assert!(host_jobs.len() > 3, "{host_jobs:#?}");
+        for job in host_jobs {
+            assert!(!job.command.iter().any(|word| word.starts_with("-flto")), "{job:#?}");
+        }
+    }
+}
+
+#[test]
+fn host_lto_does_not_turn_it_on() {
+    let kit = Kit::nvcc();
+    let project = two_files(&kit, "rdc = true\nlink-flags = [\"-flto\"]\n");
+    let host_lto = "[[bin.app.override]]\nmatch = \"main.cpp\"\nhost-flags = [\"-flto\"]";
+    project.manifest(project.read("offcc.toml") + host_lto).build(&[]).says(&["lto off"]);
+    let code = machine_code::of(project.path("build/app"));
+    assert!(code.keys().any(|(_, name)| name == "_Z5scalei"), "{:?}", code.keys());
+    kit.check(&project, "build/app", &[("first", 7)]);
+}

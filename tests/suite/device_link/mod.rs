@@ -1,0 +1,13 @@
+//! Device code and device linking, checked against the vendors' own tools and a recording runtime.
+
+mod architectures;
+mod checks;
+mod equality;
+mod inputs;
+mod kit;
+mod language;
+mod libraries;
+mod lto;
+mod ptx;
+mod save_temps;
+mod symbols;

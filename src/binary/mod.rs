@@ -1,0 +1,169 @@
+//! Reads objects and archives, to learn what device code they hold.
+
+mod fatbin;
+mod offload;
+
+use std::ops::Range;
+
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSection, ObjectSymbol};
+
+use crate::spec::Model;
+use crate::spec::arch::{Arch, Gfx};
+
+/// Why some bytes could not be read, as a clause.
+pub type Result<T> = std::result::Result<T, String>;
+
+/// An object file, alone or as a member of an archive.
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// Empty unless it is in an archive.
+    pub name: String,
+    pub bytes: Range<usize>,
+    /// `None` if any linker can take it as it is.
+    pub relocatable: Option<Relocatable>,
+}
+
+/// Device code that still waits for a device link.
+#[derive(Clone, Debug)]
+pub struct Relocatable {
+    pub model: Model,
+    pub registration: Registration,
+    pub images: Vec<Image>,
+}
+
+/// What an object's host code expects the device link to supply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Registration {
+    /// nvcc's way, and older clang's: a function `__cudaRegisterLinkedBinary_ID`. nvlink reads the object itself.
+    Callback,
+    /// HIP's way: symbols `__hip_fatbin_ID` for the linked bundle.
+    Symbols,
+    /// clang's new driver: code that walks a section of entries.
+    Entries,
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub arch: Arch,
+    pub kind: ImageKind,
+    /// Within the whole file.
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageKind {
+    Machine,
+    Ptx,
+    /// LLVM bitcode, or nvcc's LTO IR.
+    Ir,
+}
+
+const CALLBACK_PREFIX: &str = "__cudaRegisterLinkedBinary";
+const HIP_PREFIX: &str = "__hip_fatbin";
+const BUNDLE_PREFIX: &str = "__CLANG_OFFLOAD_BUNDLE__";
+
+pub fn is_archive(data: &[u8]) -> bool {
+    data.starts_with(b"!<arch>\n") || data.starts_with(b"!<thin>\n")
+}
+
+fn is_bitcode(data: &[u8]) -> bool {
+    data.starts_with(b"BC\xc0\xde")
+}
+
+/// The name and extent of each object in an archive, or of the one object that `data` is.
+fn objects(data: &[u8]) -> Result<Vec<(String, Range<usize>)>> {
+    if !is_archive(data) {
+        return Ok(vec![(String::new(), 0..data.len())]);
+    }
+    let archive = ArchiveFile::parse(data).map_err(|cause| cause.to_string())?;
+    if archive.is_thin() {
+        return Err("it is a thin archive, which only names its members".to_owned());
+    }
+    let member = |member: object::Result<object::read::archive::ArchiveMember>| {
+        let member = member.map_err(|cause| cause.to_string())?;
+        let (start, size) = member.file_range();
+        Ok((String::from_utf8_lossy(member.name()).into_owned(), extent(data, start, size)?))
+    };
+    archive.members().map(member).collect()
+}
+
+fn parse(data: &[u8]) -> Result<object::File<'_>> {
+    object::File::parse(data).map_err(|cause| format!("it is not an ELF object ({cause})"))
+}
+
+pub fn members(data: &[u8]) -> Result<Vec<Member>> {
+    let read = |(name, bytes): (String, Range<usize>)| {
+        // Host LTO objects are bitcode, and cannot hold registration code.
+        let relocatable = if is_bitcode(&data[bytes.clone()]) { None } else { relocatable(data, &bytes)? };
+        Ok(Member { name, bytes, relocatable })
+    };
+    let mut members: Vec<Member> = objects(data)?.into_iter().map(read).collect::<Result<_>>()?;
+    // CMake and `nvcc -dlink` leave RDC objects beside the object that links them.
+    if symbols(data, true)?.iter().any(|name| name.starts_with(CALLBACK_PREFIX)) {
+        members.iter_mut().for_each(|member| member.relocatable = None);
+    }
+    Ok(members)
+}
+
+/// The strong global symbols that an object or archive defines, or else those that it needs.
+pub fn symbols(data: &[u8], defined: bool) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for (_, bytes) in objects(data)?.into_iter().filter(|(_, bytes)| !is_bitcode(&data[bytes.clone()])) {
+        let object = parse(&data[bytes])?;
+        let wanted = object
+            .symbols()
+            .filter(|symbol| symbol.is_global() && !symbol.is_weak() && symbol.is_undefined() != defined);
+        names.extend(wanted.filter_map(|symbol| symbol.name().ok().map(str::to_owned)));
+    }
+    Ok(names)
+}
+
+fn relocatable(data: &[u8], member: &Range<usize>) -> Result<Option<Relocatable>> {
+    let object = parse(&data[member.clone()])?;
+    let needs = |prefix: &str| {
+        object
+            .symbols()
+            .any(|symbol| symbol.is_undefined() && symbol.name().is_ok_and(|name| name.starts_with(prefix)))
+    };
+    let mut found: Option<Relocatable> = None;
+    for section in object.sections() {
+        let (Ok(name), Some((start, size))) = (section.name(), section.file_range()) else { continue };
+        let bytes = extent(&data[..member.end], start.saturating_add(member.start as u64), size)?;
+        let (model, registration, images) = match name {
+            "__nv_relfatbin" if needs(CALLBACK_PREFIX) => {
+                (Model::Cuda, Registration::Callback, fatbin::images(data, bytes)?)
+            }
+            ".llvm.offloading" => {
+                let (model, images) = offload::images(data, bytes)?;
+                (model, if needs(HIP_PREFIX) { Registration::Symbols } else { Registration::Entries }, images)
+            }
+            _ => match bundled_arch(name) {
+                Some(arch) => {
+                    (Model::Hip, Registration::Symbols, vec![Image { arch, kind: ImageKind::Ir, bytes }])
+                }
+                None => continue,
+            },
+        };
+        found.get_or_insert(Relocatable { model, registration, images: Vec::new() }).images.extend(images);
+    }
+    Ok(found)
+}
+
+/// A bundle's section is named like `__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa--gfx90a:xnack+`.
+fn bundled_arch(section: &str) -> Option<Arch> {
+    let entry = section.strip_prefix(BUNDLE_PREFIX).filter(|entry| entry.starts_with("hip"))?;
+    Gfx::parse(&entry[entry.find("gfx")?..]).map(Arch::Gfx)
+}
+
+fn extent(data: &[u8], start: u64, size: u64) -> Result<Range<usize>> {
+    match start.checked_add(size) {
+        Some(end) if end <= data.len() as u64 => Ok(start as usize..end as usize),
+        _ => Err("it is cut short".to_owned()),
+    }
+}
+
+/// A little-endian number of `width` bytes.
+fn number(data: &[u8], at: u64, width: u64) -> Result<u64> {
+    Ok(data[extent(data, at, width)?].iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+}

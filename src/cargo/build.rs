@@ -1,0 +1,221 @@
+//! The builder. It only collects settings, each with the line that gave it; they are checked at `compile`.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use super::probe::{self, Probe};
+use super::script;
+use crate::error::Error;
+use crate::spec::{
+    Artifact, ArtifactKind, Assignment, DeviceLink, Format, Given, Key, Lto, Model, Origin, Override,
+};
+
+/// The settings of one library or one set of device images.
+///
+/// Each method is named after the manifest's setting, or after `cc::Build`'s method where that has one.
+/// Paths start at the crate's folder. The target, `opt_level` and `debug` follow Cargo, and `OFFCC_*`
+/// variables win over what is set here.
+#[derive(Clone, Debug, Default)]
+pub struct Build {
+    assignments: Vec<Assignment>,
+    overrides: Vec<Override>,
+    deps: Vec<Given<String>>,
+}
+
+/// Defines a method for each setting that takes one value.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident($value:ident: $type:ty) => $key:ident $(.$convert:ident())*;)+) => {$(
+        $(#[$doc])*
+        #[track_caller]
+        pub fn $name(&mut self, $value: $type) -> &mut Self {
+            self.set(Key::$key, [$value$(.$convert())*])
+        }
+    )+};
+}
+
+impl Build {
+    /// Starts with the defaults, and no sources.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Repeated calls build up one list, where a second assignment of `arch` would replace the first.
+    #[track_caller]
+    fn set(&mut self, key: Key, values: impl IntoIterator<Item = impl Display>) -> &mut Self {
+        let new = Assignment::new(key, values.into_iter().map(|value| value.to_string()), &Origin::caller());
+        match self.assignments.iter_mut().find(|old| old.key == key) {
+            Some(old) => old.values.extend(new.values),
+            None => self.assignments.push(new),
+        }
+        self
+    }
+
+    setters! {
+        /// Adds a source, a folder, a glob, or a ready-made object or archive.
+        file(path: impl AsRef<Path>) => Sources.as_ref().display();
+        /// Leaves out the files that a glob matches. One with no slash matches at any depth.
+        exclude(glob: impl AsRef<str>) => Exclude.as_ref();
+        /// Sets the model, where the extensions and architectures do not tell it.
+        model(model: Model) => Model;
+        /// Sets the language, whatever the extension says: `c`, `c++`, `cuda` or `hip`.
+        language(language: &str) => Language;
+        /// Adds an architecture, such as `sm_90`, `compute_80`, `gfx90a:xnack+`, `host` or `native`.
+        arch(arch: impl AsRef<str>) => Arch.as_ref();
+        /// Adds what the code requires, whatever `arch` says: a minimum such as `>=sm_80`, or an architecture.
+        needs_arch(arch: impl AsRef<str>) => NeedsArch.as_ref();
+        /// Chooses the offload compiler: `nvcc`, `clang` or a path.
+        compiler(compiler: impl AsRef<Path>) => Compiler.as_ref().display();
+        /// Chooses the C++ compiler for host code.
+        host_compiler(compiler: impl AsRef<Path>) => HostCompiler.as_ref().display();
+        /// Carries PTX for the newest portable architecture. On by default.
+        ptx(on: bool) => Ptx;
+        /// Lets device code use functions and variables of other files.
+        rdc(on: bool) => Rdc;
+        /// Says whether dependents may use this library's device code.
+        device_link(when: DeviceLink) => DeviceLink;
+        /// Keeps every stage under `$OUT_DIR/temps/NAME`.
+        save_temps(on: bool) => SaveTemps;
+        /// Sets the optimisation level of host code: 0 to 3, `"s"` or `"z"`.
+        opt_level(level: impl Display) => OptLevel;
+        /// Emits debug information for host code, and line tables for device code.
+        debug(on: bool) => Debug;
+        /// Emits full debug information for device code, and turns its optimisation off.
+        device_debug(on: bool) => DeviceDebug;
+        /// Sets the language standard, such as `c++20`.
+        std(standard: &str) => Std;
+        /// Adds a folder of headers. Dependents see it too.
+        include(folder: impl AsRef<Path>) => Include.as_ref().display();
+        /// Links a library, which is also looked for in the toolkit and its stubs.
+        lib(name: impl AsRef<str>) => Libs.as_ref();
+        /// Adds a folder of libraries.
+        lib_dir(folder: impl AsRef<Path>) => LibDirs.as_ref().display();
+        /// Adds the compile and link flags of a pkg-config package.
+        pkg_config(package: impl AsRef<str>) => PkgConfig.as_ref();
+        /// Sets the default stream: `legacy` or `per-thread`.
+        default_stream(stream: &str) => DefaultStream;
+        /// Adds a flag for the offload compiler.
+        flag(flag: impl AsRef<str>) => Flags.as_ref();
+        /// Adds a flag for every compile of host code.
+        host_flag(flag: impl AsRef<str>) => HostFlags.as_ref();
+        /// Adds a flag for every compile of device code.
+        device_flag(flag: impl AsRef<str>) => DeviceFlags.as_ref();
+        /// Adds a flag for the final link. Cargo passes only `-l` and `-L` on to dependent crates.
+        link_flag(flag: impl AsRef<str>) => LinkFlags.as_ref();
+        /// Makes host code position-independent. On by default.
+        pic(on: bool) => Pic;
+        /// Chooses how the GPU runtime is linked: `static`, `shared` or `none`.
+        runtime(runtime: &str) => Runtime;
+    }
+
+    /// Calls [`file`](Self::file) for each path.
+    #[track_caller]
+    pub fn files(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
+        self.set(Key::Sources, paths.into_iter().map(|path| path.as_ref().display().to_string()))
+    }
+
+    /// Calls [`arch`](Self::arch) for each architecture.
+    #[track_caller]
+    pub fn archs(&mut self, archs: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
+        self.set(Key::Arch, archs.into_iter().map(|arch| arch.as_ref().to_owned()))
+    }
+
+    /// Calls [`include`](Self::include) for each folder.
+    #[track_caller]
+    pub fn includes(&mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
+        self.set(Key::Include, folders.into_iter().map(|folder| folder.as_ref().display().to_string()))
+    }
+
+    /// Defines a macro, with a value or with `None`.
+    #[track_caller]
+    pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        self.set(
+            Key::Define,
+            [value.into().map_or_else(|| name.to_owned(), |value| format!("{name}={value}"))],
+        )
+    }
+
+    /// Sets device link-time optimisation: `true`, `false` or an [`Lto`]. It implies [`rdc`](Self::rdc).
+    #[track_caller]
+    pub fn lto(&mut self, mode: impl Into<Lto>) -> &mut Self {
+        self.set(Key::Lto, [mode.into()])
+    }
+
+    /// Depends on the libraries of a direct dependency, by its `links` value, or on a library that this
+    /// script compiled earlier, by its name. Their headers become visible, and so does the device code of
+    /// those with [`DeviceLink::Later`].
+    #[track_caller]
+    pub fn dep(&mut self, name: &str) -> &mut Self {
+        self.deps.push(Given::new(name, &Origin::caller()));
+        self
+    }
+
+    /// Gives the files that `glob` matches further settings.
+    ///
+    /// ```no_run
+    /// offcc::Build::new()
+    ///     .file("src")
+    ///     .override_for("src/hopper/*.cu", |files| {
+    ///         files.needs_arch("sm_90a").define("USE_TMA", None);
+    ///     })
+    ///     .compile("kernels");
+    /// ```
+    #[track_caller]
+    pub fn override_for(&mut self, glob: &str, settings: impl FnOnce(&mut Self)) -> &mut Self {
+        let mut inner = Self::new();
+        settings(&mut inner);
+        self.overrides.push(Override {
+            globs: vec![Given::new(glob, &Origin::caller())],
+            assignments: inner.assignments,
+        });
+        self.overrides.append(&mut inner.overrides);
+        self.deps.append(&mut inner.deps);
+        self
+    }
+
+    #[track_caller]
+    fn artifact(&self, name: &str, kind: ArtifactKind) -> Artifact {
+        let Self { assignments, overrides, deps } = self.clone();
+        Artifact { name: Given::new(name, &Origin::caller()), kind, deps, assignments, overrides }
+    }
+
+    /// Builds the static library `name`, and tells Cargo how to link it and when to build it again.
+    /// On failure it prints the error and ends the script.
+    #[track_caller]
+    pub fn compile(&self, name: &str) {
+        self.try_compile(name).unwrap_or_else(|error| fail(&error));
+    }
+
+    /// [`compile`](Self::compile), which returns its error.
+    #[track_caller]
+    pub fn try_compile(&self, name: &str) -> Result<(), Error> {
+        script::compile(self.artifact(name, ArtifactKind::Static))
+    }
+
+    /// Builds an image of each source for each architecture, and writes `$OUT_DIR/NAME.rs` for `include!`.
+    ///
+    /// That file has a constant for each source, named after its stem in capitals, with the image for the
+    /// oldest architecture: `&str` for PTX and `&[u8]` otherwise. Its `image(source, gpu)` gives the best
+    /// image for a GPU, as in `image("reduce", "sm_86")`. With `rdc` there is one source, called `name`.
+    /// On failure it prints the error and ends the script.
+    #[track_caller]
+    pub fn compile_device(&self, name: &str, format: Format) {
+        self.try_compile_device(name, format).unwrap_or_else(|error| fail(&error));
+    }
+
+    /// [`compile_device`](Self::compile_device), which returns its error.
+    #[track_caller]
+    pub fn try_compile_device(&self, name: &str, format: Format) -> Result<(), Error> {
+        script::compile(self.artifact(name, ArtifactKind::Device(format)))
+    }
+
+    /// Finds out what these settings could build here, without building any source. It never fails: a
+    /// toolkit that is missing or unusable is left out. The script runs again when that changes.
+    pub fn probe(&self) -> Probe {
+        probe::probe(&self.assignments)
+    }
+}
+
+fn fail(error: &Error) -> ! {
+    eprintln!("\nerror: {error}\n");
+    std::process::exit(1)
+}

@@ -1,0 +1,109 @@
+//! The lines that tell Cargo what to link, and when to run the script again.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::graph::{Folders, Library, Link};
+use crate::probe::Seen;
+use crate::run::OWN_FOLDER;
+use crate::text::fingerprint;
+
+/// Cargo reads a line at a time, so a line break in a value would start a directive of its own.
+pub fn print(key: &str, value: impl std::fmt::Display) -> Result<()> {
+    let value = value.to_string();
+    if value.contains(['\n', '\r']) {
+        return Err(
+            Error::input(format!("Cargo cannot express the line break in {value:?}")).help("remove it")
+        );
+    }
+    println!("cargo:{key}={value}");
+    Ok(())
+}
+
+fn search(folder: &Path) -> Result<()> {
+    print("rustc-link-search", format_args!("native={}", folder.display()))
+}
+
+pub fn link(links: &[Link], lib_dirs: &[String], folders: &Folders) -> Result<()> {
+    lib_dirs.iter().try_for_each(|folder| search(&folders.root.join(folder)))?;
+    for link in links {
+        match link {
+            Link::Archive { file, whole } => {
+                let path = folders.absolute(file);
+                let name = file
+                    .name()
+                    .strip_prefix("lib")
+                    .and_then(|name| name.strip_suffix(".a"))
+                    .unwrap_or_default();
+                search(path.parent().unwrap_or(&path))?;
+                print(
+                    "rustc-link-lib",
+                    format_args!("static{}={name}", if *whole { ":+whole-archive" } else { "" }),
+                )?;
+            }
+            Link::Library(library) => link_library(library, &folders.out)?,
+            Link::Flag(flag) => match flag.strip_prefix("-L").filter(|folder| !folder.is_empty()) {
+                Some(folder) => search(&folders.root.join(folder))?,
+                None => print("rustc-link-arg", flag)?,
+            },
+            Link::Shared(_) => unreachable!("build scripts make static libraries only"),
+        }
+    }
+    Ok(())
+}
+
+/// A library is offered through links in a folder of our own. That keeps the rest of its folder, such as
+/// conda's libstdc++, off the search path, and Cargo shows the loader such a folder under `run` and `test`,
+/// also in dependent crates, which no rpath reaches.
+fn link_library(library: &Library, out: &Path) -> Result<()> {
+    let Some(file) = &library.file else { return print("rustc-link-lib", &library.name) };
+    let (folder, name) = (file.parent().unwrap_or(file), disk::file_name(file));
+    // Stubs and system libraries must not be shown to the loader.
+    if library.rpath.is_none() && !library.is_static() {
+        search(folder)?;
+        return print("rustc-link-lib", format_args!("dylib:+verbatim={name}"));
+    }
+    let own = out.join(OWN_FOLDER).join("libraries").join(fingerprint(&file.to_string_lossy()));
+    let family = name.find(".so").map_or(name, |at| &name[..at + 3]);
+    for entry in std::fs::read_dir(folder).map_err(Error::io("read", folder))?.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(family) {
+            disk::symlink(&entry.path(), &own.join(entry.file_name()))?;
+        }
+    }
+    search(&own)?;
+    if library.is_static() {
+        // Not bundled, so that several crates which use it leave one copy in the program.
+        return print("rustc-link-lib", format_args!("static:-bundle,+verbatim={name}"));
+    }
+    print("rustc-link-lib", format_args!("dylib:+verbatim={name}"))?;
+    ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]
+        .iter()
+        .try_for_each(|arg| print("rustc-link-arg", arg))
+}
+
+pub fn rerun(seen: &Seen, out: &Path) -> Result<()> {
+    seen.variables.iter().try_for_each(|name| print("rerun-if-env-changed", name))?;
+    // Cargo looks through a whole folder, and would find its own outputs changed in one that holds them.
+    let folders = seen.source_folders.iter().chain(&seen.installs).filter(|folder| !out.starts_with(folder));
+    let paths = seen.files.iter().chain(folders).filter(|path| !path.starts_with(out)).cloned();
+    paths
+        .chain([watch_for(&seen.missing, out)?])
+        .try_for_each(|path| print("rerun-if-changed", path.display()))
+}
+
+/// Cargo takes a missing path for a change, every time. But it passes over a dangling link in a folder until
+/// the link's target appears, which is how a toolkit that is installed later gets noticed.
+fn watch_for(missing: &BTreeSet<PathBuf>, out: &Path) -> Result<PathBuf> {
+    let folder = out.join(OWN_FOLDER).join("awaited").join(fingerprint(&format!("{missing:?}")));
+    std::fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+    for (index, path) in missing.iter().enumerate() {
+        disk::symlink(path, &folder.join(index.to_string()))?;
+    }
+    std::fs::File::open(&folder)
+        .and_then(|file| file.set_modified(UNIX_EPOCH))
+        .map_err(Error::io("touch", &folder))?;
+    Ok(folder)
+}

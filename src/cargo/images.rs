@@ -1,0 +1,95 @@
+//! The Rust file that `compile_device` writes.
+
+use std::path::Path;
+
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::graph::{File, Image};
+use crate::probe::{Machine, sources};
+use crate::spec::{Format, Lto, Spec};
+use crate::text::{fill, unique};
+
+pub fn write(name: &str, format: Format, images: &[Image], out: &Path) -> Result<()> {
+    // `include_str!` looks beside the file that it stands in.
+    let contents = |file: &File| match format {
+        Format::Ptx => format!("include_str!({:?})", file.text()),
+        _ => format!("&OffccAligned([], *include_bytes!({:?})).1", file.text()),
+    };
+    let rows: Vec<Row> = images
+        .iter()
+        .map(|image| Row { module: &image.module, archs: &image.archs, contents: contents(&image.file) })
+        .collect();
+    write_rows(name, format, &rows, out)
+}
+
+/// The same constants with nothing in them, where no tool may run.
+pub fn write_empty(machine: &Machine, spec: &Spec, format: Format, out: &Path) -> Result<()> {
+    let artifact = &spec.artifacts[0];
+    let (name, settings) = (&artifact.name.value, spec.settings(artifact, &[])?);
+    let modules: Vec<String> = match settings.rdc || settings.lto.value != Lto::Off {
+        true => vec![name.clone()],
+        false => sources::gather(machine, &settings, out)?
+            .iter()
+            .map(|source| Image::module_of(&source.value))
+            .collect(),
+    };
+    let contents = if format == Format::Ptx { "\"\"" } else { "&[]" };
+    let rows: Vec<Row> =
+        modules.iter().map(|module| Row { module, archs: &[], contents: contents.to_owned() }).collect();
+    write_rows(name, format, &rows, out)
+}
+
+struct Row<'a> {
+    module: &'a str,
+    archs: &'a [String],
+    contents: String,
+}
+
+fn constant_name(source: &str) -> String {
+    let name: String = source
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' })
+        .collect();
+    if name.starts_with(|c: char| c.is_ascii_digit()) || name == "_" { format!("_{name}") } else { name }
+}
+
+/// A module's rows come with the oldest architecture first.
+fn write_rows(name: &str, format: Format, rows: &[Row], out: &Path) -> Result<()> {
+    let modules = unique(rows.iter().map(|row| row.module));
+    let stem = |module: &str| module.rsplit('/').next().unwrap_or_default().to_owned();
+    let data_type = if format == Format::Ptx { "str" } else { "[u8]" };
+    let (mut constants, mut table, mut taken) = (String::new(), String::new(), Vec::new());
+    for &module in &modules {
+        // Where two stems clash, the whole path tells them apart.
+        let is_unique = modules
+            .iter()
+            .filter(|other| constant_name(&stem(other)) == constant_name(&stem(module)))
+            .count()
+            == 1;
+        let source = if is_unique { stem(module) } else { module.to_owned() };
+        let constant = constant_name(&source);
+        if taken.contains(&constant) {
+            return Err(Error::input(format!(
+                "`{module}` and another source would both be the constant {constant}"
+            ))
+            .help("rename one of them"));
+        }
+        for (index, row) in rows.iter().filter(|row| row.module == module).enumerate() {
+            if index == 0 {
+                constants += &format!(
+                    "#[doc = {:?}]\n#[allow(dead_code)]\n",
+                    format!("`{source}`, for the oldest architecture.")
+                );
+                constants += &format!("pub const {constant}: &{data_type} = {};\n", row.contents);
+            }
+            table += &format!(
+                "        ({source:?}, &{:?}, {}),\n",
+                row.archs,
+                if index == 0 { &constant } else { &row.contents }
+            );
+        }
+        taken.push(constant);
+    }
+    let values = [("CONSTANTS", &*constants), ("TABLE", &table), ("TYPE", data_type)];
+    disk::write(&out.join(format!("{name}.rs")), fill(include_str!("../../templates/images.rs.in"), &values))
+}

@@ -1,0 +1,11 @@
+//! The front end for build scripts.
+
+mod build;
+mod directives;
+mod images;
+mod metadata;
+mod probe;
+mod script;
+
+pub use build::Build;
+pub use probe::{Gpu, Probe, Toolkit};

@@ -1,0 +1,111 @@
+//! What a build script can learn before it decides what to build.
+
+use std::path::PathBuf;
+
+use super::script::Script;
+use crate::probe::Choice;
+use crate::probe::facts::Version;
+use crate::spec::arch::Vendor;
+use crate::spec::{Assignment, Model, Settings};
+use crate::text::Named;
+
+/// The result of [`Build::probe`](crate::Build::probe).
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Probe {
+    /// One for each model that can be built with these settings.
+    pub toolkits: Vec<Toolkit>,
+    /// The GPUs of this machine; none when building for another target.
+    pub gpus: Vec<Gpu>,
+}
+
+/// What offcc would build one model with.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Toolkit {
+    /// The model that it builds.
+    pub model: Model,
+    /// Major and minor: of CUDA, of HIP, or of clang for OpenMP.
+    pub version: (u32, u32),
+    /// The folder that it is installed in.
+    pub root: PathBuf,
+    /// The folders of its headers.
+    pub include_dirs: Vec<PathBuf>,
+    /// The folders of its libraries.
+    pub lib_dirs: Vec<PathBuf>,
+    /// nvcc or clang.
+    pub compiler: PathBuf,
+    /// All that it can build for, such as `sm_90a` or `gfx90a`. For OpenMP, GPUs are listed only for the
+    /// vendors that `arch` names or that this machine has.
+    pub supported_archs: Vec<String>,
+    /// What it would build for. PTX is named like `compute_80`.
+    pub chosen_archs: Vec<String>,
+}
+
+/// A GPU of this machine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Gpu {
+    /// Such as `sm_90` or `gfx90a`.
+    pub arch: String,
+    /// As its driver gives it.
+    pub name: String,
+}
+
+impl Probe {
+    /// The toolkit for `model`, if it can be built.
+    pub fn toolkit(&self, model: Model) -> Option<&Toolkit> {
+        self.toolkits.iter().find(|toolkit| toolkit.model == model)
+    }
+}
+
+pub fn probe(assignments: &[Assignment]) -> Probe {
+    let script = Script::new();
+    let (prober, mut probe) = (&script.prober, Probe::default());
+    if !script.is_for_docs() {
+        let settings = prober
+            .machine
+            .assignments()
+            .and_then(|forced| Settings::from_assignments(assignments.iter().chain(&forced)));
+        match settings {
+            Ok(settings) => probe.toolkits.extend(
+                Model::ALL.iter().filter_map(|&model| toolkit(prober.choose(model, &settings).ok()?)),
+            ),
+            Err(error) => error.to_string().lines().for_each(|line| println!("cargo:warning={line}")),
+        }
+        let gpus = [Vendor::Nvidia, Vendor::Amd].into_iter().flat_map(|vendor| prober.gpus(vendor));
+        probe.gpus.extend(gpus.map(|gpu| Gpu { arch: gpu.arch.to_string(), name: gpu.name.clone() }));
+    }
+    // If OUT_DIR cannot be written, the compile that follows says so.
+    let _ = script.announce_reruns();
+    probe
+}
+
+fn toolkit(Choice { toolchain, supported }: Choice) -> Option<Toolkit> {
+    let (Version(major, minor), root, include_dirs, lib_dirs) = match toolchain.model {
+        Model::Cuda => {
+            let cuda = toolchain.cuda();
+            (cuda.version, cuda.root.clone(), cuda.includes.clone(), cuda.lib_dirs.clone())
+        }
+        Model::Hip => {
+            let rocm = toolchain.rocm.as_ref()?;
+            let (version, include) = rocm.hip.clone()?;
+            (version, rocm.root.clone(), vec![include], rocm.lib_dirs.clone())
+        }
+        Model::OpenMp => {
+            let clang = toolchain.clang();
+            let include = clang.openmp_header.as_ref()?.parent()?.to_owned();
+            (clang.version, clang.path.ancestors().nth(2)?.to_owned(), vec![include], clang.lib_dirs.clone())
+        }
+    };
+    Some(Toolkit {
+        model: toolchain.model,
+        version: (major, minor),
+        root,
+        include_dirs,
+        lib_dirs,
+        compiler: toolchain.compiler_path().to_owned(),
+        supported_archs: supported.archs.iter().map(ToString::to_string).collect(),
+        chosen_archs: toolchain.archs.names(),
+    })
+}

@@ -1,0 +1,117 @@
+//! One `compile` of a build script: Cargo's settings in, Cargo's directives out.
+
+use std::path::PathBuf;
+
+use super::{directives, images, metadata};
+use crate::driver;
+use crate::error::{Error, Result};
+use crate::graph::Job;
+use crate::probe::{Machine, Prober, Target};
+use crate::run::{OWN_FOLDER, Options, Reason, Reporter};
+use crate::spec::{Artifact, ArtifactKind, Assignment, Key, Origin, Spec};
+
+pub struct Script {
+    pub prober: Prober,
+    pub out: Option<PathBuf>,
+}
+
+impl Script {
+    pub fn new() -> Self {
+        let cargo = Machine::untracked_var;
+        let root = cargo("CARGO_MANIFEST_DIR").map(PathBuf::from).or_else(|| std::env::current_dir().ok());
+        let (mut machine, out) =
+            (Machine::new(root.unwrap_or_default()), cargo("OUT_DIR").map(PathBuf::from));
+        machine.choose_cache(out.as_ref().map(|out| out.join(OWN_FOLDER)));
+        let native = Target::native().triple;
+        let target = Target {
+            triple: cargo("TARGET").unwrap_or_else(|| native.clone()),
+            builder: cargo("HOST").unwrap_or(native),
+            static_crt: cargo("CARGO_CFG_TARGET_FEATURE")
+                .is_some_and(|features| features.split(',').any(|name| name == "crt-static")),
+        };
+        Self { prober: Prober::new(machine, target), out }
+    }
+
+    /// docs.rs has no toolkit, and links nothing.
+    pub fn is_for_docs(&self) -> bool {
+        self.prober.machine.var("DOCS_RS").is_some()
+    }
+
+    fn spec(&self, artifacts: Vec<Artifact>) -> Result<Spec> {
+        let cargo = Machine::untracked_var;
+        let debug = cargo("DEBUG").map(|level| (!["false", "0", "none"].contains(&&*level)).to_string());
+        let defaults = [(Key::OptLevel, cargo("OPT_LEVEL")), (Key::Debug, debug)];
+        let defaults =
+            defaults.into_iter().map(|(key, value)| Assignment::new(key, value, &Origin::Default)).collect();
+        let namespace =
+            ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| cargo(name).unwrap_or_default()).join("-");
+        Spec { namespace, defaults, artifacts, forced: self.prober.machine.assignments()? }.select(&[])
+    }
+
+    fn build(&self, mut artifact: Artifact) -> Result<()> {
+        artifact.check_name()?;
+        let out = self.out.as_deref().ok_or_else(|| {
+            Error::input("OUT_DIR is not set")
+                .at(&artifact.name.origin)
+                .help("call this from a Cargo build script")
+        })?;
+        let (machine, name) = (&self.prober.machine, artifact.name.value.clone());
+        if self.is_for_docs() {
+            let ArtifactKind::Device(format) = artifact.kind else { return Ok(()) };
+            artifact.deps.clear();
+            return images::write_empty(machine, &self.spec(vec![artifact])?, format, out);
+        }
+        let mut artifacts = metadata::resolve(&mut artifact)?;
+        artifacts.push(artifact);
+        let prepared = driver::prepare(&self.prober, &self.spec(artifacts)?, out, &mut Warnings)?;
+        let jobs =
+            Machine::untracked_var("NUM_JOBS").filter(|_| Machine::untracked_var("MAX_JOBS").is_none());
+        let outcome = prepared.run(
+            Options { jobs: jobs.and_then(|jobs| jobs.parse().ok()), keep_going: false },
+            &mut Warnings,
+        )?;
+        for input in &outcome.inputs {
+            machine.record(|seen| seen.files.insert(prepared.folders.absolute(input)));
+        }
+        let (facts, product) = prepared
+            .facts
+            .artifacts
+            .last()
+            .zip(prepared.graph.products.last())
+            .expect("the artifact comes last");
+        match facts.kind {
+            ArtifactKind::Device(format) => images::write(&name, format, &product.images, out),
+            _ => directives::link(&product.links, &facts.settings.lib_dirs, &prepared.folders)
+                .and_then(|()| metadata::announce(&prepared.facts, &prepared.folders)),
+        }
+    }
+
+    pub fn announce_reruns(&self) -> Result<()> {
+        self.out.as_deref().map_or(Ok(()), |out| directives::rerun(&self.prober.machine.seen(), out))
+    }
+}
+
+pub fn compile(artifact: Artifact) -> Result<()> {
+    let script = Script::new();
+    let built = script.build(artifact);
+    // Also after a failure, which the script may survive by doing without its GPU code.
+    let announced = script.announce_reruns();
+    built.and(announced)
+}
+
+/// Cargo shows a script's warnings as they are, and its standard error only on failure or under `-vv`.
+struct Warnings;
+
+impl Reporter for Warnings {
+    fn notice(&mut self, text: &str) {
+        text.lines().for_each(|line| println!("cargo:warning={line}"));
+    }
+
+    fn started(&mut self, job: &Job, reason: &Reason, position: usize, total: usize) {
+        eprintln!("[{position}/{total}] {job}, because {reason}");
+    }
+
+    fn messages(&mut self, _: &Job, text: &str) {
+        self.notice(text);
+    }
+}

@@ -1,0 +1,168 @@
+//! The command line. The flags for settings come from the one table of keys.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Parser, Subcommand, ValueEnum};
+
+use crate::spec::{Assignment, Key, Origin, Shape};
+use crate::text::Named;
+
+#[derive(Parser)]
+#[command(name = "offcc", version, about = "Builds CUDA, HIP and OpenMP-offload code")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub action: Action,
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Build the artifacts of offcc.toml
+    Build {
+        /// The artifacts to build [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        #[command(flatten)]
+        running: Running,
+        #[command(flatten)]
+        project: Project,
+    },
+    /// Build a program and run it
+    Run {
+        /// The program, if the manifest has several
+        name: Option<String>,
+        /// Arguments for the program
+        #[arg(last = true)]
+        args: Vec<std::ffi::OsString>,
+        #[command(flatten)]
+        running: Running,
+        #[command(flatten)]
+        project: Project,
+    },
+    /// Remove what builds have made
+    Clean(Places),
+    /// Show the target, toolchains and GPUs, and how to mend what is missing
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        settings: SettingFlags,
+    },
+    /// Print the job graph without running it
+    Plan {
+        /// The artifacts to plan [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        #[arg(long, value_enum, default_value = "text")]
+        format: PlanFormat,
+        #[command(flatten)]
+        project: Project,
+    },
+    /// Write the build for another tool
+    #[command(subcommand)]
+    Export(Export),
+}
+
+#[derive(Subcommand)]
+pub enum Export {
+    /// Write build.ninja into the output folder
+    Ninja(Project),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum PlanFormat {
+    Text,
+    Json,
+    Dot,
+}
+
+#[derive(Args)]
+pub struct Places {
+    /// The manifest [default: the nearest offcc.toml, from here upwards]
+    #[arg(long, value_name = "FILE")]
+    pub manifest_path: Option<PathBuf>,
+    /// Where outputs go [default: build, beside the manifest]
+    #[arg(long, value_name = "DIR")]
+    pub out_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Project {
+    #[command(flatten)]
+    pub places: Places,
+    #[command(flatten)]
+    pub settings: SettingFlags,
+}
+
+#[derive(Args, Default)]
+pub struct Running {
+    /// How many jobs run at once [default: the jobserver's share, or one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// After a failure, go on with the jobs that do not depend on it
+    #[arg(short, long)]
+    pub keep_going: bool,
+    /// Say why each job runs
+    #[arg(long)]
+    pub explain: bool,
+    /// Print each command
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+pub struct SettingFlags(pub Vec<Assignment>);
+
+impl SettingFlags {
+    /// Paths in flags start at the current folder, where those of a spec start at the project's.
+    pub fn relative_to(&self, root: &Path) -> Vec<Assignment> {
+        let mut assignments = self.0.clone();
+        for Assignment { key, values } in &mut assignments {
+            let is_path = |value: &str| {
+                key.shape() == Shape::Paths || key.shape() == Shape::Program && value.contains('/')
+            };
+            for given in values.iter_mut().filter(|given| is_path(&given.value)) {
+                if let Ok(path) = std::path::absolute(&given.value) {
+                    given.value =
+                        crate::disk::tidy(path.strip_prefix(root).unwrap_or(&path)).display().to_string();
+                }
+            }
+        }
+        assignments
+    }
+}
+
+impl FromArgMatches for SettingFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let assignment = |&key: &Key| {
+            Some(Assignment::new(key, matches.get_many::<String>(key.name())?, &Origin::Flag(key.name())))
+        };
+        Ok(Self(Key::ALL.iter().filter_map(assignment).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+impl Args for SettingFlags {
+    fn augment_args(command: Command) -> Command {
+        command.args(Key::ALL.iter().map(|&key| {
+            let arg = Arg::new(key.name())
+                .long(key.name())
+                .help(key.help())
+                .action(ArgAction::Append)
+                .value_name("VALUE");
+            let arg = arg.help_heading("Settings, which win over OFFCC_* variables and the manifest");
+            match key.shape() {
+                Shape::Switch => arg.num_args(0..=1).require_equals(true).default_missing_value("true"),
+                Shape::Words => arg.allow_hyphen_values(true),
+                _ => arg,
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}

@@ -1,0 +1,148 @@
+//! The `offcc` command. Progress goes to standard error, and results to standard output.
+
+mod args;
+mod doctor;
+mod exported_job;
+mod progress;
+mod project;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use args::{Action, Cli, Export, PlanFormat, Running};
+use clap::Parser;
+use progress::Progress;
+use project::Project;
+
+use crate::driver::Prepared;
+use crate::error::{Error, ErrorKind, Result};
+use crate::export::{ninja, print};
+use crate::probe::Machine;
+use crate::run::{self, Options};
+use crate::spec::ArtifactKind;
+use crate::text::{list, shell_line};
+
+/// Exits with 0 on success, 1 if a build failed, and 2 for a wrong call or manifest.
+pub fn main() -> ExitCode {
+    run::jobserver();
+    let result = match std::env::args_os().nth(1).is_some_and(|first| first == "__job") {
+        true => exported_job::run(&arguments()[1..]),
+        false => perform(Cli::parse().action),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    let _ = writeln!(std::io::stderr(), "error: {error}");
+    ExitCode::from(if error.kind() == ErrorKind::Input { 2 } else { 1 })
+}
+
+fn arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect()
+}
+
+fn perform(action: Action) -> Result<()> {
+    match action {
+        Action::Build { names, running, project } => {
+            build(&Project::open(&project)?, &names, &running).map(drop)
+        }
+        Action::Run { name, args, running, project } => {
+            run_program(&Project::open(&project)?, name, &args, &running)
+        }
+        Action::Clean(places) => {
+            let removed = run::clean(&project::locate(&places)?.out, &mut Progress::plain())?;
+            Progress::plain().line(&format!("removed {removed} files"));
+            Ok(())
+        }
+        Action::Doctor { json, settings } => print_result(&doctor::report(&settings, json)?),
+        Action::Plan { names, format, project } => {
+            let Prepared { graph, folders, .. } = Project::open(&project)?.prepare(&names)?;
+            print_result(&match format {
+                PlanFormat::Text => print::text(&graph, &folders),
+                PlanFormat::Json => print::json(&graph, &folders),
+                PlanFormat::Dot => print::dot(&graph),
+            })
+        }
+        Action::Export(Export::Ninja(project)) => export_ninja(&Project::open(&project)?),
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print_result(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Error::io("write", Path::new("standard output"))(cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn build(project: &Project, names: &[String], running: &Running) -> Result<Prepared> {
+    let started = std::time::Instant::now();
+    let prepared = project.prepare(names)?;
+    let options = Options { jobs: running.jobs.map(usize::from), keep_going: running.keep_going };
+    let outcome = prepared.run(options, &mut Progress::new(running, &prepared.folders))?;
+    let names = list(prepared.graph.products.iter().map(|product| &product.name));
+    Progress::plain().line(&match outcome.ran {
+        0 => "up to date".to_owned(),
+        ran => format!(
+            "built {names} in {:.1} s ({ran} of {} jobs)",
+            started.elapsed().as_secs_f32(),
+            prepared.graph.jobs.len()
+        ),
+    });
+    Ok(prepared)
+}
+
+fn run_program(project: &Project, name: Option<String>, args: &[OsString], running: &Running) -> Result<()> {
+    let programs = project.spec.artifacts.iter().filter(|artifact| artifact.kind == ArtifactKind::Program);
+    let programs: Vec<&str> = programs.map(|artifact| artifact.name.value.as_str()).collect();
+    let name = match (name, &programs[..]) {
+        (_, []) => return Err(Error::input("the manifest has no program").help("add a [bin.NAME] table")),
+        (Some(name), _) if programs.contains(&&*name) => name,
+        (Some(name), _) => {
+            return Err(Error::input(format!("there is no program `{name}`")).suggest(&name, programs));
+        }
+        (None, [only]) => (*only).to_owned(),
+        (None, _) => {
+            return Err(Error::input("the manifest has several programs")
+                .help(format!("name one of {}", list(programs))));
+        }
+    };
+    let path = build(project, std::slice::from_ref(&name), running)?.folders.out.join(name);
+    let mut command = Command::new(&path);
+    command.args(args);
+    #[cfg(unix)]
+    let cause = std::os::unix::process::CommandExt::exec(&mut command);
+    #[cfg(not(unix))]
+    let cause =
+        command.status().map_or_else(|cause| cause, |status| std::process::exit(status.code().unwrap_or(1)));
+    Err(Error::io("run", &path)(cause))
+}
+
+fn export_ninja(project: &Project) -> Result<()> {
+    let Prepared { graph, folders, .. } = project.prepare(&[])?;
+    let offcc = std::env::current_exe().map_err(Error::io("find", Path::new("offcc")))?;
+    let seen = project.prober.machine.seen();
+    // The export is made again under the variables that it was made under.
+    let (set, unset): (Vec<_>, Vec<_>) = seen
+        .variables
+        .iter()
+        .map(|name| (name, Machine::untracked_var(name)))
+        .partition(|(_, value)| value.is_some());
+    let mut words = vec!["env".to_owned()];
+    words.extend(unset.iter().map(|(name, _)| format!("-u{name}")));
+    words.extend(set.into_iter().map(|(name, value)| format!("{name}={}", value.unwrap_or_default())));
+    words.extend([offcc.display().to_string()].into_iter().chain(arguments()));
+    let here = project::current_dir()?;
+    let command = format!(
+        "cd {} && {}",
+        shell_line([&*here.to_string_lossy()]),
+        shell_line(words.iter().map(String::as_str))
+    );
+    let inputs = seen.files.into_iter().chain(seen.source_folders).chain([offcc.clone()]).collect();
+    for (name, text) in ninja::export(&graph, &folders, &offcc, &ninja::Regeneration { command, inputs })? {
+        crate::disk::write(&folders.out.join(name), text)?;
+    }
+    Progress::plain().line(&format!("wrote {}", folders.out.join(ninja::FILE_NAME).display()));
+    Ok(())
+}

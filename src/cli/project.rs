@@ -1,0 +1,87 @@
+//! Finds and reads the manifest, and joins it with variables and flags.
+
+use std::path::{Path, PathBuf};
+
+use super::args::{self, Places, SettingFlags};
+use super::progress::Progress;
+use crate::disk;
+use crate::driver::{self, Prepared};
+use crate::error::{Error, Result};
+use crate::probe::{Machine, Prober, Target};
+use crate::spec::manifest::{self, FILE_NAME};
+use crate::spec::{Assignment, Spec};
+
+pub struct Project {
+    pub spec: Spec,
+    pub prober: Prober,
+    out: PathBuf,
+}
+
+pub struct Located {
+    manifest: PathBuf,
+    root: PathBuf,
+    pub out: PathBuf,
+}
+
+pub fn current_dir() -> Result<PathBuf> {
+    std::env::current_dir().map_err(Error::io("find", Path::new("the current folder")))
+}
+
+pub fn locate(places: &Places) -> Result<Located> {
+    let here = current_dir()?;
+    let manifest = match &places.manifest_path {
+        Some(path) => [here.join(path), here.join(path).join(FILE_NAME)]
+            .into_iter()
+            .find(|path| path.is_file())
+            .ok_or_else(|| {
+                Error::input(format!("there is no manifest at {}", path.display()))
+                    .help("check --manifest-path")
+            })?,
+        None => {
+            here.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file()).ok_or_else(
+                || {
+                    Error::input(format!("there is no {FILE_NAME} in {} or above it", here.display()))
+                .help("write one with a [bin.NAME] table and its `sources`, or name one with --manifest-path")
+                },
+            )?
+        }
+    };
+    let root = manifest.parent().unwrap_or(&here).canonicalize().map_err(Error::io("find", &manifest))?;
+    let out = places.out_dir.as_ref().map_or_else(|| root.join("build"), |out| disk::tidy(&here.join(out)));
+    if let Some(path) = [&root, &out]
+        .into_iter()
+        .find(|path| path.to_str().is_none_or(|text| text.contains(char::is_control)))
+    {
+        return Err(
+            Error::input(format!("the name {path:?} is not plain UTF-8 text")).help("rename the folder")
+        );
+    }
+    Ok(Located { manifest: root.join(manifest.file_name().unwrap_or_default()), root, out })
+}
+
+/// A prober for this machine, and what variables and flags force.
+pub fn prober(root: PathBuf, flags: &SettingFlags) -> Result<(Prober, Vec<Assignment>)> {
+    let mut machine = Machine::new(root);
+    machine.choose_cache(machine.user_folder("CACHE", ".cache").map(|cache| cache.join("offcc")));
+    let forced = [machine.assignments()?, flags.relative_to(&machine.root)].concat();
+    Ok((Prober::new(machine, Target::native()), forced))
+}
+
+impl Project {
+    pub fn open(args: &args::Project) -> Result<Self> {
+        let Located { manifest, root, out } = locate(&args.places)?;
+        let shown = manifest.strip_prefix(current_dir()?).unwrap_or(&manifest).display().to_string();
+        let text = String::from_utf8(disk::read(&manifest)?).map_err(|cause| {
+            let line =
+                cause.as_bytes()[..cause.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+            Error::input(format!("{shown}:{line} is not UTF-8 text")).help("save the file as UTF-8")
+        })?;
+        let (prober, forced) = prober(root, &args.settings)?;
+        prober.machine.record(|seen| seen.files.insert(manifest));
+        Ok(Self { spec: Spec { forced, ..manifest::parse(&shown, &text)? }, prober, out })
+    }
+
+    pub fn prepare(&self, names: &[String]) -> Result<Prepared> {
+        driver::prepare(&self.prober, &self.spec.clone().select(names)?, &self.out, &mut Progress::plain())
+    }
+}

@@ -1,0 +1,179 @@
+//! Turns failed jobs into one error that names the cause and the mend.
+
+use crate::error::Error;
+use crate::graph::{File, Folders, Graph, Job, Kind};
+use crate::probe::facts::{ArtifactFacts, Compiler, Facts, Host, Toolchain};
+use crate::run::Failure;
+use crate::spec::{ArtifactKind, Model};
+use crate::text::{after, list, unique};
+
+/// What precedes the name of a symbol in the messages of nvlink, ptxas, lld, llvm-link and GNU ld.
+const UNDEFINED: &[&str] = &[
+    "Undefined reference to '",
+    "Unresolved extern function '",
+    "undefined hidden symbol: ",
+    "undefined protected symbol: ",
+    "undefined symbol: ",
+    "undefined reference to `",
+];
+const DUPLICATE: &[&str] = &[
+    "Multiple definition of '",
+    "duplicate symbol: ",
+    "Linking globals named '",
+    "multiple definition of `",
+];
+const MOST_SYMBOLS: usize = 10;
+
+pub fn explain(failures: &[Failure], graph: &Graph, facts: &Facts, folders: &Folders) -> Error {
+    let first = &failures[0];
+    let job = &graph.jobs[first.job];
+    let mut error = Error::build(format!("{job} failed: {}", first.error.message()));
+    if let Some(artifact) =
+        facts.artifacts.iter().find(|artifact| artifact.name.value == *job.subject.artifact)
+    {
+        let text = format!("{}\n{}", first.output, first.error.message());
+        error = Case { job, text: &text, artifact, graph, facts, folders }.advise(error);
+    }
+    let others = failures[1..]
+        .iter()
+        .map(|failure| &graph.jobs[failure.job])
+        .filter(|other| other.subject.source != job.subject.source);
+    error.notes(others.map(|other| format!("{other} failed too")))
+}
+
+/// The mend for a compile that fails in the toolchain's headers rather than in the user's code.
+pub fn toolchain_advice(text: &str, toolchain: &Toolchain, host: &Host) -> Option<String> {
+    if text.contains("exception specification") && text.contains("math_functions")
+        || text.contains("mathcalls.h")
+    {
+        let compiler = if let Compiler::Nvcc { host, .. } = &toolchain.compiler { host } else { &host.cxx };
+        return Some(format!(
+            "the math headers of {} clash with those of glibc {}; use a newer toolkit, or a host compiler with an \
+             older glibc in its sysroot, such as conda-forge's gxx",
+            toolchain.cuda.as_ref()?,
+            compiler.glibc?
+        ));
+    }
+    if text.contains("'cmath' file not found") {
+        return Some("clang finds no GCC install with C++ headers; install g++, or libstdc++-N-dev for the newest gcc N".to_owned());
+    }
+    text.contains("'curand_mtgp32_kernel.h' file not found")
+        .then(|| "clang needs cuRAND's headers (pip install nvidia-curand)".to_owned())
+}
+
+struct Case<'a> {
+    job: &'a Job,
+    text: &'a str,
+    artifact: &'a ArtifactFacts,
+    graph: &'a Graph,
+    facts: &'a Facts,
+    folders: &'a Folders,
+}
+
+impl Case<'_> {
+    fn advise(&self, mut error: Error) -> Error {
+        let advice = self
+            .artifact
+            .toolchains
+            .iter()
+            .find_map(|toolchain| toolchain_advice(self.text, toolchain, &self.artifact.host));
+        if let Some(advice) = advice {
+            return error.help(advice);
+        }
+        if matches!(self.job.kind, Kind::Link | Kind::Seal) {
+            return self.advise_host_link(error);
+        }
+        let (undefined, duplicate) = (self.symbols(UNDEFINED), self.symbols(DUPLICATE));
+        for (symbol, files) in undefined.iter().map(|symbol| (symbol, self.sources_naming(symbol))) {
+            error = error.note(format!(
+                "the device symbol `{}` is undefined; it is used in {files}",
+                demangle(symbol)
+            ));
+        }
+        for (symbol, files) in duplicate.iter().map(|symbol| (symbol, self.sources_naming(symbol))) {
+            error = error.note(format!(
+                "the device symbol `{}` is defined more than once; see {files}",
+                demangle(symbol)
+            ));
+        }
+        if !duplicate.is_empty() {
+            error = error.help("keep one definition, or make it `static` or `inline`");
+        }
+        if undefined.is_empty() { error } else { self.mend_undefined(error) }
+    }
+
+    fn mend_undefined(&self, error: Error) -> Error {
+        let reached = self.artifact.relations.reaches.iter().map(|&index| &self.facts.artifacts[index]);
+        let is_sealed = |library: &&ArtifactFacts| {
+            !library.relations.is_open
+                && (!library.toolchains.is_empty() || matches!(library.kind, ArtifactKind::Prebuilt { .. }))
+        };
+        let sealed = list(reached.filter(is_sealed).map(|library| format!("`{}`", library.name.value)));
+        let has = |model| self.artifact.toolchains.iter().any(|toolchain| toolchain.model == model);
+        let error = match (has(Model::OpenMp), self.artifact.settings.rdc) {
+            (true, _) => error.help(
+                "add the source that defines it, with the definition under `#pragma omp declare target`",
+            ),
+            (_, false) => error.help(
+                "if another file defines it, set rdc = true, which lets device code refer to other files",
+            ),
+            (_, true) => error.help("add the source that defines it as `__device__` to this artifact"),
+        };
+        error.help(match sealed.is_empty() {
+            true => "if another library or crate defines it, name that in `deps` and give it device-link = \"later\"".to_owned(),
+            false => format!("the device code of {sealed} is sealed; to call into a static library, give it device-link = \"later\""),
+        })
+    }
+
+    /// A sealed library's device functions also go missing on the host side, where the linker says enough
+    /// about everything else.
+    fn advise_host_link(&self, error: Error) -> Error {
+        let symbols = self.symbols(DUPLICATE);
+        let notes = symbols.iter().map(|symbol| format!("`{}` is defined more than once", demangle(symbol)));
+        match symbols.is_empty() {
+            true => error,
+            false => error.notes(notes).help("keep one definition, or make it `static` or `inline`"),
+        }
+    }
+
+    fn symbols(&self, markers: &[&str]) -> Vec<&str> {
+        let found =
+            self.text.lines().filter_map(|line| markers.iter().find_map(|marker| after(line, marker)));
+        let names = found.filter_map(|rest| rest.split('\'').next()).map(str::trim);
+        unique(names).into_iter().take(MOST_SYMBOLS).collect()
+    }
+
+    /// The sources whose device code holds the symbol's name.
+    fn sources_naming(&self, symbol: &str) -> String {
+        if let Some(source) = &self.job.subject.source {
+            return source.to_string();
+        }
+        let needed = self.graph.needed_for(&self.job.inputs);
+        let jobs = self.graph.jobs.iter().zip(needed).filter_map(|(job, needed)| needed.then_some(job));
+        let is_device_code = |file: &&File| {
+            !file.text().ends_with(".ii") && !file.text().ends_with(".cpp") && !file.text().ends_with(".c")
+        };
+        let holds = |file: &File| {
+            let data = std::fs::read(self.folders.absolute(file)).unwrap_or_default();
+            self.text.lines().any(|line| line.contains(symbol) && line.contains(file.text()))
+                || data.windows(symbol.len().max(1)).any(|window| window == symbol.as_bytes())
+        };
+        let label = |job: &Job| {
+            let source = job
+                .subject
+                .source
+                .as_ref()
+                .filter(|_| job.outputs.iter().filter(is_device_code).any(holds))?;
+            let is_own = job.subject.artifact == self.job.subject.artifact;
+            Some(if is_own { source.to_string() } else { format!("{source} of `{}`", job.subject.artifact) })
+        };
+        Some(list(unique(jobs.filter_map(label))))
+            .filter(|files| !files.is_empty())
+            .unwrap_or_else(|| "the linked device code".to_owned())
+    }
+}
+
+fn demangle(symbol: &str) -> String {
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    parsed.and_then(|parsed| parsed.demangle(&Default::default()).ok()).unwrap_or_else(|| symbol.to_owned())
+}

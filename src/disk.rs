@@ -1,0 +1,93 @@
+//! File operations with errors that name the file.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use crate::error::{Error, Result};
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(Error::io("read", path))
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read(path)?).into_owned())
+}
+
+pub fn create_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(Error::io("create", folder)))
+}
+
+/// Has `fill` write a neighbour of `path`, then moves it into place, so that no reader sees half a file.
+pub fn replace(path: &Path, fill: impl FnOnce(&Path) -> std::io::Result<()>) -> Result<()> {
+    create_parent(path)?;
+    let partial = path.with_file_name(format!(".{}.{}.partial", file_name(path), std::process::id()));
+    fill(&partial).and_then(|()| fs::rename(&partial, path)).map_err(|cause| {
+        let _ = fs::remove_file(&partial);
+        Error::io("write", path)(cause)
+    })
+}
+
+/// Writes a whole file, and leaves its time alone if it already holds `contents`.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == contents.as_ref()) {
+        return Ok(());
+    }
+    replace(path, |partial| fs::write(partial, contents))
+}
+
+/// Removes a file or link. It is no error that there is none.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", path)(cause)),
+        _ => Ok(()),
+    }
+}
+
+pub fn symlink(target: &Path, link: &Path) -> Result<()> {
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink;
+    #[cfg(windows)]
+    use std::os::windows::fs::symlink_file as symlink;
+    replace(link, |partial| symlink(target, partial))
+}
+
+pub fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// Drops `.` parts. `..` stays, because what it means depends on links.
+pub fn tidy(path: &Path) -> PathBuf {
+    let tidied: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+    if tidied.as_os_str().is_empty() { ".".into() } else { tidied }
+}
+
+/// What the file system says of a file without reading it. Any write changes it, even one that restores
+/// the size and the modification time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp {
+    pub size: u64,
+    pub inode: u64,
+    /// Nanoseconds since 1970.
+    pub modified: u64,
+    pub changed: u64,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok()?;
+        let modified = nanoseconds(metadata.modified().ok()?);
+        #[cfg(unix)]
+        let (inode, changed) = {
+            use std::os::unix::fs::MetadataExt;
+            let seconds = metadata.ctime() as u64;
+            (metadata.ino(), seconds.wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec() as u64))
+        };
+        #[cfg(not(unix))]
+        let (inode, changed) = (0, modified);
+        Some(Self { size: metadata.len(), inode, modified, changed })
+    }
+}
+
+pub fn nanoseconds(time: std::time::SystemTime) -> u64 {
+    time.duration_since(std::time::UNIX_EPOCH).map_or(0, |age| age.as_nanos() as u64)
+}

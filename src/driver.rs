@@ -1,0 +1,48 @@
+//! The way from a spec to finished files, which both front ends take.
+
+use std::path::Path;
+
+use crate::error::Result;
+use crate::graph::{Folders, Graph};
+use crate::probe::facts::Facts;
+use crate::probe::{Machine, Prober};
+use crate::run::{self, Options, Outcome, Reporter};
+use crate::spec::Spec;
+use crate::{diagnose, plan};
+
+pub struct Prepared {
+    pub facts: Facts,
+    pub graph: Graph,
+    pub folders: Folders,
+}
+
+/// Probes and plans for a selected `spec`.
+pub fn prepare(prober: &Prober, spec: &Spec, out: &Path, reporter: &mut dyn Reporter) -> Result<Prepared> {
+    let planned = prober.facts(spec, out).and_then(|mut facts| {
+        for query in plan::dry_runs(&facts) {
+            let answer = prober.dry_run(&query)?;
+            facts.answers.insert(query, answer);
+        }
+        let (graph, notices) = plan::plan(&facts)?;
+        notices.into_iter().for_each(|notice| prober.notice(notice));
+        Ok(Prepared {
+            facts,
+            graph,
+            folders: Folders { root: prober.machine.root.clone(), out: out.to_owned() },
+        })
+    });
+    prober.take_notices().iter().for_each(|notice| reporter.notice(notice));
+    planned
+}
+
+impl Prepared {
+    pub fn run(&self, mut options: Options, reporter: &mut dyn Reporter) -> Result<Outcome> {
+        let from_variable = || Machine::untracked_var("MAX_JOBS")?.parse().ok().filter(|&jobs| jobs > 0);
+        options.jobs = options.jobs.or_else(from_variable);
+        let outcome = run::run(&self.graph, &self.folders, options, reporter)?;
+        match outcome.failures.is_empty() {
+            true => Ok(outcome),
+            false => Err(diagnose::explain(&outcome.failures, &self.graph, &self.facts, &self.folders)),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The formats of `offcc plan`.
+
+use serde_json::{Value, json};
+
+use crate::graph::{Cwd, File, Folders, Graph, Job};
+use crate::text::shell_line;
+
+pub fn command_line(job: &Job, folders: &Folders) -> String {
+    let line =
+        shell_line(job.words(folders).iter().map(|word| if word.contains('\n') { "<text>" } else { word }));
+    let stdout =
+        job.stdout.as_ref().map(|file| format!(" > {}", shell_line([&*folders.relative(file, job.cwd)])));
+    let folder =
+        (job.cwd == Cwd::Out).then(|| format!("cd {} && ", shell_line([&*folders.out.to_string_lossy()])));
+    [folder.unwrap_or_default(), line, stdout.unwrap_or_default()].concat()
+}
+
+pub fn text(graph: &Graph, folders: &Folders) -> String {
+    let entry = |(index, (job, earlier)): (usize, (&Job, Vec<usize>))| {
+        let after = if earlier.is_empty() {
+            String::new()
+        } else {
+            format!(", after {}", crate::text::list(earlier))
+        };
+        format!("{index}: {job}{after}\n    {}\n", command_line(job, folders))
+    };
+    graph.jobs.iter().zip(graph.prerequisites()).enumerate().map(entry).collect()
+}
+
+/// Paths are relative to the project where they lie inside it; those in `command` are relative to `cwd`.
+pub fn json(graph: &Graph, folders: &Folders) -> String {
+    let path = |file: &File| folders.relative(file, Cwd::Root);
+    let paths = |files: &[File]| files.iter().map(path).collect::<Vec<_>>();
+    let job = |(job, after): (&Job, Vec<usize>)| {
+        json!({
+            "kind": job.kind.to_string(),
+            "artifact": &*job.subject.artifact,
+            "source": job.subject.source.as_deref(),
+            "arch": job.subject.arch.as_deref(),
+            "lto": job.subject.lto,
+            "command": job.words(folders),
+            "cwd": folders.cwd(job.cwd).to_string_lossy(),
+            "env": Value::from_iter(job.env.iter().map(|(name, value)| (&**name, &**value))),
+            "inputs": paths(&job.inputs),
+            "outputs": paths(&job.outputs),
+            "depfile": job.depfile.as_ref().map(path),
+            "stdout": job.stdout.as_ref().map(path),
+            "after": after,
+        })
+        .to_string()
+    };
+    // A job a line, so that a large plan is never held as one tree.
+    let jobs: Vec<String> = graph.jobs.iter().zip(graph.prerequisites()).map(job).collect();
+    let products =
+        graph.products.iter().map(|product| json!({ "name": product.name, "files": paths(&product.files) }));
+    format!(
+        "{{\"version\":1,\n\"products\":{},\n\"jobs\":[\n{}\n]}}\n",
+        Value::from_iter(products),
+        jobs.join(",\n")
+    )
+}
+
+pub fn dot(graph: &Graph) -> String {
+    let mut text = String::from("digraph offcc {\n  rankdir=LR;\n  node [shape=box];\n");
+    for (index, (job, earlier)) in graph.jobs.iter().zip(graph.prerequisites()).enumerate() {
+        text += &format!(
+            "  {index} [label=\"{}\"];\n",
+            job.to_string().replace('\\', r"\\").replace('"', "\\\"")
+        );
+        text.extend(earlier.iter().map(|earlier| format!("  {earlier} -> {index};\n")));
+    }
+    text + "}\n"
+}

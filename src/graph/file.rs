@@ -1,0 +1,136 @@
+//! Files and arguments, kept apart from the folders that they are finally resolved against.
+
+use std::path::{Path, PathBuf};
+
+use crate::text::Text;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum File {
+    /// A source, tool or folder that the build does not make: absolute, or relative to the project.
+    Given(Text),
+    /// Relative to the output folder.
+    Built(Text),
+}
+
+impl File {
+    pub fn given(path: impl AsRef<Path>) -> Self {
+        Self::Given(path.as_ref().to_string_lossy().into())
+    }
+
+    pub fn built(path: impl Into<Text>) -> Self {
+        Self::Built(path.into())
+    }
+
+    pub fn text(&self) -> &str {
+        let (Self::Given(text) | Self::Built(text)) = self;
+        text
+    }
+
+    pub fn name(&self) -> &str {
+        self.text().rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The same path with `suffix` after it.
+    pub fn with(&self, suffix: &str) -> Self {
+        let text = [self.text(), suffix].concat().into();
+        match self {
+            Self::Given(_) => Self::Given(text),
+            Self::Built(_) => Self::Built(text),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Arg {
+    Text(Text),
+    /// A path, joined to a flag such as `-I` if `prefix` is not empty.
+    Path {
+        prefix: Text,
+        file: File,
+    },
+}
+
+impl Arg {
+    pub fn path(prefix: &str, file: &File) -> Self {
+        let prefix = if prefix.is_empty() { Text::default() } else { prefix.into() };
+        Self::Path { prefix, file: file.clone() }
+    }
+}
+
+impl From<&str> for Arg {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Arg {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<&String> for Arg {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<&Arg> for Arg {
+    fn from(arg: &Arg) -> Self {
+        arg.clone()
+    }
+}
+
+/// Where a job runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cwd {
+    /// The project's folder, so that relative paths in the user's flags mean what they say.
+    Root,
+    /// The output folder, for tools that split paths at commas or put them in generated code. They then
+    /// see only names that the planner chose.
+    Out,
+}
+
+/// The two absolute folders that give a graph's files their meaning.
+#[derive(Clone, Debug)]
+pub struct Folders {
+    pub root: PathBuf,
+    pub out: PathBuf,
+}
+
+impl Folders {
+    pub fn absolute(&self, file: &File) -> PathBuf {
+        match file {
+            File::Given(path) => self.root.join(&**path),
+            File::Built(path) => self.out.join(&**path),
+        }
+    }
+
+    pub fn cwd(&self, cwd: Cwd) -> &Path {
+        match cwd {
+            Cwd::Root => &self.root,
+            Cwd::Out => &self.out,
+        }
+    }
+
+    /// `file` as a process in `cwd` names it.
+    pub fn relative(&self, file: &File, cwd: Cwd) -> String {
+        let text = match (file, cwd) {
+            (File::Given(path), Cwd::Root) | (File::Built(path), Cwd::Out) => path.to_string(),
+            (File::Built(path), Cwd::Root) => {
+                let out = self.out.strip_prefix(&self.root).unwrap_or(&self.out);
+                out.join(&**path).to_string_lossy().into_owned()
+            }
+            (File::Given(_), Cwd::Out) => self.absolute(file).to_string_lossy().into_owned(),
+        };
+        // Tools would take these for an option or a response file.
+        if text.starts_with(['-', '@']) { format!("./{text}") } else { text }
+    }
+
+    pub fn word(&self, arg: &Arg, cwd: Cwd) -> String {
+        match arg {
+            Arg::Text(text) => text.to_string(),
+            Arg::Path { prefix, file } => format!("{prefix}{}", self.relative(file, cwd)),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! One command with everything that it reads and writes.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Arg, Cwd, File, Folders};
+use crate::text::{Named, Text, named_enum};
+
+named_enum! {
+    pub enum Kind {
+        Generate = "generate",
+        Extract = "extract",
+        Preprocess = "preprocess",
+        /// nvcc's split of a source into its host part.
+        Split = "split",
+        FrontEnd = "front-end",
+        Optimize = "optimize",
+        Codegen = "codegen",
+        Assemble = "assemble",
+        Disassemble = "disassemble",
+        DeviceLink = "device-link",
+        Package = "package",
+        HostCompile = "host-compile",
+        /// Every stage of a source in one call of the vendor's driver.
+        Compile = "compile",
+        Seal = "seal",
+        Archive = "archive",
+        Link = "link",
+        Publish = "publish",
+    }
+}
+
+named_enum! {
+    /// Work that offcc does itself. `step` says what arguments each takes.
+    pub enum Step {
+        Write = "write",
+        Copy = "copy",
+        Slice = "slice",
+        Symlinks = "symlinks",
+        MergeRegistrations = "merge-registrations",
+        HipSymbols = "hip-symbols",
+        DefinedSymbols = "defined-symbols",
+        HostVisibleSymbols = "host-visible-symbols",
+        LtoAssembly = "lto-assembly",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Tool(File),
+    Step(Step),
+}
+
+named_enum! {
+    /// How a tool takes arguments from a file.
+    pub enum Response {
+        /// `@file`
+        Gnu = "gnu",
+        /// `--options-file file`
+        Nvidia = "nvidia",
+    }
+}
+
+/// What a job is about, for people.
+#[derive(Clone, Debug, Default)]
+pub struct Subject {
+    pub artifact: Text,
+    pub source: Option<Text>,
+    pub arch: Option<Text>,
+    /// The mode of a device link: `off`, `full` or `thin`.
+    pub lto: Option<&'static str>,
+}
+
+impl Subject {
+    pub fn arch(&self, arch: impl fmt::Display) -> Self {
+        Self { arch: Some(arch.to_string().into()), ..self.clone() }
+    }
+}
+
+pub type Env = Arc<[(Text, Text)]>;
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub kind: Kind,
+    pub subject: Subject,
+    pub action: Action,
+    pub args: Vec<Arg>,
+    pub env: Env,
+    pub cwd: Cwd,
+    /// The tool comes first.
+    pub inputs: Vec<File>,
+    /// Never empty. The first one identifies the job from one build to the next.
+    pub outputs: Vec<File>,
+    /// Files that the tool may leave behind and that nothing reads.
+    pub scratch: Vec<File>,
+    /// Where the tool lists the headers that it read, in make's syntax.
+    pub depfile: Option<File>,
+    /// The output that takes the tool's standard output.
+    pub stdout: Option<File>,
+    /// The output that names further outputs, one a line, whose number only the tool knows.
+    pub listing: Option<File>,
+    pub response: Option<Response>,
+    /// The result depends on which files the inputs are, not only on their bytes.
+    pub tracks_inodes: bool,
+}
+
+impl Job {
+    fn new(kind: Kind, subject: &Subject, action: Action, inputs: Vec<File>) -> Self {
+        Self {
+            kind,
+            subject: subject.clone(),
+            action,
+            args: Vec::new(),
+            env: Env::default(),
+            cwd: Cwd::Root,
+            inputs,
+            outputs: Vec::new(),
+            scratch: Vec::new(),
+            depfile: None,
+            stdout: None,
+            listing: None,
+            response: None,
+            tracks_inodes: false,
+        }
+    }
+
+    pub fn tool(kind: Kind, subject: &Subject, tool: impl AsRef<Path>) -> Self {
+        let tool = File::given(tool);
+        Self::new(kind, subject, Action::Tool(tool.clone()), vec![tool])
+    }
+
+    pub fn step(kind: Kind, subject: &Subject, step: Step) -> Self {
+        Self::new(kind, subject, Action::Step(step), Vec::new())
+    }
+
+    pub fn arg(mut self, arg: impl Into<Arg>) -> Self {
+        self.args.push(arg.into());
+        self
+    }
+
+    pub fn args<A: Into<Arg>>(mut self, args: impl IntoIterator<Item = A>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// An input that is named on the command line, joined to `prefix`.
+    pub fn input_as(self, prefix: &str, file: &File) -> Self {
+        self.arg(Arg::path(prefix, file)).reads([file])
+    }
+
+    pub fn input(self, file: &File) -> Self {
+        self.input_as("", file)
+    }
+
+    pub fn inputs<'a>(self, files: impl IntoIterator<Item = &'a File>) -> Self {
+        files.into_iter().fold(self, Self::input)
+    }
+
+    /// Inputs that the tool finds by itself.
+    pub fn reads<'a>(mut self, files: impl IntoIterator<Item = &'a File>) -> Self {
+        self.inputs.extend(files.into_iter().cloned());
+        self
+    }
+
+    /// An output that is named on the command line, joined to `prefix`.
+    pub fn output_as(mut self, prefix: &str, file: &File) -> Self {
+        self.outputs.push(file.clone());
+        self.arg(Arg::path(prefix, file))
+    }
+
+    pub fn output(self, file: &File) -> Self {
+        self.output_as("", file)
+    }
+
+    /// `-o file`
+    pub fn to(self, file: &File) -> Self {
+        self.arg("-o").output(file)
+    }
+
+    pub fn stdout_to(mut self, file: &File) -> Self {
+        self.outputs.push(file.clone());
+        self.stdout = Some(file.clone());
+        self
+    }
+
+    /// `-MD -MF`, into a file beside the first output.
+    pub fn tracking_headers(mut self) -> Self {
+        let depfile = self.outputs[0].with(".d");
+        self.depfile = Some(depfile.clone());
+        self.args(["-MD", "-MT", "out", "-MF"]).arg(Arg::path("", &depfile))
+    }
+
+    pub fn env(self, env: &Env) -> Self {
+        Self { env: env.clone(), ..self }
+    }
+
+    pub fn in_out_dir(self) -> Self {
+        Self { cwd: Cwd::Out, ..self }
+    }
+
+    pub fn response(self, style: Response) -> Self {
+        Self { response: Some(style), ..self }
+    }
+
+    /// The program and its arguments. For a step of offcc's, the program is `offcc:STEP`.
+    pub fn words(&self, folders: &Folders) -> Vec<String> {
+        let program = match &self.action {
+            Action::Tool(tool) => folders.absolute(tool).to_string_lossy().into_owned(),
+            Action::Step(step) => format!("offcc:{}", step.name()),
+        };
+        std::iter::once(program).chain(self.args.iter().map(|arg| folders.word(arg, self.cwd))).collect()
+    }
+}
+
+/// `assemble sim: src/a.cu (sm_80)`
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Subject { artifact, source, arch, lto } = &self.subject;
+        write!(f, "{} {artifact}: {}", self.kind, source.as_deref().unwrap_or(self.outputs[0].name()))?;
+        match (arch, lto) {
+            (Some(arch), Some(lto)) => write!(f, " ({arch}, lto {lto})"),
+            (Some(arch), None) => write!(f, " ({arch})"),
+            (None, Some(lto)) => write!(f, " (lto {lto})"),
+            (None, None) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Builds CUDA, HIP and OpenMP-offload code from a Cargo build script.
+//!
+//! ```toml
+//! [build-dependencies]
+//! offcc = { version = "0.1", default-features = false }
+//! ```
+//!
+//! ```no_run
+//! // In build.rs: a static library, which Cargo links together with the runtimes that it needs.
+//! offcc::Build::new().files(["sim.cu", "math.cu"]).arch("sm_80").arch("sm_90").rdc(true).compile("sim");
+//!
+//! // PTX for a program to load itself, as constants in `$OUT_DIR/kernels.rs`.
+//! offcc::Build::new().files(["kernels/*.cu"]).compile_device("kernels", offcc::Format::Ptx);
+//! ```
+//!
+//! See [`Build`] for the settings.
+
+// Parts of the core serve only the command. The default build is the one that finds dead code.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod binary;
+mod cargo;
+#[cfg(feature = "cli")]
+mod cli;
+mod diagnose;
+mod disk;
+mod driver;
+mod error;
+#[cfg(feature = "cli")]
+mod export;
+mod graph;
+mod plan;
+mod probe;
+mod run;
+mod spec;
+mod step;
+mod text;
+
+pub use cargo::{Build, Gpu, Probe, Toolkit};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main as __main;
+pub use error::{Error, ErrorKind};
+pub use spec::{DeviceLink, Format, Lto, Model};

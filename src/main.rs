@@ -1,0 +1,5 @@
+//! The `offcc` command.
+
+fn main() -> std::process::ExitCode {
+    offcc::__main()
+}

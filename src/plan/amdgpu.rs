@@ -1,0 +1,51 @@
+//! From LLVM bitcode or assembly to an AMD code object, for HIP and for OpenMP.
+
+use super::clang::AMDGCN;
+use super::planner::{Planner, Stem};
+use super::unit::Unit;
+use crate::binary::ImageKind;
+use crate::error::Result;
+use crate::graph::{Arg, File, Job, Kind, Response, Step};
+use crate::probe::facts::Toolchain;
+use crate::spec::arch::Arch;
+
+/// A job that assembles the inputs that the caller adds, and links them into `STEM.hsaco`.
+pub fn assembler(toolchain: &Toolchain, stem: &Stem, arch: &Arch) -> Result<Job> {
+    let job = Job::tool(Kind::Assemble, &stem.subject, toolchain.compiler_path());
+    let job =
+        job.args([&format!("--target={AMDGCN}"), &format!("-mcpu={arch}"), "-nogpulib", "-Wl,--no-demangle"]);
+    Ok(job.reads([&File::given(toolchain.clang().tool("ld.lld")?)]).to(&stem.file(".hsaco")).in_out_dir())
+}
+
+/// AMD code is always generated at link time, by lld. Under `save-temps` that one code generation stops at
+/// assembly, and the code object is made from there.
+pub fn link(
+    planner: &mut Planner,
+    toolchain: &Toolchain,
+    stem: &Stem,
+    arch: &Arch,
+    units: &[Unit],
+    flags: Vec<Arg>,
+) -> Result<File> {
+    let (stem, lld) = (stem.for_arch(arch), File::given(toolchain.clang().tool("ld.lld")?));
+    let bitcode: Vec<&File> = units.iter().filter_map(|unit| unit.bitcode(arch)).collect();
+    let objects = units
+        .iter()
+        .filter(|unit| unit.bitcode(arch).is_none())
+        .filter_map(|unit| unit.best(arch, ImageKind::Machine));
+    let objects: Vec<&File> = objects.map(|part| &part.file).collect();
+    if !planner.settings.save_temps {
+        let job = Job::tool(Kind::DeviceLink, &stem.subject, lld.text()).args(flags).arg("--no-demangle");
+        return Ok(
+            planner.add(job.inputs(bitcode).inputs(objects).to(&stem.file(".hsaco")).response(Response::Gnu))
+        );
+    }
+    let (listing, digest) = (stem.file(".parts"), stem.file(".digest"));
+    let mut job =
+        Job::step(Kind::DeviceLink, &stem.subject, Step::LtoAssembly).output(&listing).output(&digest);
+    job.listing = Some(listing.clone());
+    let job = job.input(&lld).args(flags).args(["--no-demangle", "--lto-emit-asm"]);
+    planner.add(job.inputs(bitcode).inputs(objects.iter().copied()).in_out_dir());
+    Ok(planner
+        .add(assembler(toolchain, &stem, arch)?.input_as("@", &listing).reads([&digest]).inputs(objects)))
+}

@@ -1,0 +1,118 @@
+//! CUDA under clang.
+
+use super::clang::{self, Embedded, Passes};
+use super::nvptx::{self, Backend, Images};
+use super::planner::{Planner, Source};
+use super::unit::{Compiled, Part, Unit};
+use crate::binary::{ImageKind, Registration};
+use crate::error::Result;
+use crate::graph::Arg;
+use crate::probe::facts::{ArtifactFacts, Group, Query};
+use crate::spec::{Lto, Model};
+
+const ARCH_LIST: &str = "-D__CUDA_ARCH_LIST__=";
+
+pub fn dry_runs(artifact: &ArtifactFacts) -> Vec<Query> {
+    let groups = artifact.groups.iter().filter(|group| group.model == Some(Model::Cuda));
+    groups
+        .filter(|_| !artifact.toolchain(Model::Cuda).is_nvcc())
+        .map(|group| dry_run(artifact, group))
+        .collect()
+}
+
+/// Shows whether this clang tells each pass about all the architectures.
+fn dry_run(artifact: &ArtifactFacts, group: &Group) -> Query {
+    let fixed = ["-###", "-xcuda", "-nogpuinc", "-nogpulib", "--offload-host-only", "-c", "/dev/null"]
+        .map(String::from);
+    let archs = group.archs.passes().into_iter().map(|arch| format!("--offload-arch={arch}"));
+    Query::new(artifact.toolchain(Model::Cuda).compiler_path(), fixed.into_iter().chain(archs))
+}
+
+pub struct Compiler<'a> {
+    passes: Passes<'a>,
+    backend: Backend<'a>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(planner: &mut Planner<'a>, group: &'a Group) -> Self {
+        let mut own: Vec<Arg> = vec!["-xcuda".into()];
+        if planner.settings.rdc {
+            own.extend(["-fgpu-rdc", "--offload-new-driver"].map(Arg::from));
+        }
+        // A pass that is run alone would list only its own architecture, and libraries put the list in symbol names.
+        let words = planner.answer(&dry_run(planner.artifact, group)).split('"');
+        if let Some(list) = words.into_iter().find(|word| word.starts_with(ARCH_LIST)) {
+            own.extend(["-Xclang", "-U__CUDA_ARCH_LIST__", "-Xclang", list].map(Arg::from));
+        }
+        let passes = Passes::new(planner, group, Model::Cuda, own);
+        Self { backend: Backend::new(planner, passes.toolchain, &group.settings), passes }
+    }
+
+    /// The finished code of a source that stands alone.
+    pub fn images(&self, planner: &mut Planner, source: &Source) -> Result<Images> {
+        let (archs, mut images) = (&self.passes.group.archs, Images::default());
+        for arch in archs.passes() {
+            let ptx =
+                self.passes.device(planner, source, &arch, &clang::offload_archs([&arch]), &["-S"], ".ptx");
+            if archs.machine.contains(&arch) {
+                let stem = source.stem.for_arch(&arch);
+                let cubin = self.backend.assemble(planner, &stem, &arch, &ptx, false)?;
+                nvptx::keep_sass(planner, self.passes.toolchain, &stem, &cubin);
+                images.cubins.push((arch.clone(), cubin));
+            }
+            images.ptx.push((arch, ptx));
+        }
+        Ok(images)
+    }
+
+    fn unit(&self, planner: &mut Planner, source: &Source) -> Result<Unit> {
+        let archs = self.passes.group.archs.passes();
+        let mut parts = Vec::new();
+        for arch in &archs {
+            let file = self.passes.device(
+                planner,
+                source,
+                arch,
+                &clang::offload_archs([arch]),
+                &["-c", "-emit-llvm"],
+                ".bc",
+            );
+            parts.push(Part { arch: arch.clone(), kind: ImageKind::Ir, file });
+        }
+        let embedded = self.passes.open_code(planner, source, &parts)?;
+        let object =
+            self.passes.host(planner, source, &clang::offload_archs(&archs), embedded, &source.object);
+        if planner.settings.lto.value == Lto::Off {
+            self.backend.add_machine_code(planner, &source.stem, &mut parts)?;
+        }
+        Ok(Unit {
+            label: source.file.text().to_owned(),
+            model: Model::Cuda,
+            registration: Registration::Entries,
+            object,
+            parts,
+        })
+    }
+}
+
+pub fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut Compiled) -> Result<()> {
+    let compiler = Compiler::new(planner, group);
+    let (passes, select) = (&compiler.passes, clang::offload_archs(&group.archs.passes()));
+    for path in &group.sources {
+        let source = planner.source(path);
+        if planner.settings.rdc {
+            compiled.units.push(compiler.unit(planner, &source)?);
+            continue;
+        }
+        let images = compiler.images(planner, &source)?;
+        let fatbin = images.fatbinary(planner, passes.toolchain, &source.stem, &group.archs)?;
+        compiled.objects.push(passes.host(
+            planner,
+            &source,
+            &select,
+            Some(Embedded::Finished(fatbin)),
+            &source.object,
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! The device links of an artifact: one for each model, over its own units and those of `later` libraries.
+
+use super::nvptx::{Backend, Images};
+use super::planner::{Planner, Stem};
+use super::unit::Unit;
+use super::{clang, hip, nvcc, openmp, seal};
+use crate::error::{Error, Result};
+use crate::graph::File;
+use crate::probe::facts::Toolchain;
+use crate::spec::{Lto, Model};
+use crate::text::Named;
+
+pub fn check_lto(planner: &Planner, toolchain: &Toolchain) -> Result<()> {
+    let lto = &planner.settings.lto;
+    let Some(sm) =
+        toolchain.archs.passes().iter().find_map(|arch| arch.sm()).filter(|_| lto.value == Lto::Thin)
+    else {
+        return Ok(());
+    };
+    let compiler = if toolchain.is_nvcc() { "nvcc" } else { "clang" };
+    Err(Error::input(format!("{compiler} has no thin LTO for NVIDIA GPUs such as {sm}"))
+        .at(&lto.origin)
+        .help("set lto = true for full LTO; thin works for AMD GPUs and for OpenMP's host device"))
+}
+
+/// What goes into one device link.
+pub struct Inputs {
+    pub stem: Stem,
+    pub units: Vec<Unit>,
+}
+
+impl Inputs {
+    /// `None` if there is nothing of this toolchain's model to link.
+    pub fn new(planner: &Planner, toolchain: &Toolchain, own: &[Unit]) -> Result<Option<Self>> {
+        let mut units: Vec<Unit> = own.to_vec();
+        for &index in &planner.artifact.absorbs {
+            let library = &planner.facts.artifacts[index].name.value;
+            let theirs = planner.earlier[index].units.iter();
+            units.extend(
+                theirs.map(|unit| Unit { label: format!("{} of `{library}`", unit.label), ..unit.clone() }),
+            );
+        }
+        units.retain(|unit| unit.model == toolchain.model);
+        for arch in toolchain.archs.passes() {
+            units
+                .iter()
+                .try_for_each(|unit| unit.check_covers(&arch, planner.name()))
+                .map_err(|error| error.at(&planner.artifact.name.origin))?;
+        }
+        let mut stem = planner.stem();
+        stem.subject.lto = Some(planner.settings.lto.value.name());
+        if toolchain.model == Model::OpenMp && planner.artifact.toolchains.len() > 1 {
+            stem.name.push_str(".openmp");
+        }
+        Ok((!units.is_empty()).then_some(Self { stem, units }))
+    }
+
+    pub fn link_with_clang(&self, planner: &mut Planner, toolchain: &Toolchain) -> Result<Images> {
+        let (backend, mut images) = (Backend::new(planner, toolchain, planner.settings), Images::default());
+        for arch in toolchain.archs.passes() {
+            backend.link(planner, &self.stem, &arch, &self.units, &mut images)?;
+        }
+        if images.cubins.is_empty() && images.ptx.is_empty() {
+            return Err(Error::input(format!(
+                "`{}` would hold no device code: an input has no bitcode to make PTX from",
+                planner.name()
+            ))
+            .help("add an sm_ architecture to `arch`"));
+        }
+        Ok(images)
+    }
+}
+
+/// Links the device code, and gives ordinary objects that hold it with its host code.
+pub fn sealed_objects(planner: &mut Planner, own: &[Unit]) -> Result<Vec<File>> {
+    let mut objects = Vec::new();
+    for toolchain in &planner.artifact.toolchains {
+        let Some(inputs) = Inputs::new(planner, toolchain, own)? else { continue };
+        let Inputs { stem, units } = &inputs;
+        let registration = match toolchain.model {
+            Model::Cuda if toolchain.is_nvcc() => nvcc::link(planner, toolchain, &inputs)?.object,
+            Model::Cuda => {
+                let images = inputs.link_with_clang(planner, toolchain)?;
+                let fatbin = images.fatbinary(planner, toolchain, stem, &toolchain.archs)?;
+                seal::register_cuda(planner, &fatbin, &images.registrations)
+            }
+            Model::Hip => {
+                let code = hip::link(planner, toolchain, stem, units)?;
+                let bundle = hip::bundle(planner, toolchain, stem, &code)?;
+                seal::register_hip(planner, &bundle, units)
+            }
+            Model::OpenMp => {
+                let images = openmp::link(planner, toolchain, stem, units)?;
+                let package =
+                    clang::package(planner, toolchain, stem, images.iter().map(|(arch, file)| (arch, file)))?;
+                seal::register_openmp(planner, &package, images.len())
+            }
+        };
+        objects.push(seal::seal(planner, toolchain, units, &registration)?);
+    }
+    Ok(objects)
+}

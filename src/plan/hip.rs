@@ -1,0 +1,166 @@
+//! HIP, which is always compiled by clang.
+
+use super::amdgpu;
+use super::clang::{self, AMDGCN, Embedded, Passes};
+use super::planner::{Planner, Source, Stem};
+use super::unit::{Compiled, Part, Unit};
+use crate::binary::{ImageKind, Registration};
+use crate::error::{Error, Result};
+use crate::graph::{Arg, File, Job, Kind};
+use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
+use crate::spec::Model;
+use crate::spec::arch::Arch;
+
+pub type CodeObjects = Vec<(Arch, File)>;
+
+pub fn dry_runs(artifact: &ArtifactFacts) -> Vec<Query> {
+    let linked =
+        artifact.toolchains.iter().filter(|toolchain| toolchain.model == Model::Hip && artifact.settings.rdc);
+    linked
+        .flat_map(|toolchain| {
+            toolchain.archs.machine.iter().map(move |arch| dry_run(artifact, toolchain, arch))
+        })
+        .collect()
+}
+
+/// Shows how this clang would call lld: its partitions and its ThinLTO options differ between versions.
+fn dry_run(artifact: &ArtifactFacts, toolchain: &Toolchain, arch: &Arch) -> Query {
+    let settings = &artifact.settings;
+    let fixed =
+        ["-###", "-Qunused-arguments", "-fgpu-rdc", "--no-offload-new-driver", "-nogpuinc", "-nogpulib"];
+    let mut args: Vec<String> =
+        fixed.iter().chain(clang::device_code_flags(settings)).map(|&flag| flag.to_owned()).collect();
+    args.extend([format!("--offload-arch={arch}"), clang::lto_flag(settings.lto.value)]);
+    args.extend(clang::user_device_flags(toolchain, settings).cloned());
+    args.extend(["-xhip", "/dev/null"].map(String::from));
+    Query::new(toolchain.compiler_path(), args)
+}
+
+fn lld_flags(planner: &Planner, toolchain: &Toolchain, arch: &Arch) -> Result<Vec<Arg>> {
+    let mut lines = planner.answer(&dry_run(planner.artifact, toolchain, arch)).lines();
+    let words =
+        lines.find(|line| line.contains("\"elf64_amdgpu\"")).and_then(shlex::split).ok_or_else(|| {
+            Error::toolchain(format!("{} does not show how it links HIP device code", toolchain.clang()))
+                .help("remove flags that stop before the link, such as -c, or choose another `compiler`")
+        })?;
+    let is_plumbing = |word: &str| {
+        ["-flavor", "gnu", "-o", "--whole-archive", "--no-whole-archive"].contains(&word)
+            || !word.starts_with('-')
+                && [".o", ".bc", ".out"].iter().any(|extension| word.ends_with(extension))
+    };
+    Ok(words.iter().skip(1).filter(|word| !is_plumbing(word)).map(Arg::from).collect())
+}
+
+pub struct Compiler<'a>(Passes<'a>);
+
+impl<'a> Compiler<'a> {
+    pub fn new(planner: &mut Planner<'a>, group: &'a Group) -> Self {
+        let own = ["-xhip", "--no-offload-new-driver", "--no-gpu-bundle-output"].into_iter();
+        let own = own.chain(planner.settings.rdc.then_some("-fgpu-rdc")).map(Arg::from).collect();
+        Self(Passes::new(planner, group, Model::Hip, own))
+    }
+
+    /// The finished code of a source that stands alone.
+    pub fn code_objects(&self, planner: &mut Planner, source: &Source) -> Result<CodeObjects> {
+        let mut objects = Vec::new();
+        for arch in &self.0.group.archs.machine {
+            let select = clang::offload_archs([arch]);
+            let object = if planner.settings.save_temps {
+                let assembly = self.0.device(planner, source, arch, &select, &["-S"], ".s");
+                planner.add(
+                    amdgpu::assembler(self.0.toolchain, &source.stem.for_arch(arch), arch)?.input(&assembly),
+                )
+            } else {
+                self.0.device(planner, source, arch, &select, &["-c"], ".hsaco")
+            };
+            objects.push((arch.clone(), object));
+        }
+        Ok(objects)
+    }
+
+    fn unit(&self, planner: &mut Planner, source: &Source) -> Result<Unit> {
+        let archs = &self.0.group.archs.machine;
+        let mut compile = |arch: &Arch| {
+            self.0.device(planner, source, arch, &clang::offload_archs([arch]), &["-c", "-emit-llvm"], ".bc")
+        };
+        let bitcode: CodeObjects = archs.iter().map(|arch| (arch.clone(), compile(arch))).collect();
+        let is_open = planner.artifact.relations.is_open;
+        let host_object = if is_open { source.stem.file(".host.o") } else { source.object.clone() };
+        let mut object = self.0.host(planner, source, &clang::offload_archs(archs), None, &host_object);
+        if is_open {
+            let job = bundler(planner, self.0.toolchain, &source.stem, "hip", &bitcode)?;
+            object = planner.add(job.input_as("-input=", &object).output_as("-output=", &source.object));
+        }
+        let parts =
+            bitcode.into_iter().map(|(arch, file)| Part { arch, kind: ImageKind::Ir, file }).collect();
+        Ok(Unit {
+            label: source.file.text().to_owned(),
+            model: Model::Hip,
+            registration: Registration::Symbols,
+            object,
+            parts,
+        })
+    }
+}
+
+/// The caller adds the host's input, which comes last, and the output.
+fn bundler(
+    planner: &Planner,
+    toolchain: &Toolchain,
+    stem: &Stem,
+    kind: &str,
+    images: &CodeObjects,
+) -> Result<Job> {
+    let devices = images.iter().map(|(arch, _)| format!("{kind}-{AMDGCN}--{arch}"));
+    let targets: Vec<String> = devices.chain([format!("host-{}-", planner.facts.target.triple)]).collect();
+    let job = Job::tool(Kind::Package, &stem.subject, toolchain.clang().tool("clang-offload-bundler")?);
+    let job = job.args(["-type=o", &format!("-targets={}", targets.join(","))]).in_out_dir();
+    Ok(images.iter().fold(job, |job, (_, file)| job.input_as("-input=", file)))
+}
+
+/// The bundle of code objects that HIP's runtime loads.
+pub fn bundle(
+    planner: &mut Planner,
+    toolchain: &Toolchain,
+    stem: &Stem,
+    objects: &CodeObjects,
+) -> Result<File> {
+    let job =
+        bundler(planner, toolchain, stem, "hipv4", objects)?.args(["-input=/dev/null", "-bundle-align=4096"]);
+    Ok(planner.add(job.output_as("-output=", &stem.file(".hipfb"))))
+}
+
+pub fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut Compiled) -> Result<()> {
+    let compiler = Compiler::new(planner, group);
+    let (passes, select) = (&compiler.0, clang::offload_archs(&group.archs.machine));
+    for path in &group.sources {
+        let source = planner.source(path);
+        if planner.settings.rdc {
+            compiled.units.push(compiler.unit(planner, &source)?);
+            continue;
+        }
+        let objects = compiler.code_objects(planner, &source)?;
+        let bundle = bundle(planner, passes.toolchain, &source.stem, &objects)?;
+        compiled.objects.push(passes.host(
+            planner,
+            &source,
+            &select,
+            Some(Embedded::Finished(bundle)),
+            &source.object,
+        ));
+    }
+    Ok(())
+}
+
+pub fn link(
+    planner: &mut Planner,
+    toolchain: &Toolchain,
+    stem: &Stem,
+    units: &[Unit],
+) -> Result<CodeObjects> {
+    let link = |arch: &Arch| {
+        let flags = lld_flags(planner, toolchain, arch)?;
+        Ok((arch.clone(), amdgpu::link(planner, toolchain, stem, arch, units, flags)?))
+    };
+    toolchain.archs.machine.iter().map(link).collect()
+}

@@ -1,0 +1,116 @@
+//! Host code, and the flags that every compiler takes alike.
+
+use std::path::{Path, PathBuf};
+
+use super::planner::Planner;
+use super::unit::Compiled;
+use crate::graph::{Arg, File, Job, Kind, Response};
+use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolchain};
+use crate::spec::{Language, Model, Stream};
+use crate::text::unique;
+
+/// The artifact, then all that it depends on.
+pub fn with_dependencies<'a>(planner: &Planner<'a>) -> impl Iterator<Item = &'a ArtifactFacts> + use<'a> {
+    let facts = planner.facts;
+    std::iter::once(planner.artifact)
+        .chain(planner.artifact.relations.reaches.iter().map(|&index| &facts.artifacts[index]))
+}
+
+/// Its own folders, those of its dependencies, and what their packages need apart from macros.
+pub fn includes(planner: &Planner, group: &Group) -> Vec<Arg> {
+    let inherited = with_dependencies(planner).skip(1).flat_map(|library| &library.settings.include);
+    let folders = unique(group.settings.include.iter().chain(inherited));
+    let packages = package_flags(planner).filter(|flag| !flag.starts_with("-D")).map(Arg::from);
+    folders.into_iter().map(|folder| Arg::path("-I", &File::given(folder))).chain(packages).collect()
+}
+
+pub fn defines(planner: &Planner, group: &Group) -> Vec<Arg> {
+    let packages = package_flags(planner).filter(|flag| flag.starts_with("-D")).map(Arg::from);
+    packages.chain(group.settings.define.iter().map(|define| format!("-D{define}").into())).collect()
+}
+
+fn package_flags<'a>(planner: &Planner<'a>) -> impl Iterator<Item = &'a String> + use<'a> {
+    with_dependencies(planner).flat_map(|artifact| &artifact.package_flags)
+}
+
+/// Optimisation, debug information and PIC for host code.
+pub fn code_flags(planner: &Planner, group: &Group) -> Vec<Arg> {
+    let settings = &group.settings;
+    // GCC knows -Oz only from version 12.
+    let level = if settings.opt_level == "z" { "s" } else { &settings.opt_level };
+    let debug = (settings.debug || settings.device_debug).then_some("-g");
+    let pic = if planner.settings.pic { "-fPIC" } else { "-fno-pic" };
+    [format!("-O{level}").as_str(), pic].into_iter().chain(debug).map(Arg::from).collect()
+}
+
+pub fn has_lto(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.starts_with("-flto"))
+}
+
+/// `host-flags` for an offload source. Its object is read by the device link, so it stays out of host LTO.
+pub fn flags_without_lto(group: &Group) -> Vec<Arg> {
+    let flags = &group.settings.host_flags;
+    flags.iter().map(Arg::from).chain(has_lto(flags).then(|| "-fno-lto".into())).collect()
+}
+
+/// What ordinary C and C++ need to include the headers of a toolchain's runtime.
+pub fn toolkit_flags(toolchain: &Toolchain) -> Vec<String> {
+    let (folders, define): (Vec<PathBuf>, _) = match (toolchain.model, &toolchain.rocm) {
+        (Model::Cuda, _) => (toolchain.cuda().includes.clone(), None),
+        (Model::Hip, Some(rocm)) => {
+            (rocm.hip.iter().map(|(_, folder)| folder.clone()).collect(), Some("-D__HIP_PLATFORM_AMD__"))
+        }
+        _ => (Vec::new(), None),
+    };
+    // Naming /usr/include again would break the C++ library's #include_next.
+    let folders = folders.into_iter().filter(|folder| folder != Path::new("/usr/include"));
+    folders.map(|folder| format!("-isystem{}", folder.display())).chain(define.map(String::from)).collect()
+}
+
+pub fn compiler<'a>(planner: &Planner<'a>, language: Language) -> &'a HostCompiler {
+    if language == Language::C { &planner.artifact.host.c } else { &planner.artifact.host.cxx }
+}
+
+pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) {
+    let (settings, compiler) = (&group.settings, compiler(planner, group.language));
+    let toolchains = with_dependencies(planner).flat_map(|artifact| &artifact.toolchains);
+    let mut args = [code_flags(planner, group), includes(planner, group), defines(planner, group)].concat();
+    args.extend(unique(toolchains.flat_map(toolkit_flags)).into_iter().map(Arg::from));
+    if settings.default_stream == Stream::PerThread {
+        args.extend(
+            ["-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1", "-DHIP_API_PER_THREAD_DEFAULT_STREAM=1"]
+                .map(Arg::from),
+        );
+    }
+    args.extend(compiler.flags.iter().map(Arg::from));
+    args.extend(settings.std_for(group.language).map(|std| format!("-std={std}").into()));
+    args.extend(settings.host_flags.iter().map(Arg::from));
+    args.push(format!("-x{}", group.language).into());
+
+    for path in &group.sources {
+        let source = planner.source(path);
+        let job = |kind, action: &str, output: &File| {
+            let job = Job::tool(kind, &source.stem.subject, &compiler.path)
+                .args(&args)
+                .arg(action)
+                .input(&source.file);
+            job.to(output).tracking_headers().response(Response::Gnu)
+        };
+        let object = planner.add(job(Kind::HostCompile, "-c", &source.object));
+        let is_ir = has_lto(&settings.host_flags) || has_lto(&compiler.flags);
+        if is_ir { &mut compiled.lto_objects } else { &mut compiled.objects }.push(object);
+        if planner.settings.save_temps {
+            planner.keep(job(Kind::Preprocess, "-E", &source.stem.file(".ii")));
+            planner.keep(job(Kind::Codegen, "-S", &source.stem.file(".s")));
+        }
+    }
+}
+
+/// A job of the host compiler that merges, links or compiles offcc's own code, with the flags from `CFLAGS`
+/// that choose the target.
+pub fn driver(planner: &Planner, kind: Kind, language: Language) -> Job {
+    let compiler = compiler(planner, language);
+    let target =
+        compiler.flags.iter().filter(|flag| flag.starts_with("--target=") || flag.starts_with("--sysroot="));
+    Job::tool(kind, &planner.subject, &compiler.path).args(target).response(Response::Gnu)
+}

@@ -1,0 +1,150 @@
+//! Device-only artifacts: images that a program loads through the driver's API.
+
+use super::device_link::Inputs;
+use super::nvptx::Images;
+use super::planner::{Planned, Planner, Stem};
+use super::{clang_cuda, compile_all, hip, nvcc};
+use crate::error::{Error, Result};
+use crate::graph::{File, Image};
+use crate::probe::facts::{Group, Toolchain};
+use crate::spec::arch::{Arch, Archs};
+use crate::spec::{Format, Model};
+
+/// Images by architecture. A fatbinary has none.
+pub type Built = Vec<(Option<Arch>, File)>;
+
+pub fn plan(planner: &mut Planner, format: Format) -> Result<Planned> {
+    let toolchain = check(planner, format).map_err(|error| error.at(&planner.artifact.name.origin))?;
+    let mut planned = Planned::default();
+    if planner.settings.rdc {
+        let units = compile_all(planner)?.units;
+        let Some(inputs) = Inputs::new(planner, toolchain, &units)? else { return Ok(planned) };
+        let built = link(planner, toolchain, &inputs, format)?;
+        publish(planner, &planner.stem(), planner.name(), format, &toolchain.archs, built, &mut planned)?;
+        return Ok(planned);
+    }
+    for group in &planner.artifact.groups {
+        for (path, built) in group.sources.iter().zip(compile(planner, toolchain, group, format)?) {
+            publish(planner, &planner.source(path).stem, path, format, &group.archs, built, &mut planned)?;
+        }
+    }
+    Ok(planned)
+}
+
+fn check<'a>(planner: &Planner<'a>, format: Format) -> Result<&'a Toolchain> {
+    let artifact = planner.artifact;
+    let model = if format == Format::Hsaco { Model::Hip } else { Model::Cuda };
+    let sources = artifact
+        .groups
+        .iter()
+        .filter(|group| group.model != Some(model))
+        .flat_map(|group| group.sources.first());
+    let inputs = artifact
+        .ready_made
+        .iter()
+        .filter(|input| input.members.iter().all(|member| member.relocatable.is_none()));
+    let stray = sources.chain(inputs.map(|input| &input.path)).next();
+    artifact.toolchains.iter().find(|toolchain| toolchain.model == model).filter(|_| stray.is_none()).ok_or_else(|| {
+        let stray = stray.map_or("its input", String::as_str);
+        Error::input(format!("the format `{format}` is made from {} alone, which `{stray}` is not", model.title()))
+            .help("use ptx, cubin or fatbin for CUDA and hsaco for HIP, and keep other sources out of this artifact")
+    })
+}
+
+fn compile<'a>(
+    planner: &mut Planner<'a>,
+    toolchain: &Toolchain,
+    group: &'a Group,
+    format: Format,
+) -> Result<Vec<Built>> {
+    if toolchain.is_nvcc() {
+        return Ok(nvcc::images(planner, group));
+    }
+    let sources: Vec<_> = group.sources.iter().map(|path| planner.source(path)).collect();
+    if toolchain.model == Model::Hip {
+        let compiler = hip::Compiler::new(planner, group);
+        return sources.iter().map(|source| Ok(by_arch(compiler.code_objects(planner, source)?))).collect();
+    }
+    let compiler = clang_cuda::Compiler::new(planner, group);
+    let build = |source: &super::planner::Source| {
+        let images = compiler.images(planner, source)?;
+        select(planner, toolchain, &source.stem, &group.archs, images, format)
+    };
+    sources.iter().map(build).collect()
+}
+
+fn link(planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs, format: Format) -> Result<Built> {
+    let images = match toolchain.model {
+        Model::Hip => return Ok(by_arch(hip::link(planner, toolchain, &inputs.stem, &inputs.units)?)),
+        _ if toolchain.is_nvcc() => nvcc::link(planner, toolchain, inputs)?.images,
+        _ => inputs.link_with_clang(planner, toolchain)?,
+    };
+    if images.ptx.is_empty() && format == Format::Fatbin && !toolchain.archs.ptx.is_empty() {
+        planner.notice(format!(
+            "`{}` gets no PTX, so it will not run on newer GPUs; set lto = true to link PTX",
+            planner.name()
+        ));
+    }
+    select(planner, toolchain, &inputs.stem, &toolchain.archs, images, format)
+}
+
+fn select(
+    planner: &mut Planner,
+    toolchain: &Toolchain,
+    stem: &Stem,
+    archs: &Archs,
+    images: Images,
+    format: Format,
+) -> Result<Built> {
+    Ok(match format {
+        Format::Ptx => by_arch(images.ptx),
+        Format::Fatbin => vec![(None, images.fatbinary(planner, toolchain, stem, archs)?)],
+        _ => by_arch(images.cubins),
+    })
+}
+
+fn by_arch(images: Vec<(Arch, File)>) -> Built {
+    images.into_iter().map(|(arch, file)| (Some(arch), file)).collect()
+}
+
+fn publish(
+    planner: &mut Planner,
+    stem: &Stem,
+    source: &str,
+    format: Format,
+    archs: &Archs,
+    built: Built,
+    planned: &mut Planned,
+) -> Result<()> {
+    if built.is_empty() {
+        let mend = match format {
+            Format::Ptx => "set lto = true, which links PTX, and use inputs that were built with it",
+            _ => "add an sm_ architecture to `arch`",
+        };
+        return Err(Error::input(format!("no {format} can be made of `{source}`"))
+            .at(&planner.artifact.name.origin)
+            .help(mend));
+    }
+    let module = if planner.settings.rdc { source.to_owned() } else { Image::module_of(source) };
+    for (arch, file) in built {
+        let tag = match &arch {
+            Some(Arch::Sm(sm)) if !archs.machine.contains(&Arch::Sm(*sm)) => {
+                format!(".{}", sm.virtual_name())
+            }
+            Some(arch) => format!(".{}", arch.file_tag()),
+            None => String::new(),
+        };
+        let subject = arch.as_ref().map_or(stem.subject.clone(), |arch| stem.subject.arch(arch));
+        let file = planner.publish(&subject, &file, format!("{}/{module}{tag}.{format}", planner.name()));
+        let code = match arch {
+            Some(arch) if format == Format::Ptx => {
+                Archs { machine: Vec::new(), ptx: arch.sm().into_iter().collect() }
+            }
+            Some(arch) => Archs { machine: vec![arch], ptx: Vec::new() },
+            None => archs.clone(),
+        };
+        planned.files.push(file.clone());
+        planned.images.push(Image { module: module.clone(), archs: code.names(), file });
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! Static libraries.
+
+use super::planner::{Planned, Planner};
+use super::unit::Compiled;
+use super::{compile_all, device_link, pkg_config, seal};
+use crate::error::Result;
+use crate::graph::{File, Job, Kind, Link, Response};
+
+pub fn plan(planner: &mut Planner) -> Result<Planned> {
+    let Compiled { mut objects, lto_objects, mut units, members, .. } = compile_all(planner)?;
+    let (artifact, name) = (planner.artifact, format!("lib{}.a", planner.name()));
+    let mut links = Vec::new();
+    let library = if artifact.relations.is_open {
+        // Whoever links the device code takes its host objects too, so a link line must not offer them again.
+        let host_only = [objects, lto_objects, members].concat();
+        if !host_only.is_empty() {
+            let file = archive(planner, &format!("lib{}-host.a", planner.name()), &host_only);
+            links.push(Link::Archive { file, whole: false });
+        }
+        let all: Vec<File> = units.iter().map(|unit| unit.object.clone()).chain(host_only).collect();
+        let file = archive(planner, &name, &all);
+        planner.publish(&planner.subject.clone(), &file, name)
+    } else {
+        objects.extend(device_link::sealed_objects(planner, &std::mem::take(&mut units))?);
+        let has_device_code = !artifact.toolchains.is_empty();
+        // As one member, an object that only registers kernels comes along with the rest.
+        if has_device_code && objects.len() > 1 {
+            objects =
+                vec![planner.add(seal::merger(planner).inputs(&objects).to(&planner.stem().file(".o")))];
+        }
+        let whole = has_device_code && members.is_empty();
+        let file = archive(planner, &name, &[objects, lto_objects, members].concat());
+        let file = planner.publish(&planner.subject.clone(), &file, name);
+        links.push(Link::Archive { file: file.clone(), whole });
+        file
+    };
+    let mut files = vec![library.clone(), pkg_config::write(planner, &library)];
+    files.extend(
+        links
+            .iter()
+            .filter_map(|link| if let Link::Archive { file, .. } = link { Some(file.clone()) } else { None }),
+    );
+    links.extend(artifact.links.iter().cloned());
+    Ok(Planned { files: crate::text::unique(files), links, units, images: Vec::new() })
+}
+
+fn archive(planner: &mut Planner, name: &str, members: &[File]) -> File {
+    let job = Job::tool(Kind::Archive, &planner.subject, &planner.artifact.host.archiver).arg("qcsD");
+    planner.add(
+        job.output(&planner.stem().folder.with(&format!("/{name}"))).inputs(members).response(Response::Gnu),
+    )
+}

@@ -1,0 +1,117 @@
+//! From facts to a job graph. Nothing here touches the environment, the disk or a process.
+
+mod amdgpu;
+mod clang;
+mod clang_cuda;
+mod device_link;
+mod hip;
+mod host;
+mod images;
+mod library;
+mod link;
+mod nvcc;
+mod nvptx;
+mod openmp;
+mod pkg_config;
+mod planner;
+mod ready_made;
+mod seal;
+mod unit;
+
+use std::collections::HashMap;
+
+use planner::{Planned, Planner};
+use unit::Compiled;
+
+use crate::error::{Error, Result};
+use crate::graph::{File, Graph, Product};
+use crate::probe::facts::{ArtifactFacts, Facts, Group, Query};
+use crate::spec::{ArtifactKind, Model};
+use crate::text::unique;
+
+/// The dry runs whose answers [`plan`] needs in its facts.
+pub fn dry_runs(facts: &Facts) -> Vec<Query> {
+    let of = |artifact: &ArtifactFacts| {
+        [nvcc::dry_runs(artifact), clang_cuda::dry_runs(artifact), hip::dry_runs(artifact)].concat()
+    };
+    unique(facts.artifacts.iter().flat_map(of))
+}
+
+/// The graph, and what the user should know about it.
+pub fn plan(facts: &Facts) -> Result<(Graph, Vec<String>)> {
+    let (mut graph, mut notices, mut earlier) = (Graph::default(), Vec::new(), Vec::new());
+    for artifact in &facts.artifacts {
+        let mut planner = Planner::new(facts, artifact, &earlier, &mut graph.jobs, &mut notices);
+        let mut planned = plan_artifact(&mut planner)?;
+        planned.files.append(&mut planner.kept);
+        let (name, files) = (artifact.name.value.clone(), planned.files.clone());
+        graph.products.push(Product {
+            name,
+            files,
+            links: planned.links.clone(),
+            images: planned.images.clone(),
+        });
+        earlier.push(planned);
+    }
+    check_collisions(&graph)?;
+    graph.prune();
+    Ok((graph, unique(notices)))
+}
+
+fn plan_artifact(planner: &mut Planner) -> Result<Planned> {
+    planner
+        .artifact
+        .toolchains
+        .iter()
+        .try_for_each(|toolchain| device_link::check_lto(planner, toolchain))?;
+    match planner.artifact.kind {
+        ArtifactKind::Device(format) => images::plan(planner, format),
+        ArtifactKind::Prebuilt { .. } => {
+            Ok(Planned { units: compile_all(planner)?.units, ..Planned::default() })
+        }
+        ArtifactKind::Static => library::plan(planner),
+        ArtifactKind::Program | ArtifactKind::Shared => link::plan(planner),
+    }
+}
+
+/// Every source as an object, with the ready-made inputs.
+fn compile_all(planner: &mut Planner) -> Result<Compiled> {
+    let mut compiled = Compiled::default();
+    for group in &planner.artifact.groups {
+        compile(planner, group, &mut compiled)?;
+    }
+    for file in &planner.artifact.ready_made {
+        ready_made::add(planner, file, &mut compiled);
+    }
+    Ok(compiled)
+}
+
+fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut Compiled) -> Result<()> {
+    match group.model {
+        None => {
+            host::compile(planner, group, compiled);
+            Ok(())
+        }
+        Some(Model::Cuda) if planner.artifact.toolchain(Model::Cuda).is_nvcc() => {
+            nvcc::compile(planner, group, compiled)
+        }
+        Some(Model::Cuda) => clang_cuda::compile(planner, group, compiled),
+        Some(Model::Hip) => hip::compile(planner, group, compiled),
+        Some(Model::OpenMp) => openmp::compile(planner, group, compiled),
+    }
+}
+
+fn check_collisions(graph: &Graph) -> Result<()> {
+    let mut writers: HashMap<&File, usize> = HashMap::with_capacity(graph.jobs.len());
+    for (index, job) in graph.jobs.iter().enumerate() {
+        for output in &job.outputs {
+            if let Some(other) = writers.insert(output, index) {
+                return Err(Error::input(format!("two jobs would write `{}`", output.text()))
+                    .note(format!("one is {}", graph.jobs[other]))
+                    .note(format!("the other is {job}"))
+                    .help("rename one of the sources or artifacts"));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! nvcc's command line for a goal, apart from the files that it works on.
+
+use super::script::{DEFINES, FOLDER, HOST_FLAGS, OBJECTS, SEED, STEM};
+use crate::binary::ImageKind;
+use crate::graph::File;
+use crate::probe::facts::{ArtifactFacts, Compiler, Group, Query, Toolchain, Version};
+use crate::spec::arch::{Arch, Archs, Sm};
+use crate::spec::{Language, Lto, Model, Settings, Stream};
+
+/// The oldest toolkit whose dry runs the tests hold against nvcc's own results.
+pub const OLDEST_SPLIT: Version = Version(12, 9);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    Object,
+    Ptx(Sm),
+    Cubin(Sm),
+    Fatbin,
+    DeviceLink,
+}
+
+impl Goal {
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Self::Object => ".o",
+            Self::Ptx(_) => ".ptx",
+            Self::Cubin(_) => ".cubin",
+            Self::Fatbin => ".fatbin",
+            Self::DeviceLink => ".dlink.o",
+        }
+    }
+
+    pub fn arch(self) -> Option<Arch> {
+        if let Self::Ptx(sm) | Self::Cubin(sm) = self { Some(Arch::Sm(sm)) } else { None }
+    }
+}
+
+/// What an object holds for each real architecture. A `later` library cannot know how it will be linked.
+pub fn object_code(artifact: &ArtifactFacts) -> &'static [ImageKind] {
+    match (artifact.settings.lto.value, artifact.relations.is_open) {
+        (Lto::Off, _) => &[ImageKind::Machine],
+        (_, true) => &[ImageKind::Machine, ImageKind::Ir],
+        (_, false) => &[ImageKind::Ir],
+    }
+}
+
+pub struct Call<'a> {
+    pub goal: Goal,
+    pub toolchain: &'a Toolchain,
+    artifact: &'a ArtifactFacts,
+    settings: &'a Settings,
+    archs: &'a Archs,
+}
+
+impl<'a> Call<'a> {
+    pub fn compile(artifact: &'a ArtifactFacts, group: &'a Group, goal: Goal) -> Self {
+        Self {
+            goal,
+            toolchain: artifact.toolchain(Model::Cuda),
+            artifact,
+            settings: &group.settings,
+            archs: &group.archs,
+        }
+    }
+
+    pub fn link(artifact: &'a ArtifactFacts) -> Self {
+        let toolchain = artifact.toolchain(Model::Cuda);
+        Self {
+            goal: Goal::DeviceLink,
+            toolchain,
+            artifact,
+            settings: &artifact.settings,
+            archs: &toolchain.archs,
+        }
+    }
+
+    pub fn host_compiler(&self) -> &'a std::path::Path {
+        match &self.toolchain.compiler {
+            Compiler::Nvcc { host, .. } => &host.path,
+            Compiler::Clang(_) => unreachable!("only nvcc is called this way"),
+        }
+    }
+
+    /// The programs that nvcc itself starts.
+    pub fn tools(&self) -> Vec<File> {
+        self.toolchain
+            .cuda()
+            .tools
+            .values()
+            .map(File::given)
+            .chain([File::given(self.host_compiler())])
+            .collect()
+    }
+
+    pub fn is_lto(&self) -> bool {
+        self.artifact.settings.lto.value != Lto::Off && !self.archs.machine.is_empty()
+    }
+
+    fn gencodes(&self) -> Vec<String> {
+        let gencode = |sm: Sm, codes: &[&str]| {
+            let codes: Vec<String> = codes.iter().map(|code| format!("{code}_{}", sm.digits())).collect();
+            format!("-gencode=arch={},code=[{}]", sm.virtual_name(), codes.join(","))
+        };
+        let codes = |arch: &Arch| {
+            let is_link = self.goal == Goal::DeviceLink;
+            let kinds = if is_link { &[ImageKind::Machine] } else { object_code(self.artifact) };
+            let machine = kinds
+                .iter()
+                .filter(|_| self.archs.machine.contains(arch))
+                .map(|kind| if *kind == ImageKind::Ir { "lto" } else { "sm" });
+            // Under RDC the PTX stays in each object, for the driver to link.
+            let ptx = self.archs.has_ptx(arch) && (!is_link || self.archs.machine.is_empty());
+            let codes: Vec<&str> = machine.chain(ptx.then_some("compute")).collect();
+            arch.sm().filter(|_| !codes.is_empty()).map(|sm| gencode(sm, &codes))
+        };
+        match self.goal {
+            Goal::Ptx(sm) => vec![gencode(sm, &["compute"])],
+            Goal::Cubin(sm) => vec![gencode(sm, &["sm"])],
+            _ => self.archs.passes().iter().filter_map(codes).collect(),
+        }
+    }
+
+    pub fn args(&self) -> Vec<String> {
+        let (settings, toolchain, cuda) = (self.settings, self.toolchain, self.toolchain.cuda());
+        let mut args: Vec<&str> = match self.goal {
+            Goal::Object if self.artifact.settings.rdc => vec!["-dc"],
+            Goal::Object => vec!["-c"],
+            Goal::Ptx(_) => vec!["-ptx"],
+            Goal::Cubin(_) => vec!["-cubin"],
+            Goal::Fatbin => vec!["-fatbin"],
+            Goal::DeviceLink if self.is_lto() => vec!["-dlink", "-dlto"],
+            Goal::DeviceLink => vec!["-dlink"],
+        };
+        // Otherwise nvlink drops the kernels that only other objects, or Rust, will launch.
+        args.extend(
+            (self.goal == Goal::DeviceLink && cuda.version >= Version(11, 7))
+                .then_some("-Xnvlink=--ignore-host-info"),
+        );
+        args.extend(if settings.device_debug { Some("-G") } else { settings.debug.then_some("-lineinfo") });
+        args.extend((settings.default_stream == Stream::PerThread).then_some("--default-stream=per-thread"));
+        let mut args: Vec<String> = args.into_iter().map(String::from).collect();
+        args.extend(["-ccbin".to_owned(), self.host_compiler().display().to_string()]);
+        args.extend(self.gencodes());
+        args.extend(settings.std_for(Language::Cxx).map(|std| format!("-std={}", std.replace("gnu", "c"))));
+        let users =
+            [&toolchain.leading_flags, &settings.flags, &settings.device_flags, &toolchain.trailing_flags];
+        args.extend(users.into_iter().flatten().cloned());
+        args
+    }
+
+    /// The call with stand-ins for all that differs between sources, or that a shell could mangle.
+    pub fn dry_run(&self) -> Option<Query> {
+        let mut args = self.args();
+        args.extend(["--dryrun", "--keep", "--keep-dir", FOLDER, "-Xcompiler", HOST_FLAGS].map(String::from));
+        // nvcc asks the host compiler about its types, and flags such as -funsigned-char change the answer.
+        let is_plain = |flag: &&String| {
+            flag.starts_with("-f") && flag.chars().all(|c| c.is_ascii_alphanumeric() || "-=".contains(c))
+        };
+        args.extend(
+            self.settings.host_flags.iter().filter(is_plain).map(|flag| format!("-Xcompiler={flag}")),
+        );
+        match self.goal {
+            Goal::DeviceLink => args.push(OBJECTS.to_owned()),
+            _ => {
+                args.extend([format!("--frandom-seed={SEED}"), format!("-D{DEFINES}"), format!("{STEM}.cu")])
+            }
+        }
+        args.extend(["-o".to_owned(), format!("{FOLDER}/{STEM}{}", self.goal.suffix())]);
+        let (nvcc, cuda) = (self.toolchain.compiler_path(), self.toolchain.cuda());
+        let depends_on = [self.host_compiler().to_owned(), nvcc.with_file_name("nvcc.profile")];
+        let query =
+            Query::new(nvcc, args).depending_on(depends_on.into_iter().chain(cuda.tools.values().cloned()));
+        (cuda.version >= OLDEST_SPLIT).then_some(query)
+    }
+}

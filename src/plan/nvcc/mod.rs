@@ -1,0 +1,152 @@
+//! CUDA under nvcc. Its stages are the ones that `nvcc --dryrun` lists, run as jobs of their own.
+
+mod call;
+mod link;
+mod script;
+
+use call::{Call, Goal};
+pub use link::link;
+use script::{Binding, Script};
+
+use super::host;
+use super::images::Built;
+use super::nvptx;
+use super::planner::{Planner, Source};
+use super::unit::{Compiled, Part, Unit};
+use crate::binary::{ImageKind, Registration};
+use crate::error::Result;
+use crate::graph::{Arg, File, Job, Kind};
+use crate::probe::facts::{ArtifactFacts, Group, Query};
+use crate::spec::{ArtifactKind, Format, Lto, Model};
+use crate::text::shell_line;
+
+pub fn dry_runs(artifact: &ArtifactFacts) -> Vec<Query> {
+    if !artifact.toolchains.iter().any(|toolchain| toolchain.is_nvcc()) {
+        return Vec::new();
+    }
+    let groups = artifact.groups.iter().filter(|group| group.model == Some(Model::Cuda));
+    let compiles = groups.flat_map(|group| {
+        goals(artifact, group).into_iter().map(move |goal| Call::compile(artifact, group, goal))
+    });
+    let link = (artifact.settings.rdc && !artifact.relations.is_open).then(|| Call::link(artifact));
+    compiles.chain(link).filter_map(|call| call.dry_run()).collect()
+}
+
+/// What nvcc is called for, for each source.
+fn goals(artifact: &ArtifactFacts, group: &Group) -> Vec<Goal> {
+    let passes = group.archs.passes();
+    match artifact.kind {
+        ArtifactKind::Device(_) if artifact.settings.rdc => vec![Goal::Object],
+        ArtifactKind::Device(Format::Ptx) => {
+            passes.iter().filter_map(|arch| arch.sm()).map(Goal::Ptx).collect()
+        }
+        ArtifactKind::Device(Format::Fatbin) => vec![Goal::Fatbin],
+        ArtifactKind::Device(_) => {
+            group.archs.machine.iter().filter_map(|arch| arch.sm()).map(Goal::Cubin).collect()
+        }
+        _ => vec![Goal::Object],
+    }
+}
+
+/// Runs one call for each source of a group, and gives their results.
+fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source, File)> {
+    let call = Call::compile(planner.artifact, group, goal);
+    let script = Script::of(planner, &call);
+    let host_flags =
+        [host::code_flags(planner, group), host::includes(planner, group), host::flags_without_lto(group)]
+            .concat();
+    let defines = host::defines(planner, group);
+    let build = |path: &String| {
+        let source = planner.source(path);
+        let Some(script) = &script else {
+            let result = whole(planner, &call, &source, &[host_flags.clone(), defines.clone()].concat());
+            return (source, result);
+        };
+        let binding = Binding {
+            stem: &source.stem,
+            source: Some(&source),
+            host_flags: &host_flags,
+            defines: &defines,
+            objects: &[],
+        };
+        let jobs = script.jobs(&binding);
+        let result = jobs.last().expect("a script has stages").outputs[0].clone();
+        for job in jobs {
+            let cubin = job.outputs[0].clone();
+            let arch = job.subject.arch.as_deref().and_then(crate::spec::arch::Arch::from_tool);
+            let arch = arch.filter(|_| job.kind == Kind::Assemble && !planner.settings.rdc);
+            planner.add(job);
+            if let Some(arch) = arch {
+                nvptx::keep_sass(planner, call.toolchain, &source.stem.for_arch(&arch), &cubin);
+            }
+        }
+        (source, result)
+    };
+    group.sources.iter().map(build).collect()
+}
+
+/// Leaves all stages to nvcc. It hands its options to a shell, so the user's text travels in a file.
+fn whole(planner: &mut Planner, call: &Call, source: &Source, host_flags: &[Arg]) -> File {
+    let stem = call.goal.arch().map_or(source.stem.clone(), |arch| source.stem.for_arch(&arch));
+    let words: Vec<String> = host_flags
+        .iter()
+        .map(|arg| match arg {
+            Arg::Text(text) => text.replace('\\', r"\\"),
+            Arg::Path { prefix, file } => format!("{prefix}{}", file.text()).replace('\\', r"\\"),
+        })
+        .collect();
+    let flags = planner.write(&stem.file(".host-flags"), shell_line(words.iter().map(String::as_str)));
+    let output =
+        if call.goal == Goal::Object { source.object.clone() } else { stem.file(call.goal.suffix()) };
+    let mut job = Job::tool(Kind::Compile, &stem.subject, call.toolchain.compiler_path())
+        .args(call.args())
+        .arg("-Xcompiler")
+        .input_as("@", &flags);
+    if planner.settings.save_temps {
+        job = job.args(["--keep", "--keep-dir"]).arg(Arg::path("", &stem.folder));
+    }
+    planner
+        .add(job.args(["-x", "cu"]).input(&source.file).to(&output).tracking_headers().reads(&call.tools()))
+}
+
+pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) -> Result<()> {
+    let kinds = call::object_code(planner.artifact);
+    for (source, object) in compile_each(planner, group, Goal::Object) {
+        if !planner.settings.rdc {
+            compiled.objects.push(object);
+            continue;
+        }
+        let machine =
+            group.archs.machine.iter().flat_map(|arch| kinds.iter().map(|&kind| (arch.clone(), kind)));
+        let ptx = group.archs.ptx.iter().map(|&sm| (crate::spec::arch::Arch::Sm(sm), ImageKind::Ptx));
+        // nvlink reads IR only in a link with LTO, and then the unit has nothing else.
+        let usable = |(_, kind): &(_, ImageKind)| {
+            *kind != ImageKind::Ir || planner.settings.lto.value != Lto::Off && kinds.len() == 1
+        };
+        let parts = machine
+            .chain(ptx)
+            .filter(usable)
+            .map(|(arch, kind)| Part { arch, kind, file: object.clone() })
+            .collect();
+        let label = source.file.text().to_owned();
+        compiled.units.push(Unit {
+            label,
+            model: Model::Cuda,
+            registration: Registration::Callback,
+            object,
+            parts,
+        });
+    }
+    Ok(())
+}
+
+/// The device-only images of each source of a group.
+pub fn images(planner: &mut Planner, group: &Group) -> Vec<Built> {
+    let mut built: Vec<Built> = vec![Vec::new(); group.sources.len()];
+    for goal in goals(planner.artifact, group) {
+        for (images, (_, file)) in built.iter_mut().zip(compile_each(planner, group, goal)) {
+            images.push((goal.arch(), file));
+        }
+    }
+    built
+}

@@ -1,0 +1,345 @@
+//! Reads a dry run of nvcc into stages, and turns those into the jobs of any one source.
+//!
+//! Arguments are never found by position. A stage writes the intermediate files that it is the first to
+//! name, and reads the rest.
+
+use std::collections::{HashMap, HashSet};
+
+use super::call::{Call, Goal, OLDEST_SPLIT};
+use crate::graph::{Arg, Env, File, Job, Kind, Response};
+use crate::plan::planner::{Planner, Source, Stem};
+use crate::text::fingerprint;
+
+pub const FOLDER: &str = "OFFCC_FOLDER";
+pub const STEM: &str = "OFFCC_STEM";
+pub const HOST_FLAGS: &str = "-DOFFCC_HOST_FLAGS";
+pub const DEFINES: &str = "OFFCC_DEFINES";
+pub const OBJECTS: &str = "OFFCC_OBJECTS.o";
+pub const SEED: &str = "OFFCC_SEED";
+
+pub struct Script {
+    stages: Vec<Stage>,
+    env: Env,
+}
+
+struct Stage {
+    kind: Kind,
+    tool: File,
+    arch: Option<String>,
+    pieces: Vec<Piece>,
+    /// What it reads without naming it: files of the toolkit, and suffixes of intermediate files.
+    toolkit_files: Vec<File>,
+    included: Vec<String>,
+}
+
+enum Piece {
+    Fixed(Arg),
+    /// An intermediate file, after a flag such as `--create=`.
+    File {
+        prefix: String,
+        suffix: String,
+        role: Role,
+    },
+    /// Text around the stem, as in a bare file name.
+    Named {
+        prefix: String,
+        suffix: String,
+    },
+    Seeded(String),
+    Source,
+    SourceName,
+    Identity,
+    HostFlags,
+    Defines,
+    Objects,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Input,
+    Output,
+    Scratch,
+}
+
+/// What stands in for the placeholders.
+pub struct Binding<'a> {
+    pub stem: &'a Stem,
+    pub source: Option<&'a Source>,
+    pub host_flags: &'a [Arg],
+    pub defines: &'a [Arg],
+    pub objects: &'a [File],
+}
+
+impl Script {
+    /// `None`, with a notice, where nvcc has to run the stages itself.
+    pub fn of(planner: &mut Planner, call: &Call) -> Option<Self> {
+        let script = match call.dry_run() {
+            Some(query) => Self::parse(planner.answer(&query), call, &planner.facts.env),
+            None => Err(format!("is older than {OLDEST_SPLIT}")),
+        };
+        let cuda = call.toolchain.cuda();
+        script
+            .map_err(|reason| {
+                planner.notice(format!("{cuda} {reason}, so each source is built by one whole nvcc job"))
+            })
+            .ok()
+    }
+
+    fn parse(text: &str, call: &Call, env: &Env) -> Result<Self, String> {
+        let (mut env, mut commands) = (env.to_vec(), Vec::new());
+        for line in text.lines().filter_map(|line| line.strip_prefix("#$ ")) {
+            match line
+                .split_once('=')
+                .filter(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+            {
+                Some((name @ "NVVMIR_LIBRARY_DIR", value)) => env.push((name.into(), value.into())),
+                Some(_) => {}
+                None if line.starts_with("rm ") => {}
+                None => commands.push(
+                    shlex::split(line)
+                        .filter(|words| !words.is_empty())
+                        .ok_or("has a step that cannot be read")?,
+                ),
+            }
+        }
+        let mut stages: Vec<Stage> =
+            commands.iter().map(|words| Stage::parse(words, call)).collect::<Result<_, _>>()?;
+        name_by_architecture(&mut stages);
+        assign_roles(&mut stages);
+        let ends_well = stages.last().is_some_and(|last| last.files().any(|(_, role)| role == Role::Output));
+        ends_well
+            .then(|| Self { stages, env: env.into() })
+            .ok_or_else(|| "lists no step that makes the result".to_owned())
+    }
+
+    pub fn jobs(&self, binding: &Binding) -> Vec<Job> {
+        self.stages.iter().map(|stage| stage.job(binding).env(&self.env)).collect()
+    }
+}
+
+impl Stage {
+    fn parse(words: &[String], call: &Call) -> Result<Self, String> {
+        let (cuda, host) = (call.toolchain.cuda(), call.host_compiler());
+        let name = words[0].rsplit('/').next().unwrap_or_default();
+        let has = |flag: &str| words.iter().any(|word| word == flag);
+        let is_host = name == crate::disk::file_name(host);
+        let kind = match name {
+            "cudafe++" => Kind::Split,
+            "cicc" => Kind::FrontEnd,
+            "ptxas" => Kind::Assemble,
+            "nvlink" => Kind::DeviceLink,
+            "fatbinary" => Kind::Package,
+            _ if is_host && has("-E") => Kind::Preprocess,
+            _ if is_host && has("-c") => Kind::HostCompile,
+            _ => return Err(format!("has a step that offcc does not know ({name})")),
+        };
+        let tool = if is_host {
+            host
+        } else {
+            cuda.tool(name).map_err(|_| format!("keeps {name} in an unknown place"))?
+        };
+        let joined =
+            words.iter().find_map(|word| word.strip_prefix("-arch=").or(word.strip_prefix("--arch=")));
+        let separate = words.windows(2).find(|pair| pair[0] == "-arch").map(|pair| pair[1].as_str());
+        let mut pieces = Vec::new();
+        for pair in words.windows(2) {
+            match Piece::parse(&pair[0], &pair[1]) {
+                Piece::Defines if pair[0] == "-D" => {
+                    *pieces.last_mut().ok_or("starts a step oddly")? = Piece::Defines
+                }
+                piece => pieces.push(piece),
+            }
+        }
+        if is_host {
+            // The parts of a split toolkit are not all where nvcc looks.
+            let elsewhere = cuda
+                .includes
+                .iter()
+                .filter(|folder| !folder.starts_with(&cuda.root) && !folder.starts_with("/usr/include"));
+            pieces.extend(elsewhere.map(|folder| Piece::Fixed(Arg::path("-isystem", &File::given(folder)))));
+        }
+        let toolkit_files = match kind {
+            Kind::FrontEnd => vec![File::given(&cuda.libdevice)],
+            Kind::DeviceLink => cuda
+                .device_runtime
+                .iter()
+                .chain(cuda.libnvvm.iter().filter(|_| call.is_lto()))
+                .map(File::given)
+                .collect(),
+            _ => Vec::new(),
+        };
+        if call.goal != Goal::Object && kind == Kind::FrontEnd && !has("--gen_module_id_file") {
+            // nvcc has the first cicc write the id for the others, which would make them wait for it.
+            pieces.push(Piece::Fixed("--gen_module_id_file".into()));
+        }
+        Ok(Self {
+            kind,
+            tool: File::given(tool),
+            arch: joined.or(separate).map(String::from),
+            pieces,
+            toolkit_files,
+            included: Vec::new(),
+        })
+    }
+
+    fn files(&self) -> impl Iterator<Item = (&String, Role)> {
+        self.pieces.iter().filter_map(|piece| {
+            if let Piece::File { suffix, role, .. } = piece { Some((suffix, *role)) } else { None }
+        })
+    }
+
+    fn job(&self, binding: &Binding) -> Job {
+        let Binding { stem, source, .. } = *binding;
+        let subject = self.arch.as_ref().map_or(stem.subject.clone(), |arch| stem.subject.arch(arch));
+        let mut job = Job::tool(self.kind, &subject, self.tool.text()).reads(&self.toolkit_files);
+        let file = |suffix: &str| {
+            source
+                .filter(|_| suffix == ".o")
+                .map_or_else(|| stem.file(suffix), |source| source.object.clone())
+        };
+        for piece in &self.pieces {
+            job = match (piece, source) {
+                (Piece::Fixed(arg), _) => job.arg(arg),
+                (Piece::File { prefix, suffix, role: Role::Input }, _) => job.input_as(prefix, &file(suffix)),
+                (Piece::File { prefix, suffix, role: Role::Output }, _) => {
+                    job.output_as(prefix, &file(suffix))
+                }
+                (Piece::File { prefix, suffix, role: Role::Scratch }, _) => {
+                    job.scratch.push(file(suffix));
+                    job.arg(Arg::path(prefix, &file(suffix)))
+                }
+                (Piece::Named { prefix, suffix }, _) => job.arg([prefix, &*stem.name, suffix].concat()),
+                (Piece::HostFlags, _) => job.args(binding.host_flags),
+                (Piece::Defines, _) => job.args(binding.defines),
+                (Piece::Objects, _) => job.inputs(binding.objects),
+                (Piece::Source, Some(source)) => job.input(&source.file),
+                (Piece::SourceName, Some(source)) => job.arg(source.file.text()),
+                (Piece::Identity, Some(source)) => job.arg(&source.identity),
+                (Piece::Seeded(prefix), Some(source)) => {
+                    job.arg(format!("{prefix}0x{}", &fingerprint(&source.identity)[..8]))
+                }
+                (_, None) => job,
+            };
+        }
+        job.inputs.extend(self.included.iter().map(|suffix| stem.file(suffix)));
+        if job.outputs.is_empty() {
+            job = job.stdout_to(&stem.file(&self.receipt()));
+        }
+        match self.kind {
+            Kind::Preprocess => job.tracking_headers().response(Response::Gnu),
+            Kind::HostCompile => {
+                job.arg(Arg::path("-iquote", &stem.folder)).tracking_headers().response(Response::Gnu)
+            }
+            Kind::DeviceLink => job.in_out_dir().response(Response::Nvidia),
+            Kind::Package => job.in_out_dir(),
+            _ => job,
+        }
+    }
+
+    /// Stands for a stage that only checks, as ptxas does for an architecture that gets PTX alone.
+    fn receipt(&self) -> String {
+        format!(".{}.checked", self.arch.as_deref().unwrap_or_default())
+    }
+}
+
+impl Piece {
+    fn parse(previous: &str, word: &str) -> Self {
+        let in_folder = word
+            .split_once(FOLDER)
+            .and_then(|(prefix, rest)| Some((prefix, rest.strip_prefix('/')?.strip_prefix(STEM)?)));
+        let owned = |(prefix, suffix): (&str, &str)| (prefix.to_owned(), suffix.to_owned());
+        match (word, in_folder.map(owned), word.split_once(STEM).map(owned)) {
+            (HOST_FLAGS, ..) => Self::HostFlags,
+            (OBJECTS, ..) => Self::Objects,
+            _ if word.ends_with(DEFINES) => Self::Defines,
+            _ if word.ends_with(SEED) => Self::Seeded(word[..word.len() - SEED.len()].to_owned()),
+            // nvcc hashes this path into symbol names. Two libraries may hold one file, and checkouts should agree.
+            _ if previous == "--orig_src_path_name" => Self::Identity,
+            _ if previous == "--orig_src_file_name" => Self::SourceName,
+            // A path in a macro, which the search path of the stem's folder serves better.
+            (_, Some((prefix, suffix)), _) if suffix.ends_with('"') => Self::Named { prefix, suffix },
+            (_, Some((prefix, suffix)), _) => {
+                let is_result = previous == "-o" || prefix == "--create=";
+                Self::File { prefix, suffix, role: if is_result { Role::Output } else { Role::Scratch } }
+            }
+            (_, _, Some((prefix, suffix))) if prefix.is_empty() && suffix == ".cu" => Self::Source,
+            (_, _, Some((prefix, suffix))) => Self::Named { prefix, suffix },
+            _ => Self::Fixed(word.into()),
+        }
+    }
+}
+
+/// nvcc's names depend on which other architectures there are. These do not: `STEM.ARCH.KIND`.
+fn name_by_architecture(stages: &mut [Stage]) {
+    let has_split = stages.iter().any(|stage| stage.kind == Kind::Split);
+    let mut names: HashMap<String, String> = HashMap::new();
+    for stage in stages.iter_mut() {
+        let Some(arch) = &stage.arch else { continue };
+        for piece in &mut stage.pieces {
+            let Piece::File { suffix, .. } = piece else { continue };
+            let parts = suffix
+                .split('.')
+                .filter(|part| !["compute_", "sm_", "lto_"].iter().any(|tag| part.starts_with(tag)));
+            let stable = format!(".{arch}{}", parts.collect::<Vec<_>>().join(".").replace(".dlink", ""));
+            match suffix.rsplit_once('.').map(|(_, extension)| extension) {
+                Some("module_id") if has_split => {}
+                // Each stage has its own, where nvcc has them share one.
+                _ if suffix.ends_with(".module_id") || suffix.ends_with(".reg.c") => *suffix = stable,
+                _ => drop(names.entry(suffix.clone()).or_insert(stable)),
+            }
+        }
+    }
+    for piece in stages.iter_mut().flat_map(|stage| &mut stage.pieces) {
+        if let Piece::File { suffix, .. } | Piece::Named { suffix, .. } = piece
+            && let Some(name) = names.get(suffix)
+        {
+            suffix.clone_from(name);
+        }
+    }
+    // A device preprocess is for the architecture of the front end that follows it.
+    for at in 1..stages.len() {
+        if stages[at - 1].kind == Kind::Preprocess && stages[at].kind == Kind::FrontEnd {
+            stages[at - 1].arch = stages[at].arch.clone();
+        }
+    }
+}
+
+fn assign_roles(stages: &mut [Stage]) {
+    let pieces = || stages.iter().flat_map(|stage| &stage.pieces);
+    // Generated code includes these by name, and the last stage compiles it.
+    let by_name: HashSet<String> = pieces()
+        .filter_map(|piece| {
+            if let Piece::Named { suffix, .. } = piece {
+                Some(suffix.trim_end_matches('"').to_owned())
+            } else {
+                None
+            }
+        })
+        .collect();
+    let mut mentions: HashMap<String, usize> = HashMap::new();
+    stages
+        .iter()
+        .flat_map(Stage::files)
+        .for_each(|(suffix, _)| *mentions.entry(suffix.clone()).or_default() += 1);
+
+    let (mut written, mut included) = (HashSet::new(), Vec::new());
+    for stage in stages.iter_mut() {
+        for piece in &mut stage.pieces {
+            let Piece::File { suffix, role, .. } = piece else { continue };
+            if !written.insert(suffix.clone()) {
+                *role = Role::Input;
+            } else if by_name.contains(suffix) {
+                included.push(suffix.clone());
+                *role = Role::Output;
+            } else if mentions[suffix] > 1 || suffix.ends_with(".reg.c") {
+                *role = Role::Output;
+            }
+        }
+        if stage.files().all(|(_, role)| role != Role::Output) {
+            included.push(stage.receipt());
+        }
+    }
+    if let Some(last) = stages.last_mut().filter(|last| last.kind == Kind::HostCompile) {
+        last.included = included;
+    }
+}

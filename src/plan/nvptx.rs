@@ -1,0 +1,253 @@
+//! From LLVM bitcode to NVIDIA code, for CUDA under clang and for OpenMP.
+
+use super::clang::{self, NVPTX};
+use super::planner::{Planner, Stem};
+use super::unit::{Part, Unit};
+use crate::binary::{ImageKind, Registration};
+use crate::error::Result;
+use crate::graph::{Arg, File, Job, Kind, Response, Step};
+use crate::probe::facts::Toolchain;
+use crate::spec::arch::{Arch, Archs};
+use crate::spec::{Lto, Settings};
+
+/// Finished code, by architecture.
+#[derive(Default)]
+pub struct Images {
+    pub cubins: Vec<(Arch, File)>,
+    pub ptx: Vec<(Arch, File)>,
+    /// nvlink's lists of the objects that register through a callback.
+    pub registrations: Vec<File>,
+}
+
+impl Images {
+    /// Every cubin, with the PTX that `archs` asks for.
+    pub fn fatbinary(
+        &self,
+        planner: &mut Planner,
+        toolchain: &Toolchain,
+        stem: &Stem,
+        archs: &Archs,
+    ) -> Result<File> {
+        let cubins = self.cubins.iter().map(|image| ("elf", image));
+        let ptx = self.ptx.iter().filter(|(arch, _)| archs.has_ptx(arch)).map(|image| ("ptx", image));
+        let mut job = Job::tool(Kind::Package, &stem.subject, toolchain.cuda().tool("fatbinary")?).arg("-64");
+        job = job
+            .output_as("--create=", &stem.file(".fatbin"))
+            .args(planner.settings.device_debug.then_some("-g"));
+        for (kind, (arch, file)) in cubins.chain(ptx) {
+            let digits = arch.sm().map(|sm| sm.digits()).unwrap_or_default();
+            job = job.input_as(&format!("--image3=kind={kind},sm={digits},file="), file);
+        }
+        Ok(planner.add(job.in_out_dir()))
+    }
+}
+
+pub fn keep_sass(planner: &mut Planner, toolchain: &Toolchain, stem: &Stem, cubin: &File) {
+    match toolchain.cuda().tools.get("nvdisasm") {
+        _ if !planner.settings.save_temps => {}
+        Some(tool) => planner.keep(
+            Job::tool(Kind::Disassemble, &stem.subject, tool).input(cubin).stdout_to(&stem.file(".sass")),
+        ),
+        None => planner.notice(
+            "`save-temps` leaves no .sass without nvdisasm (pip install nvidia-cuda-nvdisasm)".to_owned(),
+        ),
+    }
+}
+
+/// Ready-made static libraries, such as NVSHMEM's, can hold device code that nvlink must see.
+pub fn static_libraries(planner: &Planner) -> Vec<File> {
+    let links = super::host::with_dependencies(planner).flat_map(|artifact| &artifact.links);
+    let archives = links.filter_map(|link| match link {
+        crate::graph::Link::Library(library) if library.is_static() && library.name != "cudart_static" => {
+            library.file.as_ref()
+        }
+        _ => None,
+    });
+    crate::text::unique(archives.map(File::given))
+}
+
+pub struct Backend<'a> {
+    toolchain: &'a Toolchain,
+    codegen: Vec<Arg>,
+    ptxas: Vec<Arg>,
+    reads: Vec<File>,
+}
+
+impl<'a> Backend<'a> {
+    /// Works out what clang's driver would pass to its back end and to ptxas.
+    pub fn new(planner: &mut Planner, toolchain: &'a Toolchain, settings: &Settings) -> Self {
+        let own = clang::device_code_flags(settings).iter().copied();
+        let flags: Vec<&str> =
+            own.chain(clang::user_device_flags(toolchain, settings).map(String::as_str)).collect();
+        let level = flags.iter().rev().find_map(|flag| flag.strip_prefix("-O")).unwrap_or("3");
+        let has_debug_info =
+            flags.iter().rev().find(|flag| flag.starts_with("-g")).is_some_and(|flag| *flag != "-g0");
+        let values_of =
+            |option: &'static str| flags.windows(2).filter(move |pair| pair[0] == option).map(|pair| pair[1]);
+
+        let mut ptxas = match level {
+            "0" if has_debug_info => vec!["-g", "--dont-merge-basicblocks", "--return-at-end"],
+            "0" => vec!["-O0"],
+            "1" => vec!["-O1"],
+            "3" | "4" | "fast" => vec!["-O3"],
+            _ => vec!["-O2"],
+        };
+        ptxas.extend((has_debug_info && level != "0").then_some("-lineinfo"));
+        ptxas.extend(values_of("-Xcuda-ptxas"));
+
+        let (cuda_path, reads) = clang::cuda_path(planner, toolchain);
+        let mut codegen = vec![format!("--target={NVPTX}").into(), format!("-O{level}").into(), cuda_path];
+        codegen.extend(["-Wno-unknown-cuda-version", "-Qunused-arguments", "-nogpulib"].map(Arg::from));
+        codegen.extend(values_of("-mllvm").flat_map(|value| ["-mllvm", value]).map(Arg::from));
+        Self { toolchain, codegen, ptxas: ptxas.into_iter().map(Arg::from).collect(), reads }
+    }
+
+    /// Generates PTX from bitcode that is optimised already.
+    fn generate(&self, planner: &mut Planner, stem: &Stem, arch: &Arch, bitcode: &File) -> File {
+        let job = Job::tool(Kind::Codegen, &stem.subject, self.toolchain.compiler_path()).args(&self.codegen);
+        let job = job.args([&format!("-march={arch}"), "-Xclang", "-disable-llvm-passes", "-S", "-xir"]);
+        planner.add(job.input(bitcode).to(&stem.file(".ptx")).reads(&self.reads))
+    }
+
+    pub fn assemble(
+        &self,
+        planner: &mut Planner,
+        stem: &Stem,
+        arch: &Arch,
+        ptx: &File,
+        relocatable: bool,
+    ) -> Result<File> {
+        let job = Job::tool(Kind::Assemble, &stem.subject, self.toolchain.cuda().tool("ptxas")?)
+            .arg("-m64")
+            .args(&self.ptxas);
+        Ok(planner.add(
+            job.arg(format!("-arch={arch}"))
+                .args(relocatable.then_some("-c"))
+                .input(ptx)
+                .to(&stem.file(".cubin")),
+        ))
+    }
+
+    fn relocatable_cubin(
+        &self,
+        planner: &mut Planner,
+        stem: &Stem,
+        arch: &Arch,
+        bitcode: &File,
+    ) -> Result<File> {
+        let ptx = self.generate(planner, stem, arch, bitcode);
+        self.assemble(planner, stem, arch, &ptx, true)
+    }
+
+    /// Gives each NVIDIA bitcode among `parts` its relocatable machine code.
+    pub fn add_machine_code(&self, planner: &mut Planner, stem: &Stem, parts: &mut Vec<Part>) -> Result<()> {
+        for Part { arch, file, .. } in parts.clone().into_iter().filter(|part| part.arch.sm().is_some()) {
+            let file = self.relocatable_cubin(planner, &stem.for_arch(&arch), &arch, &file)?;
+            parts.push(Part { arch, kind: ImageKind::Machine, file });
+        }
+        Ok(())
+    }
+
+    /// Links bitcode into one module and optimises it. If it is `closed`, only what the host can reach stays visible.
+    fn merge(&self, planner: &mut Planner, stem: &Stem, bitcode: &[&File], closed: bool) -> Result<File> {
+        let clang = self.toolchain.clang();
+        let link = Job::tool(Kind::DeviceLink, &stem.subject, clang.tool("llvm-link")?)
+            .arg("-S")
+            .inputs(bitcode.iter().copied());
+        let linked = planner.add(link.to(&stem.file(".linked.ll")).response(Response::Gnu));
+        let mut optimize = Job::tool(Kind::Optimize, &stem.subject, clang.tool("opt")?);
+        let pipeline = if planner.settings.device_debug { "globaldce" } else { "lto<O3>" };
+        if closed {
+            let list = Job::step(Kind::Generate, &stem.subject, Step::HostVisibleSymbols)
+                .output(&stem.file(".visible"));
+            let visible = planner.add(list.input(&linked));
+            optimize = optimize.input_as("-internalize-public-api-file=", &visible);
+        }
+        let passes = format!("-passes={}{pipeline}", if closed { "internalize," } else { "" });
+        Ok(planner.add(optimize.arg(passes).input(&linked).to(&stem.file(".bc"))))
+    }
+
+    /// Links `units` for one architecture, adding its cubin and whole-program PTX to `images`.
+    pub fn link(
+        &self,
+        planner: &mut Planner,
+        stem: &Stem,
+        arch: &Arch,
+        units: &[Unit],
+        images: &mut Images,
+    ) -> Result<()> {
+        let (stem, archs) = (stem.for_arch(arch), &self.toolchain.archs);
+        let is_lto = planner.settings.lto.value != Lto::Off;
+        let (with_bitcode, without): (Vec<&Unit>, Vec<&Unit>) =
+            units.iter().partition(|unit| unit.bitcode(arch).is_some());
+        let bitcode: Vec<&File> = with_bitcode.iter().filter_map(|unit| unit.bitcode(arch)).collect();
+        let mut ptx = None;
+        if without.is_empty() {
+            let merged = self.merge(planner, &stem, &bitcode, true)?;
+            ptx = Some(self.generate(planner, &stem, arch, &merged));
+            images.ptx.extend(ptx.clone().map(|ptx| (arch.clone(), ptx)));
+        } else if archs.has_ptx(arch) {
+            planner.notice(format!(
+                "`{}` gets no PTX, so it will not run on newer GPUs: {} has no LLVM bitcode; build that with offcc, \
+                 or with clang and -foffload-lto",
+                planner.name(),
+                without[0].label
+            ));
+        }
+        if !archs.machine.contains(arch) {
+            return Ok(());
+        }
+        let cubin = match ptx.filter(|_| is_lto) {
+            Some(ptx) => self.assemble(planner, &stem, arch, &ptx, false)?,
+            None if is_lto && !bitcode.is_empty() => {
+                let part = Stem { name: format!("{}.part", stem.name), ..stem.clone() };
+                let merged = self.merge(planner, &part, &bitcode, false)?;
+                let cubin = self.relocatable_cubin(planner, &part, arch, &merged)?;
+                self.nvlink(planner, &stem, arch, vec![cubin], &without, images)?
+            }
+            None => {
+                self.nvlink(planner, &stem, arch, Vec::new(), &units.iter().collect::<Vec<_>>(), images)?
+            }
+        };
+        keep_sass(planner, self.toolchain, &stem, &cubin);
+        images.cubins.push((arch.clone(), cubin));
+        Ok(())
+    }
+
+    fn nvlink(
+        &self,
+        planner: &mut Planner,
+        stem: &Stem,
+        arch: &Arch,
+        mut inputs: Vec<File>,
+        units: &[&Unit],
+        images: &mut Images,
+    ) -> Result<File> {
+        for (index, unit) in units.iter().enumerate() {
+            inputs.push(match (unit.best(arch, ImageKind::Machine), unit.bitcode(arch)) {
+                (Some(part), _) => part.file.clone(),
+                (None, Some(bitcode)) => {
+                    let subject = crate::graph::Subject {
+                        source: Some(unit.label.as_str().into()),
+                        ..stem.subject.clone()
+                    };
+                    let own = Stem { name: format!("{}.input{index}", stem.name), subject, ..stem.clone() };
+                    self.relocatable_cubin(planner, &own, arch, bitcode)?
+                }
+                (None, None) => unit.object.clone(),
+            });
+        }
+        let cuda = self.toolchain.cuda();
+        let job =
+            Job::tool(Kind::DeviceLink, &stem.subject, cuda.tool("nvlink")?).arg(format!("--arch={arch}"));
+        let mut job =
+            job.args(planner.settings.device_debug.then_some("-g")).inputs(&inputs).to(&stem.file(".cubin"));
+        if units.iter().any(|unit| unit.registration == Registration::Callback) {
+            let list = stem.file(".reg.c");
+            job = job.arg("--ignore-host-info").output_as("--register-link-binaries=", &list);
+            job = job.inputs(&cuda.device_runtime.as_ref().map(File::given));
+            images.registrations.push(list);
+        }
+        Ok(planner.add(job.in_out_dir().response(Response::Nvidia)))
+    }
+}

@@ -1,0 +1,80 @@
+//! The `.pc` file beside a library.
+
+use super::planner::Planner;
+use super::{host, link};
+use crate::disk;
+use crate::graph::{File, Library, Link};
+use crate::spec::ArtifactKind;
+use crate::text::{fill, unique};
+
+/// pkg-config splits values as a shell does, and `#` starts a comment.
+fn escape(word: &str) -> String {
+    let needs_escape = |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !"_-+=/.,:@%".contains(c);
+    word.chars().flat_map(|c| needs_escape(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+fn own(file: &File) -> String {
+    match file.text().strip_prefix("lib").and_then(|name| name.rsplit_once('.')) {
+        Some((name, _)) => format!("-l{name}"),
+        None => format!("${{libdir}}/{}", file.text()),
+    }
+}
+
+fn outside(library: &Library) -> Vec<String> {
+    let Some(file) = &library.file else { return vec![format!("-l{}", library.name)] };
+    let name = disk::file_name(file);
+    let is_usual = ["so", "a"].iter().any(|extension| name == format!("lib{}.{extension}", library.name));
+    let folder = file.parent().unwrap_or(file).display();
+    vec![format!("-L{folder}"), if is_usual { format!("-l{}", library.name) } else { format!("-l:{name}") }]
+}
+
+pub fn write(planner: &mut Planner, library: &File) -> File {
+    let (artifact, root) = (planner.artifact, &planner.facts.root);
+    let mut compile = Vec::new();
+    for each in host::with_dependencies(planner) {
+        compile.extend(
+            each.settings
+                .include
+                .iter()
+                .map(|folder| format!("-I{}", disk::tidy(&root.join(folder)).display())),
+        );
+        compile.extend(each.toolchains.iter().flat_map(host::toolkit_flags));
+    }
+    let mut compile: Vec<String> = unique(compile).iter().map(|flag| escape(flag)).collect();
+    compile.extend(artifact.package_flags.iter().map(|flag| escape(flag)));
+
+    // A vendor's driver that links a `later` library needs the device code of those below it too.
+    let open = artifact.relations.opens.iter().filter(|_| artifact.relations.is_open);
+    let mut libs: Vec<String> = [library]
+        .into_iter()
+        .chain(open.filter_map(|&index| planner.earlier[index].files.first()))
+        .map(own)
+        .collect();
+    let links = link::link_line(planner);
+    let mut needs = Vec::new();
+    for link in &links {
+        match link {
+            Link::Archive { file, .. } | Link::Shared(file) => needs.push(own(file)),
+            Link::Library(library) => needs.extend(outside(library).iter().map(|flag| escape(flag))),
+            Link::Flag(flag) => needs.push(escape(flag)),
+        }
+    }
+    needs.extend(link::rpaths(&links).iter().map(|folder| escape(&format!("-Wl,-rpath,{folder}"))));
+    if artifact.kind == ArtifactKind::Shared || links.iter().any(|link| matches!(link, Link::Shared(_))) {
+        libs.push("-Wl,-rpath,${libdir}".to_owned());
+    }
+    // A static library is of no use without what it needs, so that does not wait for --static.
+    if artifact.kind == ArtifactKind::Static {
+        libs.append(&mut needs);
+    }
+    let values = [
+        ("NAME", planner.name()),
+        ("CFLAGS", &compile.join(" ")),
+        ("LIBS", &libs.join(" ")),
+        ("PRIVATE", &needs.join(" ")),
+    ];
+    planner.write(
+        &File::built(format!("{}.pc", planner.name())),
+        fill(include_str!("../../templates/library.pc"), &values),
+    )
+}

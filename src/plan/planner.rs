@@ -1,0 +1,180 @@
+//! The state of planning one artifact, and the names of its intermediate files.
+
+use std::path::Path;
+
+use super::unit::Unit;
+use crate::graph::{Action, File, Image, Job, Kind, Link, Step, Subject};
+use crate::probe::facts::{ArtifactFacts, Facts, Query};
+use crate::spec::Settings;
+use crate::text::fingerprint;
+
+pub struct Planner<'a> {
+    pub facts: &'a Facts,
+    pub artifact: &'a ArtifactFacts,
+    pub settings: &'a Settings,
+    /// What became of the artifacts before this one.
+    pub earlier: &'a [Planned],
+    pub subject: Subject,
+    /// Outputs that only `save-temps` wants.
+    pub kept: Vec<File>,
+    folder: String,
+    jobs: &'a mut Vec<Job>,
+    first_job: usize,
+    notices: &'a mut Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Planned {
+    pub files: Vec<File>,
+    /// Its own archive or shared library, then what that needs from outside the build.
+    pub links: Vec<Link>,
+    /// The device code that a `later` library leaves open.
+    pub units: Vec<Unit>,
+    pub images: Vec<Image>,
+}
+
+/// Names a family of intermediate files: `FOLDER/STEM` and a suffix.
+#[derive(Clone, Debug)]
+pub struct Stem {
+    pub folder: File,
+    pub name: String,
+    pub subject: Subject,
+}
+
+impl Stem {
+    pub fn file(&self, suffix: &str) -> File {
+        File::built([self.folder.text(), "/", &self.name, suffix].concat())
+    }
+
+    /// The family of one architecture: `STEM.ARCH` and a suffix.
+    pub fn for_arch(&self, arch: &crate::spec::arch::Arch) -> Self {
+        Self {
+            folder: self.folder.clone(),
+            name: format!("{}.{}", self.name, arch.file_tag()),
+            subject: self.subject.arch(arch),
+        }
+    }
+}
+
+pub struct Source {
+    pub file: File,
+    pub stem: Stem,
+    /// Tells this compilation from every other in a program, and is the same in every checkout.
+    pub identity: String,
+    /// Its name is unique within the artifact, since archives keep no folders.
+    pub object: File,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(
+        facts: &'a Facts,
+        artifact: &'a ArtifactFacts,
+        earlier: &'a [Planned],
+        jobs: &'a mut Vec<Job>,
+        notices: &'a mut Vec<String>,
+    ) -> Self {
+        let (name, settings) = (&artifact.name.value, &artifact.settings);
+        let folder = format!("{}/{}", if settings.save_temps { "temps" } else { ".offcc/work" }, plain(name));
+        let subject = Subject { artifact: name.as_str().into(), ..Subject::default() };
+        Self {
+            facts,
+            artifact,
+            settings,
+            earlier,
+            subject,
+            kept: Vec::new(),
+            folder,
+            first_job: jobs.len(),
+            jobs,
+            notices,
+        }
+    }
+
+    pub fn name(&self) -> &'a str {
+        &self.artifact.name.value
+    }
+
+    /// Adds a job, and gives its first output.
+    pub fn add(&mut self, mut job: Job) -> File {
+        if matches!(job.action, Action::Tool(_) | Action::Step(Step::LtoAssembly)) && job.env.is_empty() {
+            job.env = self.facts.env.clone();
+        }
+        let output = job.outputs[0].clone();
+        self.jobs.push(job);
+        output
+    }
+
+    /// Adds a job that several others need, unless it is there already.
+    pub fn add_once(&mut self, job: Job) -> File {
+        match self.jobs[self.first_job..].iter().any(|other| other.outputs[0] == job.outputs[0]) {
+            true => job.outputs[0].clone(),
+            false => self.add(job),
+        }
+    }
+
+    /// Adds a job whose output is only there to be read by people.
+    pub fn keep(&mut self, job: Job) {
+        let output = self.add(job);
+        self.kept.push(output);
+    }
+
+    pub fn notice(&mut self, notice: String) {
+        self.notices.push(notice);
+    }
+
+    pub fn answer(&self, query: &Query) -> &'a str {
+        self.facts.answers.get(query).expect("dry_runs lists every query that planning makes")
+    }
+
+    pub fn write(&mut self, file: &File, text: String) -> File {
+        self.add(Job::step(Kind::Generate, &self.subject, Step::Write).output(file).arg(text))
+    }
+
+    /// Moves a finished file to where users look for it. Until then they see the old one, or none.
+    pub fn publish(&mut self, subject: &Subject, file: &File, name: String) -> File {
+        self.add(Job::step(Kind::Publish, subject, Step::Copy).output(&File::built(name)).input(file))
+    }
+
+    /// Makes a folder of links, for tools that expect a layout that the toolkit does not have. Gives the
+    /// folder, and the file that stands for it among inputs.
+    pub fn view(&mut self, name: &str, links: &[(String, &Path)]) -> (File, File) {
+        let folder = File::built(format!(".offcc/work/{}/{name}", plain(self.name())));
+        let job = Job::step(Kind::Generate, &self.subject, Step::Symlinks).output(&folder.with("/links.txt"));
+        let pairs = links.iter().flat_map(|(name, target)| [name.clone(), target.display().to_string()]);
+        (folder, self.add_once(job.args(pairs)))
+    }
+
+    /// The family of the artifact's own files: `NAME` and a suffix.
+    pub fn stem(&self) -> Stem {
+        Stem {
+            folder: File::built(self.folder.as_str()),
+            name: self.name().to_owned(),
+            subject: self.subject.clone(),
+        }
+    }
+
+    /// Each source has a folder named after its whole path, so that no two collide.
+    pub fn source(&self, path: &str) -> Source {
+        let identity = format!("{}/{}/{path}", self.facts.namespace, self.name());
+        let name = Path::new(path).file_stem().map_or("source".into(), |stem| plain(&stem.to_string_lossy()));
+        let subject = Subject { source: Some(path.into()), ..self.subject.clone() };
+        let stem =
+            Stem { folder: File::built(format!("{}/{}", self.folder, plain_path(path))), name, subject };
+        let object = stem.file(&format!("-{}.o", &fingerprint(path)[..8]));
+        Source { file: File::Given(path.into()), stem, identity, object }
+    }
+}
+
+/// Tools split names at commas, put them in generated code, and take a leading dash for an option.
+fn plain(name: &str) -> String {
+    let is_plain = |at: usize, c: char| c.is_ascii_alphanumeric() || c == '_' || at > 0 && "-.+".contains(c);
+    let kept: String =
+        name.chars().take(80).enumerate().map(|(at, c)| if is_plain(at, c) { c } else { '_' }).collect();
+    if name == ".." { "__".to_owned() } else { kept }
+}
+
+/// The path itself where it is plain. Otherwise a fingerprint keeps the changed one unique.
+fn plain_path(path: &str) -> String {
+    let kept = path.split('/').filter(|part| !part.is_empty()).map(plain).collect::<Vec<_>>().join("/");
+    if kept == path { kept } else { format!("{kept}-{}", &fingerprint(path)[..8]) }
+}

@@ -1,0 +1,282 @@
+//! From what was asked for, what the toolchain has and what is plugged in, to the architectures to build.
+
+use super::Prober;
+use crate::error::{Error, Result};
+use crate::spec::arch::{Arch, ArchRequest, Archs, Code, Scope, Sm, Vendor};
+use crate::spec::{ArchList, Given, Model, Origin, Settings};
+use crate::text::{list, unique};
+
+/// Its PTX runs on every GPU that CUDA 13 supports.
+const PORTABLE_DEFAULT: Sm = Sm::portable(75);
+/// AMD code has no portable form, so without a GPU offcc builds for the common ones that ROCm has here.
+const HIP_DEFAULTS: &[&str] = &["gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100"];
+
+/// The architectures that one toolchain can build for.
+pub struct Supported {
+    pub archs: Vec<Arch>,
+    /// Names the toolchain in messages.
+    pub by: String,
+}
+
+impl Supported {
+    fn has(&self, arch: &Arch) -> bool {
+        match arch {
+            Arch::Gfx(gfx) => {
+                self.archs.iter().filter_map(Arch::gfx).any(|known| known.processor == gfx.processor)
+            }
+            _ => self.archs.contains(arch),
+        }
+    }
+
+    fn portable(&self) -> impl Iterator<Item = Sm> {
+        self.archs.iter().filter_map(Arch::sm).filter(|sm| sm.scope == Scope::Portable)
+    }
+
+    fn lacks(&self, arch: &Arch) -> Error {
+        let theirs = self.archs.iter().filter(|known| known.vendor() == arch.vendor());
+        let error = Error::input(format!("{} cannot build for {arch}", self.by));
+        match list(theirs) {
+            known if known.is_empty() => error.help("run `offcc doctor` to see what is missing"),
+            known => error
+                .note(format!("it has {known}"))
+                .help("choose from those, or use a toolchain that has it"),
+        }
+    }
+}
+
+pub fn fits(model: Model, vendor: Option<Vendor>) -> bool {
+    matches!(
+        (model, vendor),
+        (Model::OpenMp, _)
+            | (_, None)
+            | (Model::Cuda, Some(Vendor::Nvidia))
+            | (Model::Hip, Some(Vendor::Amd))
+    )
+}
+
+/// The model of a `.cu` file for which none is set.
+pub fn model_of_cu(prober: &Prober, settings: &Settings) -> Model {
+    let lists = [&settings.needed_arch, &settings.arch, &settings.user_arch];
+    let requests = lists.into_iter().find(|list| !list.is_empty()).map_or(&[][..], Vec::as_slice);
+    let names = |vendor| requests.iter().any(|request| request.value.vendor() == Some(vendor));
+    let only_amd_here = || prober.gpus(Vendor::Nvidia).is_empty() && !prober.gpus(Vendor::Amd).is_empty();
+    let is_amd = names(Vendor::Amd)
+        || requests.iter().any(|request| request.value == ArchRequest::Native) && only_amd_here();
+    if is_amd && !names(Vendor::Nvidia) { Model::Hip } else { Model::Cuda }
+}
+
+/// Refuses architectures that `model` cannot have.
+pub fn check_vendors(settings: &Settings, model: Model) -> Result<()> {
+    let requests = if settings.needed_arch.is_empty() { &settings.arch } else { &settings.needed_arch };
+    let stray = requests.iter().find(|request| !fits(model, request.value.vendor()));
+    let Some(Given { value: ArchRequest::One(arch, _), origin }) = stray else { return Ok(()) };
+    let wanted = if model == Model::Cuda { "sm_" } else { "gfx" };
+    Err(Error::input(format!("{} code cannot be built for {arch}", model.title()))
+        .at(origin)
+        .note("`sm_` and `gfx` mix only under OpenMP, which also has `host`")
+        .help(format!(
+            "give this artifact only {wanted} architectures, and make another artifact for the rest"
+        )))
+}
+
+/// What the settings ask of `model`, or else other tools' variables. Empty means the default.
+pub fn requests(prober: &Prober, settings: &Settings, model: Model) -> Result<ArchList> {
+    let fitting = |list: &ArchList| -> ArchList {
+        list.iter().filter(|request| fits(model, request.value.vendor())).cloned().collect()
+    };
+    if !fitting(&settings.needed_arch).is_empty() {
+        return Ok(fitting(&settings.needed_arch));
+    }
+    let (mut requests, users) = (fitting(&settings.arch), fitting(&settings.user_arch));
+    let replaces = |user: &Given<ArchRequest>, own: Option<Vendor>| match (user.value.vendor(), own) {
+        (Some(theirs), Some(own)) => theirs == own,
+        (theirs, own) => theirs.or(own) != Some(Vendor::Host),
+    };
+    requests.retain(|own| !users.iter().any(|user| replaces(user, own.value.vendor())));
+    requests.extend(users);
+    if requests.is_empty() { from_other_tools(prober, model) } else { Ok(requests) }
+}
+
+fn from_other_tools(prober: &Prober, model: Model) -> Result<ArchList> {
+    let variables: &[&str] = match model {
+        Model::Cuda => &["CUDAARCHS", "CUDA_COMPUTE_CAP", "TORCH_CUDA_ARCH_LIST"],
+        Model::Hip => &["PYTORCH_ROCM_ARCH", "HCC_AMDGPU_TARGET"],
+        Model::OpenMp => &[],
+    };
+    let Some((name, value)) = variables.iter().find_map(|&name| Some((name, prober.machine.var(name)?)))
+    else {
+        return Ok(Vec::new());
+    };
+    let origin = Origin::Variable(name.to_owned());
+    let request = |word: &str| match ArchRequest::parse(word).map_err(|error| error.at(&origin))? {
+        // In CMake a bare number means machine code and PTX.
+        ArchRequest::One(arch, Code::Usual) if name == "CUDAARCHS" => Ok(ArchRequest::One(arch, Code::Both)),
+        request => Ok(request),
+    };
+    let words = value.split([',', ';', ' ']).filter(|word| !word.is_empty());
+    words.map(|word| Ok(Given::new(request(word)?, &origin))).collect()
+}
+
+pub struct Resolver<'a> {
+    pub prober: &'a Prober,
+    pub model: Model,
+    pub supported: &'a Supported,
+}
+
+type Wanted = Vec<(Arch, Code)>;
+
+impl Resolver<'_> {
+    /// Also gives what the user should be told about the result.
+    pub fn resolve(&self, settings: &Settings, requests: &ArchList) -> Result<(Archs, Vec<String>)> {
+        let mut notices = Vec::new();
+        let mut wanted = if requests.is_empty() { self.default(&mut notices)? } else { Vec::new() };
+        for request in requests {
+            wanted.extend(
+                self.expand(&request.value, &mut notices).map_err(|error| error.at(&request.origin))?,
+            );
+        }
+        if let Some(minimum) = &settings.min_arch {
+            for (arch, _) in wanted
+                .iter_mut()
+                .filter(|(arch, _)| arch.sm().is_some_and(|sm| sm.number < minimum.value.number))
+            {
+                *arch = Arch::Sm(minimum.value);
+                self.check(arch).map_err(|error| error.at(&minimum.origin))?;
+            }
+        }
+        let archs = self.with_ptx(&wanted, settings.ptx);
+        check_amd_features(&archs).map_err(|error| error.at(&requests[0].origin))?;
+        Ok((archs, notices))
+    }
+
+    fn check(&self, arch: &Arch) -> Result<()> {
+        if self.supported.has(arch) { Ok(()) } else { Err(self.supported.lacks(arch)) }
+    }
+
+    fn expand(&self, request: &ArchRequest, notices: &mut Vec<String>) -> Result<Wanted> {
+        let plain = |arch: &&Arch| match arch {
+            Arch::Sm(sm) => sm.scope == Scope::Portable,
+            Arch::Gfx(gfx) => !gfx.processor.ends_with("generic"),
+            Arch::Host => false,
+        };
+        let all = || self.supported.archs.iter().filter(plain).map(|arch| (arch.clone(), Code::Usual));
+        match request {
+            ArchRequest::One(arch, Code::PtxOnly) if self.model == Model::OpenMp => {
+                Err(Error::input("OpenMP cannot carry PTX alone").help(format!("write {arch}")))
+            }
+            ArchRequest::One(arch, code) => self.check(arch).map(|()| vec![(arch.clone(), *code)]),
+            ArchRequest::All => Ok(all().collect()),
+            ArchRequest::AllMajor => {
+                let oldest = self.supported.portable().min();
+                let is_major = |arch: &Arch| match arch {
+                    Arch::Sm(sm) => sm.number % 10 == 0 || Some(*sm) == oldest,
+                    _ => HIP_DEFAULTS.contains(&arch.to_string().as_str()),
+                };
+                Ok(all().filter(|(arch, _)| is_major(arch)).collect())
+            }
+            ArchRequest::Native => {
+                Some(self.present(notices)).filter(|present| !present.is_empty()).ok_or_else(|| {
+                    Error::input(format!("`native` found no GPU that {} can build for", self.supported.by))
+                        .notes(notices.drain(..))
+                        .help("name the architectures, or leave `arch` unset to get a portable default")
+                })
+            }
+        }
+    }
+
+    /// Code for the GPUs of this machine, as near as the toolchain comes.
+    fn present(&self, notices: &mut Vec<String>) -> Wanted {
+        let vendors =
+            [Vendor::Nvidia, Vendor::Amd].into_iter().filter(|vendor| fits(self.model, Some(*vendor)));
+        let present = unique(vendors.flat_map(|vendor| self.prober.gpus(vendor)).map(|gpu| gpu.arch.clone()));
+        let nearest = |arch: Arch| {
+            if self.supported.has(&arch) {
+                return Some((arch, Code::Usual));
+            }
+            let older = self
+                .supported
+                .portable()
+                .filter(|known| arch.sm().is_some_and(|gpu| known.number < gpu.number));
+            let older = older.max().filter(|_| self.model == Model::Cuda);
+            let outcome = older.map_or("it is left out".to_owned(), |sm| {
+                format!("it will run PTX for {}", sm.virtual_name())
+            });
+            notices
+                .push(format!("{} cannot build for this machine's {arch}, so {outcome}", self.supported.by));
+            older.map(|sm| (Arch::Sm(sm), Code::PtxOnly))
+        };
+        present.into_iter().filter_map(nearest).collect()
+    }
+
+    fn default(&self, notices: &mut Vec<String>) -> Result<Wanted> {
+        let present = self.present(notices);
+        let fallback: Wanted = match self.model {
+            Model::Cuda => {
+                let portable = self.supported.portable().filter(|sm| *sm >= PORTABLE_DEFAULT).min();
+                portable.map(|sm| (Arch::Sm(sm), Code::Both)).into_iter().collect()
+            }
+            Model::Hip => {
+                let known = HIP_DEFAULTS.iter().filter_map(|name| Arch::from_tool(name));
+                known.filter(|arch| self.supported.has(arch)).map(|arch| (arch, Code::Usual)).collect()
+            }
+            Model::OpenMp => vec![(Arch::Host, Code::Usual)],
+        };
+        if present.is_empty() {
+            let (first, _) = fallback.first().ok_or_else(|| {
+                Error::input(format!("{} has none of the default architectures", self.supported.by))
+                    .help("set `arch`")
+            })?;
+            let what = match self.model {
+                Model::Cuda => format!("{first} and, through its PTX, every later GPU"),
+                _ => list(fallback.iter().map(|(arch, _)| arch)),
+            };
+            notices.push(format!(
+                "no GPU found, so {} is built for {what}; set `arch` to choose",
+                self.model.title()
+            ));
+        }
+        Ok(if self.model == Model::Cuda || present.is_empty() {
+            [fallback, present].concat()
+        } else {
+            present
+        })
+    }
+
+    fn with_ptx(&self, wanted: &Wanted, carry_ptx: bool) -> Archs {
+        let mut archs = Archs::default();
+        let mut newest = None;
+        for (arch, code) in wanted {
+            if *code != Code::PtxOnly {
+                archs.machine.push(arch.clone());
+            }
+            match (arch.sm().filter(|_| self.model == Model::Cuda), code) {
+                (Some(sm), Code::PtxOnly) => archs.ptx.push(sm),
+                (Some(sm), Code::Both) if carry_ptx => archs.ptx.push(sm),
+                (Some(sm), Code::Usual) if carry_ptx && sm.scope == Scope::Portable => {
+                    newest = newest.max(Some(sm))
+                }
+                _ => {}
+            }
+        }
+        archs.ptx.extend(newest);
+        archs.machine.sort();
+        archs.machine.dedup();
+        archs.ptx.sort();
+        archs.ptx.dedup();
+        archs
+    }
+}
+
+/// AMD's runtime could not choose between `gfx90a` and `gfx90a:xnack+` in one program.
+fn check_amd_features(archs: &Archs) -> Result<()> {
+    let named =
+        |features: &[String]| list(features.iter().map(|feature| feature.trim_end_matches(['+', '-'])));
+    let ids: Vec<_> = archs.machine.iter().filter_map(Arch::gfx).collect();
+    let clash = ids.windows(2).find(|pair| {
+        pair[0].processor == pair[1].processor && named(&pair[0].features) != named(&pair[1].features)
+    });
+    clash.map_or(Ok(()), |pair| {
+        Err(Error::input(format!("{} and {} cannot be built together", pair[0], pair[1]))
+            .help("name the same features for one processor each time, or keep only the one with fewer"))
+    })
+}

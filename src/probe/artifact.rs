@@ -1,0 +1,311 @@
+//! Gathers the facts of one artifact: its files, their models, and the toolchains that these call for.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::archs::{self, Resolver};
+use super::choose::{Need, choose};
+use super::facts::{ArtifactFacts, Group, ReadyMade, Toolchain};
+use super::sources::{self, FileKind, Matcher};
+use super::{Prober, libraries, sealing};
+use crate::binary::{self, ImageKind, Registration, Relocatable};
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::graph::{Library, Link};
+use crate::spec::arch::{ArchRequest, Archs, Code, Vendor};
+use crate::spec::{
+    ArchList, Artifact, ArtifactKind, Format, Given, Language, Lto, Model, Origin, Relations, Settings, Spec,
+};
+use crate::text::unique;
+
+pub struct Gatherer<'a> {
+    pub prober: &'a Prober,
+    pub spec: &'a Spec,
+    pub artifact: &'a Artifact,
+    pub earlier: &'a [ArtifactFacts],
+    pub out: &'a Path,
+}
+
+impl Gatherer<'_> {
+    pub fn gather(&self, relations: Relations) -> Result<ArtifactFacts> {
+        let settings = self.spec.settings(self.artifact, &[])?;
+        let mut facts = ArtifactFacts {
+            name: self.artifact.name.clone(),
+            kind: self.artifact.kind.clone(),
+            relations,
+            absorbs: Vec::new(),
+            host: self.prober.host(settings.host_compiler.as_ref())?,
+            settings,
+            groups: Vec::new(),
+            ready_made: Vec::new(),
+            toolchains: Vec::new(),
+            package_flags: Vec::new(),
+            links: Vec::new(),
+        };
+        match &self.artifact.kind {
+            ArtifactKind::Prebuilt { archive, .. } if facts.relations.is_open => {
+                facts
+                    .ready_made
+                    .push(self.read_ready_made(&Given::new(archive.to_string_lossy(), &facts.name.origin))?);
+            }
+            ArtifactKind::Prebuilt { .. } => {}
+            _ => self.add_files(&mut facts)?,
+        }
+        facts.absorbs = sealing::absorbed(&facts, self.earlier)?;
+        if !matches!(facts.kind, ArtifactKind::Prebuilt { .. }) {
+            self.add_toolchains(&mut facts)?;
+            self.add_links(&mut facts)?;
+        }
+        Ok(facts)
+    }
+
+    /// Sorts the files into groups of sources and ready-made inputs.
+    fn add_files(&self, facts: &mut ArtifactFacts) -> Result<()> {
+        let (machine, overrides) = (&self.prober.machine, &self.artifact.overrides);
+        let files = sources::gather(machine, &facts.settings, self.out)?;
+        if files.is_empty() && facts.relations.opens.is_empty() {
+            let cause = if facts.settings.sources.is_empty() {
+                "has no sources"
+            } else {
+                "has all its sources excluded"
+            };
+            return Err(Error::input(format!("`{}` {cause}", facts.name.value))
+                .at(&facts.name.origin)
+                .help("list files, folders or globs in `sources`, and check `exclude`"));
+        }
+        let mut matching: Vec<Vec<usize>> = vec![Vec::new(); files.len()];
+        for (index, glob) in overrides
+            .iter()
+            .enumerate()
+            .flat_map(|(index, each)| each.globs.iter().map(move |glob| (index, glob)))
+        {
+            let matcher = Matcher::new(machine, glob)?;
+            let matched = files.iter().zip(&mut matching).filter(|(file, _)| matcher.matches(&file.value));
+            if matched.map(|(_, indices)| indices.push(index)).count() == 0 {
+                return Err(Error::input(format!(
+                    "`{}` matches none of the sources of `{}`",
+                    glob.value, facts.name.value
+                ))
+                .at(&glob.origin)
+                .help("mend the glob, or remove the override"));
+            }
+        }
+
+        let mut groups: BTreeMap<(Vec<usize>, Option<Language>), usize> = BTreeMap::new();
+        for (file, mut indices) in files.into_iter().zip(matching) {
+            indices.dedup();
+            let by_extension = match FileKind::of(&file.value) {
+                Some(FileKind::Source(language)) => Some(language),
+                None => None,
+                Some(FileKind::ReadyMade) => {
+                    facts.ready_made.push(self.read_ready_made(&file)?);
+                    continue;
+                }
+                Some(FileKind::SharedLibrary) => {
+                    let path = disk::tidy(&machine.root.join(&file.value));
+                    facts.links.push(Link::Library(libraries::at(disk::file_name(&path), path.clone())));
+                    continue;
+                }
+            };
+            let key = (indices, by_extension);
+            if !groups.contains_key(&key) {
+                let settings = self
+                    .spec
+                    .settings(self.artifact, &key.0.iter().map(|&at| &overrides[at]).collect::<Vec<_>>())?;
+                groups.insert(key.clone(), facts.groups.len());
+                facts.groups.push(self.group(settings, by_extension, &file)?);
+            }
+            facts.groups[groups[&key]].sources.push(file.value);
+        }
+        Ok(())
+    }
+
+    fn group(
+        &self,
+        settings: Settings,
+        by_extension: Option<Language>,
+        file: &Given<String>,
+    ) -> Result<Group> {
+        let language = settings.language.or(by_extension).ok_or_else(|| {
+            Error::input(format!("the name of `{}` does not tell its language", file.value))
+                .at(&file.origin)
+                .help("set `language` for it; a header needs no entry in `sources`")
+        })?;
+        let model = match (language, settings.model) {
+            (Language::Hip, _) => Some(Model::Hip),
+            (Language::Cuda, Some(model @ (Model::Cuda | Model::Hip))) => Some(model),
+            (Language::Cuda, _) if self.artifact.kind == ArtifactKind::Device(Format::Hsaco) => {
+                Some(Model::Hip)
+            }
+            (Language::Cuda, _) => Some(archs::model_of_cu(self.prober, &settings)),
+            (_, Some(Model::OpenMp)) => Some(Model::OpenMp),
+            (Language::Cxx, model) if settings.language.is_none() => model,
+            (Language::C | Language::Cxx, _) => None,
+        };
+        let language = if language == Language::C { language } else { Language::Cxx };
+        Ok(Group { settings, language, model, archs: Archs::default(), sources: Vec::new() })
+    }
+
+    fn read_ready_made(&self, file: &Given<String>) -> Result<ReadyMade> {
+        let path = self.prober.machine.root.join(&file.value);
+        self.prober.machine.record(|seen| seen.files.insert(path.clone()));
+        let data = disk::read(&path)?;
+        let members = binary::members(&data).map_err(|cause| {
+            Error::input(format!("`{}` cannot be linked: {cause}", file.value))
+                .at(&file.origin)
+                .help("build it again as an ordinary object or archive for this target")
+        })?;
+        Ok(ReadyMade { path: file.value.clone(), is_archive: binary::is_archive(&data), members })
+    }
+
+    fn add_toolchains(&self, facts: &mut ArtifactFacts) -> Result<()> {
+        let libraries: Vec<&ArtifactFacts> =
+            facts.absorbs.iter().map(|&index| &self.earlier[index]).collect();
+        let files = facts.ready_made.iter().chain(libraries.iter().flat_map(|library| &library.ready_made));
+        let mut inputs: Vec<OpenInput> = files.flat_map(OpenInput::of_file).collect();
+        inputs.extend(libraries.iter().flat_map(|library| OpenInput::of_library(library)));
+
+        let own: Vec<Model> = unique(facts.groups.iter().filter_map(|group| group.model));
+        let models = unique(
+            own.iter().copied().chain(facts.settings.model).chain(inputs.iter().map(|input| input.model)),
+        );
+        if !models.contains(&Model::OpenMp) {
+            facts.groups.iter().try_for_each(|group| {
+                group.model.map_or(Ok(()), |model| archs::check_vendors(&group.settings, model))
+            })?;
+        }
+        let settings = &mut facts.settings;
+        if settings.lto.value == Lto::Off && inputs.iter().any(|input| input.needs_lto) {
+            settings.lto.value = Lto::Full;
+        }
+        let relations = &facts.relations;
+        settings.rdc |= settings.lto.value != Lto::Off
+            || relations.is_open
+            || !relations.opens.is_empty()
+            || !inputs.is_empty();
+
+        for model in models {
+            let inputs: Vec<&OpenInput> = inputs.iter().filter(|input| input.model == model).collect();
+            let requests = |settings: &Settings| -> Result<ArchList> {
+                let asked = archs::requests(self.prober, settings, model)?;
+                Ok(inputs.first().filter(|_| asked.is_empty()).map_or(asked, |input| input.requests()))
+            };
+            let clang_input = inputs.iter().find(|input| input.needs_clang).map(|input| input.name.clone());
+            let need =
+                Need { model, settings, host: &facts.host, requests: &requests(settings)?, clang_input };
+            let choice = choose(self.prober, &need)?;
+            let resolver = Resolver { prober: self.prober, model, supported: &choice.supported };
+            for group in facts.groups.iter_mut().filter(|group| group.model == Some(model)) {
+                group.archs = resolver.resolve(&group.settings, &requests(&group.settings)?)?.0;
+                self.check_driver(&choice.toolchain, &group.archs);
+            }
+            facts.toolchains.push(choice.toolchain);
+        }
+        if own.is_empty()
+            && self.artifact.assignments.iter().any(|assignment| assignment.key == crate::spec::Key::Flags)
+        {
+            let name = &facts.name.value;
+            self.prober.notice(format!(
+                "`{name}` has no offload source for its `flags`; host sources take `host-flags`"
+            ));
+        }
+        Ok(())
+    }
+
+    /// A driver runs machine code from a newer toolkit of its major version, but cannot read its PTX.
+    fn check_driver(&self, toolchain: &Toolchain, archs: &Archs) {
+        let Some(cuda) = toolchain.cuda.as_ref().filter(|_| !archs.ptx.is_empty()) else { return };
+        for gpu in self.prober.gpus(Vendor::Nvidia) {
+            let (Some(sm), Some(driver)) =
+                (gpu.arch.sm(), gpu.driver.filter(|driver| *driver < cuda.version))
+            else {
+                continue;
+            };
+            let runs =
+                |built: crate::spec::arch::Sm| built.number == sm.number || built.machine_code_suits(sm);
+            let only_ptx = self.artifact.kind == ArtifactKind::Device(Format::Ptx);
+            if only_ptx || !archs.machine.iter().filter_map(|arch| arch.sm()).any(runs) {
+                self.prober.notice(format!(
+                    "this machine's {} ({sm}) would depend on PTX from CUDA {}, but its driver reads PTX only up to \
+                     CUDA {driver}; build machine code for {sm}, or upgrade the driver",
+                    gpu.name, cuda.version
+                ));
+            }
+        }
+    }
+
+    fn add_links(&self, facts: &mut ArtifactFacts) -> Result<()> {
+        let (machine, settings) = (&self.prober.machine, &facts.settings);
+        let (compile_flags, link_flags) = libraries::packages(machine, &settings.pkg_config)?;
+        facts.package_flags = compile_flags;
+        if matches!(facts.kind, ArtifactKind::Device(_)) {
+            return Ok(());
+        }
+        let reached = facts.relations.reaches.iter().flat_map(|&index| &self.earlier[index].toolchains);
+        let toolchains: Vec<&Toolchain> = facts.toolchains.iter().chain(reached).collect();
+        let finder = libraries::Finder::new(machine, settings, &toolchains);
+        facts.links.extend(finder.links(&settings.libs, &[link_flags, settings.link_flags.clone()].concat()));
+        for toolchain in &facts.toolchains {
+            facts.links.extend(libraries::runtime(machine, toolchain, settings.runtime.as_ref())?);
+        }
+        let is_cxx = facts.groups.iter().any(|group| group.language == Language::Cxx)
+            || !facts.ready_made.is_empty()
+            || facts.toolchains.iter().any(|toolchain| toolchain.model != Model::OpenMp);
+        let standard = is_cxx.then(|| machine.var("CXXSTDLIB").unwrap_or_else(|| "stdc++".to_owned()));
+        facts.links.extend(
+            standard.iter().map(String::as_str).chain(["m"]).map(|name| Link::Library(Library::system(name))),
+        );
+        Ok(())
+    }
+}
+
+/// Relocatable device code that comes from elsewhere than the artifact's own sources.
+struct OpenInput {
+    name: String,
+    model: Model,
+    archs: Archs,
+    needs_clang: bool,
+    needs_lto: bool,
+}
+
+impl OpenInput {
+    fn of_file(file: &ReadyMade) -> impl Iterator<Item = Self> {
+        file.members.iter().filter_map(|member| member.relocatable.as_ref()).map(
+            |Relocatable { model, registration, images }| {
+                let code = images.iter().filter(|image| image.kind != ImageKind::Ptx);
+                let has = |kind| images.iter().any(|image| image.kind == kind);
+                let mut archs =
+                    Archs { machine: unique(code.map(|image| image.arch.clone())), ptx: Vec::new() };
+                archs.ptx.extend(
+                    images
+                        .iter()
+                        .filter(|image| image.kind == ImageKind::Ptx)
+                        .filter_map(|image| image.arch.sm()),
+                );
+                let by_nvcc = *registration == Registration::Callback;
+                let needs_lto = by_nvcc && has(ImageKind::Ir) && !has(ImageKind::Machine);
+                Self { name: file.path.clone(), model: *model, archs, needs_clang: !by_nvcc, needs_lto }
+            },
+        )
+    }
+
+    fn of_library(library: &ArtifactFacts) -> impl Iterator<Item = Self> {
+        let is_used =
+            |toolchain: &&Toolchain| library.groups.iter().any(|group| group.model == Some(toolchain.model));
+        library.toolchains.iter().filter(is_used).map(|toolchain| Self {
+            name: format!("`{}`", library.name.value),
+            model: toolchain.model,
+            archs: toolchain.archs.clone(),
+            needs_clang: !toolchain.is_nvcc(),
+            needs_lto: false,
+        })
+    }
+
+    /// Its architectures, which a dependent that names none takes over.
+    fn requests(&self) -> ArchList {
+        let machine = self.archs.machine.iter().map(|arch| ArchRequest::One(arch.clone(), Code::Usual));
+        let ptx =
+            self.archs.ptx.iter().map(|&sm| ArchRequest::One(crate::spec::arch::Arch::Sm(sm), Code::PtxOnly));
+        machine.chain(ptx).map(|request| Given::new(request, &Origin::Default)).collect()
+    }
+}

@@ -1,0 +1,375 @@
+//! Picks a compiler and toolkits that work together, by trying what is installed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::archs::{Resolver, Supported};
+use super::cuda::Place;
+use super::facts::{Clang, Compiler, Cuda, Host, Query, Rocm, Toolchain};
+use super::{Prober, cuda, host, llvm};
+use crate::disk;
+use crate::error::{Error, ErrorKind, Result};
+use crate::spec::arch::{Arch, ArchRequest, Archs, Vendor};
+use crate::spec::{ArchList, Given, Model, Origin, Settings};
+
+const NVPTX: &str = "nvptx64-nvidia-cuda";
+const AMDGCN: &str = "amdgcn-amd-amdhsa";
+
+pub struct Need<'a> {
+    pub model: Model,
+    pub settings: &'a Settings,
+    pub host: &'a Host,
+    pub requests: &'a ArchList,
+    /// Names an input that only clang's device link can take.
+    pub clang_input: Option<String>,
+}
+
+pub struct Choice {
+    pub toolchain: Toolchain,
+    pub supported: Supported,
+}
+
+/// What the user said about the compiler.
+enum Wish {
+    Any,
+    Nvcc(Option<(PathBuf, Origin)>),
+    AnyClang,
+    Clang(Arc<Clang>, Origin),
+}
+
+pub fn choose(prober: &Prober, need: &Need) -> Result<Choice> {
+    let mut search = Search { prober, need, wish: wish(prober, need)?, rejected: Vec::new() };
+    let found = match need.model {
+        Model::Cuda => search.cuda()?,
+        Model::Hip => search.hip()?,
+        Model::OpenMp => search.openmp()?,
+    };
+    let Some(mut choice) = found else { return Err(search.failure()) };
+    choice
+        .toolchain
+        .reasons
+        .extend(search.rejected.iter().map(|error| format!("passed over: {}", error.message())));
+    Ok(choice)
+}
+
+fn wish(prober: &Prober, need: &Need) -> Result<Wish> {
+    let variables: &[&str] = match need.model {
+        Model::Cuda => &["NVCC", "CUDACXX"],
+        Model::Hip => &["HIPCXX", "HIP_CLANG_PATH"],
+        Model::OpenMp => &[],
+    };
+    let from_variable = |&name: &&str| {
+        let value = prober.machine.var(name)?;
+        let program = if name == "HIP_CLANG_PATH" { format!("{value}/clang") } else { value };
+        // hipcc only wraps the clang of its ROCm, which is found through it.
+        (!program.ends_with("hipcc")).then(|| Given::new(program, &Origin::Variable(name.to_owned())))
+    };
+    let Some(given) = need.settings.compiler.clone().or_else(|| variables.iter().find_map(from_variable))
+    else {
+        return Ok(if need.clang_input.is_some() { Wish::AnyClang } else { Wish::Any });
+    };
+    let wish = match given.value.as_str() {
+        "nvcc" => Wish::Nvcc(None),
+        "clang" | "clang++" => Wish::AnyClang,
+        _ => match host::named(&prober.machine, &given)? {
+            path if disk::file_name(&path).contains("nvcc") => Wish::Nvcc(Some((path, given.origin.clone()))),
+            path => Wish::Clang(
+                Arc::new(llvm::load(&prober.machine, &prober.target, &path)?),
+                given.origin.clone(),
+            ),
+        },
+    };
+    let refusal = match (&wish, need.model, &need.clang_input) {
+        (Wish::Nvcc(_), Model::Hip | Model::OpenMp, _) => {
+            format!("nvcc cannot compile {}", need.model.title())
+        }
+        (Wish::Nvcc(_), _, Some(input)) => {
+            format!("nvcc cannot link the device code that clang put in {input}")
+        }
+        _ => return Ok(wish),
+    };
+    Err(Error::input(refusal).at(&given.origin).help("set `compiler` to clang for this artifact"))
+}
+
+struct Search<'a> {
+    prober: &'a Prober,
+    need: &'a Need<'a>,
+    wish: Wish,
+    rejected: Vec<Error>,
+}
+
+impl Search<'_> {
+    fn cuda(&mut self) -> Result<Option<Choice>> {
+        let toolkits = match &self.wish {
+            Wish::Nvcc(Some((path, origin))) => {
+                let place = Place::of_program(path, &origin.to_string());
+                let mut toolkit = cuda::load(&self.prober.machine, &self.prober.target, &place)?;
+                if !path.is_symlink() {
+                    toolkit.tools.insert("nvcc", path.clone());
+                }
+                vec![Arc::new(toolkit)]
+            }
+            _ => self.prober.cuda_toolkits()?,
+        };
+        for toolkit in toolkits {
+            if matches!(self.wish, Wish::Any | Wish::Nvcc(_))
+                && let Some(choice) = self.consider(self.with_nvcc(&toolkit))
+            {
+                return Ok(Some(choice));
+            }
+            // A toolkit's own compiler is never exchanged for clang behind the user's back.
+            let use_clang = match self.wish {
+                Wish::Any => !toolkit.tools.contains_key("nvcc"),
+                _ => !matches!(self.wish, Wish::Nvcc(_)),
+            };
+            if use_clang && let Some(choice) = self.first_clang(Some(&toolkit), None) {
+                return Ok(Some(choice));
+            }
+        }
+        Ok(None)
+    }
+
+    fn hip(&mut self) -> Result<Option<Choice>> {
+        let rocms = self.prober.rocms(true)?;
+        Ok(rocms.iter().find_map(|rocm| self.first_clang(None, Some(rocm))))
+    }
+
+    /// OpenMP needs a vendor's toolkit only for that vendor's GPUs.
+    fn openmp(&mut self) -> Result<Option<Choice>> {
+        let requests = self.need.requests;
+        let is_named = |vendor| requests.iter().any(|request| request.value.vendor() == Some(vendor));
+        let is_of_use = |vendor| {
+            let open =
+                |wanted: fn(&ArchRequest) -> bool| requests.iter().any(|request| wanted(&request.value));
+            open(|request| matches!(request, ArchRequest::All | ArchRequest::AllMajor))
+                || (requests.is_empty() || open(|request| *request == ArchRequest::Native))
+                    && !self.prober.gpus(vendor).is_empty()
+        };
+        fn first<T>(is_named: bool, is_of_use: bool, find: impl Fn() -> Result<Vec<T>>) -> Result<Option<T>> {
+            let found = if is_named {
+                find()?
+            } else if is_of_use {
+                find().unwrap_or_default()
+            } else {
+                Vec::new()
+            };
+            Ok(found.into_iter().next())
+        }
+        let cuda =
+            first(is_named(Vendor::Nvidia), is_of_use(Vendor::Nvidia), || self.prober.cuda_toolkits())?;
+        let rocm = first(is_named(Vendor::Amd), is_of_use(Vendor::Amd), || self.prober.rocms(false))?;
+        Ok(self.first_clang(cuda.as_ref(), rocm.as_ref()))
+    }
+
+    fn first_clang(&mut self, cuda: Option<&Arc<Cuda>>, rocm: Option<&Arc<Rocm>>) -> Option<Choice> {
+        let (prober, title) = (self.prober, self.need.model.title());
+        if let Wish::Clang(clang, origin) = &self.wish {
+            return self.consider(self.with_clang(clang, cuda, rocm, format!("named by {origin}")));
+        }
+        let own = rocm.and_then(|rocm| {
+            prober.machine.find(std::slice::from_ref(&rocm.root), &["llvm/bin/clang", "lib/llvm/bin/clang"])
+        });
+        let own = own.and_then(|path| llvm::load(&prober.machine, &prober.target, &path).ok());
+        let own = own.map(|clang| (Arc::new(clang), "it comes with this ROCm".to_owned()));
+        let others = prober
+            .clangs()
+            .iter()
+            .map(|clang| (clang.clone(), format!("the newest clang that can build {title} here")));
+        own.into_iter()
+            .chain(others)
+            .find_map(|(clang, reason)| self.consider(self.with_clang(&clang, cuda, rocm, reason)))
+    }
+
+    /// Takes a candidate if it can build for the architectures that are asked for.
+    fn consider(&mut self, candidate: Result<Choice>) -> Option<Choice> {
+        let Need { model, settings, requests, .. } = *self.need;
+        let complete = |mut choice: Choice| {
+            let resolver = Resolver { prober: self.prober, model, supported: &choice.supported };
+            let (archs, notices) = resolver.resolve(settings, requests)?;
+            notices.into_iter().for_each(|notice| self.prober.notice(notice));
+            choice.toolchain.archs = archs;
+            Ok(choice)
+        };
+        candidate.and_then(complete).map_err(|error| self.rejected.push(error)).ok()
+    }
+
+    fn toolchain(
+        &self,
+        compiler: Compiler,
+        cuda: Option<&Arc<Cuda>>,
+        rocm: Option<&Arc<Rocm>>,
+        reason: String,
+    ) -> Result<Toolchain> {
+        let words = |name| self.prober.machine.var_words(name);
+        let (leading_flags, trailing_flags) = match (self.need.model, &compiler) {
+            (Model::Cuda, Compiler::Nvcc { .. }) => {
+                ([words("NVCC_PREPEND_FLAGS")?, words("CUDAFLAGS")?].concat(), words("NVCC_APPEND_FLAGS")?)
+            }
+            (Model::Cuda, _) => (words("CUDAFLAGS")?, Vec::new()),
+            (Model::Hip, _) => (words("HIPFLAGS")?, Vec::new()),
+            (Model::OpenMp, _) => (Vec::new(), Vec::new()),
+        };
+        let (model, cuda, rocm) = (self.need.model, cuda.cloned(), rocm.cloned());
+        Ok(Toolchain {
+            model,
+            compiler,
+            cuda,
+            rocm,
+            archs: Archs::default(),
+            leading_flags,
+            trailing_flags,
+            reasons: vec![reason],
+        })
+    }
+
+    fn with_nvcc(&self, cuda: &Arc<Cuda>) -> Result<Choice> {
+        let (machine, settings, usual) = (&self.prober.machine, self.need.settings, &self.need.host.cxx);
+        let path = cuda.tool("nvcc")?.to_owned();
+        let compiler = Compiler::Nvcc { path: path.clone(), host: usual.clone() };
+        let mut toolchain = self.toolchain(
+            compiler,
+            Some(cuda),
+            None,
+            format!("nvcc is the default for CUDA; found through {}", cuda.found_by),
+        )?;
+        let in_flags = take_ccbin(&mut toolchain.leading_flags).map(|value| ("NVCC_PREPEND_FLAGS", value));
+        let variable =
+            ["NVCC_CCBIN", "CUDAHOSTCXX"].into_iter().find_map(|name| Some((name, machine.var(name)?)));
+        let variable =
+            in_flags.or(variable).map(|(name, value)| Given::new(value, &Origin::Variable(name.to_owned())));
+        let mut flags =
+            settings.flags.iter().chain(&toolchain.leading_flags).chain(&toolchain.trailing_flags);
+        let any_version = flags.any(|flag| flag.ends_with("-allow-unsupported-compiler"));
+        let chosen = settings.host_compiler.as_ref().or(variable.as_ref());
+        let host = host::for_nvcc(machine, cuda, usual, chosen, any_version)?;
+        if chosen.is_none() && host.path != usual.path {
+            toolchain.reasons.push(format!("{usual} is too new for it, so its host compiler is {host}"));
+        }
+        toolchain.compiler = Compiler::Nvcc { path, host };
+        let supported =
+            Supported { archs: cuda.archs.iter().copied().map(Arch::Sm).collect(), by: cuda.to_string() };
+        Ok(Choice { toolchain, supported })
+    }
+
+    fn with_clang(
+        &self,
+        clang: &Arc<Clang>,
+        cuda: Option<&Arc<Cuda>>,
+        rocm: Option<&Arc<Rocm>>,
+        reason: String,
+    ) -> Result<Choice> {
+        let model = self.need.model;
+        if model == Model::OpenMp && clang.openmp_header.is_none() {
+            let major = clang.version.0;
+            let packages = if major < 20 {
+                format!("libomp-{major}-dev")
+            } else {
+                format!("libomp-{major}-dev liboffload-{major}-dev")
+            };
+            return Err(Error::toolchain(format!(
+                "{clang} has no OpenMP offload runtime (apt install {packages})"
+            )));
+        }
+        if model == Model::Hip {
+            clang.tool("ld.lld").and(clang.tool("clang-offload-bundler"))?;
+        }
+        let mut archs: Vec<Arch> = if model == Model::OpenMp { vec![Arch::Host] } else { Vec::new() };
+        let theirs = [
+            (NVPTX, cuda.map(|cuda| cuda.archs.iter().map(ToString::to_string).collect())),
+            (AMDGCN, rocm.map(|rocm| rocm.processors.clone())),
+        ];
+        for (triple, names) in theirs.into_iter().filter_map(|(triple, names)| Some((triple, names?))) {
+            let own = llvm::processors(&self.prober.machine, clang, triple);
+            let usable = |name: &&String| {
+                own.contains(name) && (model != Model::OpenMp || clang.device_runtime(name).is_some())
+            };
+            archs.extend(names.iter().filter(usable).filter_map(|name| Arch::from_tool(name)));
+        }
+        let kits = cuda.map(ToString::to_string).into_iter().chain(rocm.map(ToString::to_string));
+        let by = std::iter::once(clang.to_string()).chain(kits).collect::<Vec<_>>().join(" with ");
+        let mut toolchain = self.toolchain(Compiler::Clang(clang.clone()), cuda, rocm, reason)?;
+        if let Some(gcc) = &clang.gcc_install {
+            toolchain
+                .reasons
+                .push(format!("its usual GCC install has no C++ headers, so it uses {}", gcc.display()));
+        }
+        let supported = Supported { archs, by };
+        // A compiler that the user named may need the user's flags, so the build itself is its trial.
+        if !matches!(self.wish, Wish::Clang(..)) {
+            self.trial(&toolchain, &supported)?;
+        }
+        Ok(Choice { toolchain, supported })
+    }
+
+    /// Compiles the toolkit's headers against its device library: only that shows whether a pair works.
+    fn trial(&self, toolchain: &Toolchain, supported: &Supported) -> Result<()> {
+        let (mut args, watched) = match (toolchain.model, &toolchain.cuda, &toolchain.rocm) {
+            (Model::Cuda, Some(cuda), _) => {
+                let Some(root) = &cuda.clang_root else { return Ok(()) };
+                let args = vec!["-xcuda".to_owned(), format!("--cuda-path={}", root.display())];
+                (args, [cuda.includes.clone(), vec![cuda.libdevice.clone()]].concat())
+            }
+            (Model::Hip, _, Some(rocm)) => {
+                let args = ["-xhip".into(), "-includehip/hip_runtime.h".into()]
+                    .into_iter()
+                    .chain(rocm.clang_flags());
+                (args.collect(), vec![rocm.root.join("include/hip"), rocm.device_libs.clone()])
+            }
+            _ => return Ok(()),
+        };
+        let arch = supported
+            .archs
+            .last()
+            .ok_or_else(|| Error::toolchain(format!("{} has no GPU architecture", supported.by)))?;
+        args.extend(toolchain.clang().flags(&self.prober.target));
+        args.extend(toolchain.leading_flags.iter().cloned());
+        args.extend(
+            [&format!("--offload-arch={arch}"), "--offload-device-only", "-w", "-S", "-o-", "/dev/null"]
+                .map(String::from),
+        );
+        let reply =
+            self.prober.machine.ask(&Query::new(toolchain.compiler_path(), args).depending_on(watched));
+        if reply.success {
+            return Ok(());
+        }
+        let advice = crate::diagnose::toolchain_advice(&reply.text, toolchain, self.need.host);
+        let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
+        Err(Error::toolchain(format!("{} fails: {}{advice}", supported.by, reply.complaint())))
+    }
+
+    /// A working toolchain that only lacks the architecture makes it the user's input that is wrong.
+    fn failure(mut self) -> Error {
+        let input = self.rejected.iter().position(|error| error.kind() == ErrorKind::Input);
+        let only_nvcc = self.rejected.len() == 1
+            && self.need.model == Model::Cuda
+            && !matches!(self.wish, Wish::AnyClang);
+        if let Some(index) = input.or(only_nvcc.then_some(0)) {
+            return self.rejected.swap_remove(index);
+        }
+        let help = match self.need.model {
+            Model::Cuda => {
+                "install a clang that knows this toolkit (apt install clang-22) and cuRAND's headers, or use nvcc"
+            }
+            Model::Hip => "install a clang that suits this ROCm (apt install clang-19 lld-19 clang-tools-19)",
+            Model::OpenMp => {
+                "install clang and its offload runtime (apt install clang-19 clang-tools-19 libomp-19-dev)"
+            }
+        };
+        let notes = self.rejected.iter().map(|error| error.message().to_owned());
+        let none = self.rejected.is_empty().then(|| "no clang is on PATH or in /usr/lib/llvm*".to_owned());
+        Error::toolchain(format!("no compiler here can build {}", self.need.model.title()))
+            .notes(notes.chain(none))
+            .help(help)
+    }
+}
+
+/// Removes `-ccbin X` from `flags`, where conda puts it, and gives X.
+fn take_ccbin(flags: &mut Vec<String>) -> Option<String> {
+    let at = flags
+        .iter()
+        .position(|flag| matches!(flag.split('=').next(), Some("-ccbin" | "--compiler-bindir")))?;
+    match flags.remove(at).split_once('=') {
+        Some((_, value)) => Some(value.to_owned()),
+        None => (at < flags.len()).then(|| flags.remove(at)),
+    }
+}

@@ -1,0 +1,223 @@
+//! Finds CUDA toolkits in every layout that they come in. Nothing in them is ever changed.
+
+use std::path::{Path, PathBuf};
+
+use super::Machine;
+use super::facts::{Cuda, Query, Tools, Version};
+use super::target::Target;
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::spec::arch::Sm;
+use crate::text::{number_after, unique};
+
+const ROOT_VARIABLES: &[&str] =
+    &["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
+const TOOLS: &[&str] = &["nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "nvdisasm"];
+/// Debian and Ubuntu spread a toolkit over `/usr` and these folders of it.
+const DEBIAN_FOLDERS: &[&str] = &["lib/nvidia-cuda-toolkit", "lib/cuda"];
+
+/// A place that may hold a toolkit.
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// Several where the toolkit comes in parts, as on NixOS and in the CUDA 12 wheels.
+    pub roots: Vec<PathBuf>,
+    pub found_by: String,
+    /// The user pointed here, so no other toolkit will do.
+    pub is_chosen: bool,
+}
+
+impl Place {
+    pub fn new(root: PathBuf, found_by: &str) -> Self {
+        Self { roots: vec![root], found_by: found_by.to_owned(), is_chosen: false }
+    }
+
+    pub fn of_program(program: &Path, found_by: &str) -> Self {
+        let real = std::fs::canonicalize(program).unwrap_or_else(|_| program.to_owned());
+        let roots =
+            unique([program, &real].into_iter().filter_map(|path| Some(path.parent()?.parent()?.to_owned())));
+        Self { roots, found_by: found_by.to_owned(), is_chosen: false }
+    }
+
+    /// The places that `variables` name.
+    pub fn of_variables(machine: &Machine, variables: &[&str]) -> Vec<Self> {
+        let place = |name: &&str| {
+            let value = machine.var(name)?;
+            let roots = value.split([';', ':']).filter_map(|root| std::path::absolute(root).ok()).collect();
+            Some(Self { roots, found_by: (*name).to_owned(), is_chosen: true })
+        };
+        variables.iter().filter_map(place).collect()
+    }
+
+    pub fn describe(&self) -> String {
+        format!(
+            "looked in {} ({})",
+            crate::text::list(self.roots.iter().map(|root| root.display())),
+            self.found_by
+        )
+    }
+}
+
+/// Where to look, the most specific first.
+pub fn places(machine: &Machine) -> Vec<Place> {
+    let mut places = Place::of_variables(machine, ROOT_VARIABLES);
+    places.extend(machine.which("nvcc").map(|nvcc| Place::of_program(&nvcc, "nvcc on PATH")));
+    let environments = ["CONDA_PREFIX", "VIRTUAL_ENV"].map(|name| (name, machine.var_paths(name)));
+    for (name, prefix) in
+        environments.iter().flat_map(|(name, paths)| paths.iter().map(move |path| (name, path)))
+    {
+        places.push(Place::new(prefix.clone(), name));
+        places.extend(wheels_under(machine, prefix, name));
+    }
+    places
+        .extend(machine.var_paths("PYTHONPATH").iter().flat_map(|site| wheels(machine, site, "PYTHONPATH")));
+    let usual = ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"].map(PathBuf::from);
+    let versioned = ["/usr/local", "/opt"].iter().flat_map(|folder| machine.list(Path::new(folder), "cuda-"));
+    places.extend(usual.into_iter().chain(versioned).map(|root| Place::new(root, "a usual folder")));
+    let own = machine.user_folder("DATA", ".local/share").map(|data| data.join("offcc/cuda/nvidia/cu13"));
+    places.extend(own.map(|root| Place::new(root, "offcc's own folder for wheels")));
+    places.extend(
+        machine
+            .var_paths("HOME")
+            .iter()
+            .flat_map(|home| wheels_under(machine, &home.join(".local"), "pip --user")),
+    );
+    places
+}
+
+/// The wheels of the Python on `PATH`. Starting it is slow, so this is the last resort.
+pub fn python_places(machine: &Machine) -> Vec<Place> {
+    let Some(python) = machine.which("python3") else { return Vec::new() };
+    let reply =
+        machine.run(&Query::new(&python, ["-c", "import site; print(*site.getsitepackages(), sep='\\n')"]));
+    let sites = reply.text.lines().filter(|_| reply.success);
+    sites.flat_map(|site| wheels(machine, Path::new(site), "python3 on PATH")).collect()
+}
+
+fn wheels_under(machine: &Machine, prefix: &Path, found_by: &str) -> Vec<Place> {
+    let pythons = machine.list(&prefix.join("lib"), "python3");
+    pythons.iter().flat_map(|python| wheels(machine, &python.join("site-packages"), found_by)).collect()
+}
+
+/// From CUDA 13 the wheels share `nvidia/cu13`. Before, each had its own folder.
+fn wheels(machine: &Machine, site: &Path, found_by: &str) -> Vec<Place> {
+    let nvidia = site.join("nvidia");
+    if !machine.exists(&nvidia) {
+        return Vec::new();
+    }
+    let (shared, mut separate): (Vec<_>, Vec<_>) =
+        machine.list(&nvidia, "").into_iter().partition(|path| disk::file_name(path).starts_with("cu1"));
+    separate.sort_by_key(|path| !path.ends_with("cuda_nvcc"));
+    let found_by = format!("wheels of {found_by}");
+    let groups =
+        shared.into_iter().map(|root| vec![root]).chain([separate]).filter(|roots| !roots.is_empty());
+    groups.map(|roots| Place { roots, found_by: found_by.clone(), is_chosen: false }).collect()
+}
+
+/// A root, and the folders that its layout pairs with it.
+fn related(root: &Path) -> Vec<PathBuf> {
+    let is_part = DEBIAN_FOLDERS.iter().any(|folder| root.ends_with(folder))
+        || root.parent().is_some_and(|parent| parent.ends_with("targets"));
+    let prefix = if is_part { root.ancestors().nth(2).unwrap_or(root) } else { root };
+    let parts = DEBIAN_FOLDERS.iter().map(|folder| prefix.join(folder)).filter(|part| part.is_dir());
+    parts.chain([prefix.to_owned()]).collect()
+}
+
+/// Reads the toolkit at `place`, or says what it lacks.
+pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
+    let lacks = |what: &str| Error::toolchain(format!("{}: no {what}", place.describe()));
+    let roots = unique(place.roots.iter().filter(|root| machine.exists(root)).flat_map(|root| related(root)));
+    let tool = |&name: &&'static str| {
+        let places = [format!("bin/{name}"), format!("nvvm/bin/{name}"), format!("bin/{name}.exe")];
+        Some((name, machine.find(&roots, &places)?))
+    };
+    let ptxas = tool(&"ptxas").ok_or_else(|| lacks("bin/ptxas"))?.1;
+    let mut tools: Tools = TOOLS.iter().filter_map(tool).collect();
+    if let Some(nvcc) = tools.get_mut("nvcc").filter(|nvcc| !nvcc.with_file_name("nvcc.profile").exists()) {
+        // nvcc looks for its profile beside the name that it was called by.
+        *nvcc = std::fs::canonicalize(&*nvcc).map_err(Error::io("find", nvcc))?;
+    }
+    if !tools.contains_key("nvdisasm") {
+        tools.extend(machine.which("nvdisasm").map(|path| ("nvdisasm", path)));
+    }
+
+    let targets = target.cuda_folders().into_iter().map(|folder| format!("targets/{folder}"));
+    let mut homes = existing(&roots, targets);
+    if homes.is_empty() {
+        homes.clone_from(&roots);
+    }
+    let mut includes = existing(&homes, ["include".to_owned()]);
+    let header = machine
+        .find(&includes, &["cuda_runtime_api.h"])
+        .ok_or_else(|| lacks("include/cuda_runtime_api.h"))?;
+    let libdevice = machine
+        .find(&roots, &["nvvm/libdevice/libdevice.10.bc", "libdevice/libdevice.10.bc"])
+        .ok_or_else(|| lacks("nvvm/libdevice"))?;
+    let multiarch = format!("lib/{}", target.multiarch());
+    let lib_dirs = existing(&homes, [multiarch.as_str(), "lib64", "lib/x64", "lib"].map(String::from));
+    let libnvvm = machine
+        .find(&roots, &["nvvm/lib64/libnvvm.so"])
+        .or_else(|| machine.find(&lib_dirs, &["libnvvm.so.4"]));
+
+    let home = header.ancestors().nth(2).unwrap_or(&header).to_owned();
+    let suits_clang = |root: &&PathBuf| {
+        let has_headers =
+            place.roots.len() == 1 && root.join("include/cuda.h").exists() || home == Path::new("/usr");
+        has_headers && ["bin", "include", "nvvm/libdevice"].iter().all(|part| root.join(part).is_dir())
+    };
+    let clang_root = homes.iter().chain(&roots).find(suits_clang).cloned();
+    let headers = includes
+        .iter()
+        .filter(|_| clang_root.is_none())
+        .flat_map(|folder| machine.list(folder, ""))
+        .collect();
+    let limits = machine
+        .find(&includes, &["crt/host_config.h"])
+        .and_then(|path| machine.read(&path))
+        .unwrap_or_default();
+    includes.extend(existing(&includes, ["cccl".to_owned()]));
+
+    let version = Version::after(&machine.answer(&Query::new(&ptxas, ["--version"]))?, "release ");
+    let root = place.roots.iter().find(|root| root.exists()).cloned().unwrap_or(home);
+    machine.read(&header);
+    watch_install(machine, &root, &ptxas);
+    Ok(Cuda {
+        root,
+        version: version.ok_or_else(|| lacks("version in `ptxas --version`"))?,
+        found_by: place.found_by.clone(),
+        stub_dirs: existing(&lib_dirs, ["stubs".to_owned()]),
+        device_runtime: machine.find(&lib_dirs, &["libcudadevrt.a"]),
+        archs: architectures(&machine.answer(&Query::new(&ptxas, ["--help"]))?),
+        newest_gcc: number_after(&limits, "gcc versions later than "),
+        newest_clang: number_after(&limits, "clang version must be less than ")
+            .map(|limit| limit.saturating_sub(1)),
+        tools,
+        includes,
+        lib_dirs,
+        libdevice,
+        libnvvm,
+        clang_root,
+        headers,
+    })
+}
+
+/// Each of `places` that is a folder under any of `folders`.
+pub fn existing(folders: &[PathBuf], places: impl IntoIterator<Item = String> + Clone) -> Vec<PathBuf> {
+    let paths =
+        folders.iter().flat_map(|folder| places.clone().into_iter().map(move |place| folder.join(place)));
+    paths.filter(|path| path.is_dir()).collect()
+}
+
+/// Package managers give files their old times, so an upgrade shows only on the folder or the link.
+pub fn watch_install(machine: &Machine, root: &Path, member: &Path) {
+    let folder = member.parent().filter(|folder| folder.parent() != Some(Path::new("/usr")));
+    for path in folder.into_iter().chain(root.is_symlink().then_some(root)) {
+        machine.record(|seen| seen.installs.insert(path.to_owned()));
+    }
+}
+
+/// ptxas's help lists the `a` and `f` forms, which `nvcc --list-gpu-code` leaves out.
+fn architectures(help: &str) -> Vec<Sm> {
+    let mut archs = unique(help.split('\'').filter_map(|word| Sm::parse(word.strip_prefix("sm_")?)));
+    archs.sort();
+    archs
+}

@@ -1,0 +1,302 @@
+//! Everything that the planner may know, as plain data.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::target::Target;
+use crate::binary::Member;
+use crate::error::{Error, Result};
+use crate::graph::{Env, Link};
+use crate::spec::arch::{Archs, Sm};
+use crate::spec::{ArtifactKind, Given, Language, Model, Relations, Settings};
+
+#[derive(Clone, Debug)]
+pub struct Facts {
+    pub namespace: String,
+    pub root: PathBuf,
+    pub target: Target,
+    pub env: Env,
+    /// Dependencies first.
+    pub artifacts: Vec<ArtifactFacts>,
+    /// What the vendors' drivers printed for the planner's dry runs.
+    pub answers: HashMap<Query, String>,
+}
+
+/// A question for a tool.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Query {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    /// Files, apart from the program, whose change can change the answer.
+    pub depends_on: Vec<PathBuf>,
+}
+
+impl Query {
+    pub fn new<T: Into<String>>(program: &Path, args: impl IntoIterator<Item = T>) -> Self {
+        Self {
+            program: program.to_owned(),
+            args: args.into_iter().map(Into::into).collect(),
+            depends_on: Vec::new(),
+        }
+    }
+
+    pub fn depending_on(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.depends_on.extend(paths);
+        self
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ArtifactFacts {
+    pub name: Given<String>,
+    pub kind: ArtifactKind,
+    pub relations: Relations,
+    /// The `later` libraries whose device code it links.
+    pub absorbs: Vec<usize>,
+    /// `rdc` and `lto` are on here wherever something implies them.
+    pub settings: Settings,
+    pub host: Arc<Host>,
+    pub groups: Vec<Group>,
+    pub ready_made: Vec<ReadyMade>,
+    /// One for each model that it uses.
+    pub toolchains: Vec<Toolchain>,
+    /// From `pkg-config`.
+    pub package_flags: Vec<String>,
+    /// Its own libraries and link flags, then its runtimes.
+    pub links: Vec<Link>,
+}
+
+impl ArtifactFacts {
+    pub fn toolchain(&self, model: Model) -> &Toolchain {
+        self.toolchains
+            .iter()
+            .find(|toolchain| toolchain.model == model)
+            .expect("each model has its toolchain")
+    }
+}
+
+/// Sources that are compiled alike.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub settings: Settings,
+    /// C or C++; CUDA and HIP are C++ with a model.
+    pub language: Language,
+    /// `None` for host code.
+    pub model: Option<Model>,
+    pub archs: Archs,
+    pub sources: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReadyMade {
+    pub path: String,
+    pub is_archive: bool,
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    pub model: Model,
+    pub compiler: Compiler,
+    pub cuda: Option<Arc<Cuda>>,
+    pub rocm: Option<Arc<Rocm>>,
+    /// The artifact's architectures, for which it is device-linked.
+    pub archs: Archs,
+    /// From other tools' variables, such as `CUDAFLAGS`: before the user's flags, and after them.
+    pub leading_flags: Vec<String>,
+    pub trailing_flags: Vec<String>,
+    /// Why this compiler, and why not others.
+    pub reasons: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Compiler {
+    Nvcc { path: PathBuf, host: HostCompiler },
+    Clang(Arc<Clang>),
+}
+
+impl Toolchain {
+    pub fn cuda(&self) -> &Cuda {
+        self.cuda.as_ref().expect("NVIDIA architectures come with a toolkit")
+    }
+
+    pub fn clang(&self) -> &Clang {
+        match &self.compiler {
+            Compiler::Clang(clang) => clang,
+            Compiler::Nvcc { .. } => unreachable!("only clang's jobs ask for clang"),
+        }
+    }
+
+    pub fn is_nvcc(&self) -> bool {
+        matches!(self.compiler, Compiler::Nvcc { .. })
+    }
+
+    pub fn compiler_path(&self) -> &Path {
+        match &self.compiler {
+            Compiler::Nvcc { path, .. } => path,
+            Compiler::Clang(clang) => &clang.path,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u32, pub u32);
+
+impl Version {
+    /// Reads the `MAJOR.MINOR` that follows `marker`.
+    pub fn after(text: &str, marker: &str) -> Option<Self> {
+        let rest = crate::text::after(text, marker)?;
+        Some(Self(crate::text::number_after(rest, "")?, crate::text::number_after(rest, ".")?))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub c: HostCompiler,
+    pub cxx: HostCompiler,
+    pub archiver: PathBuf,
+    pub objcopy: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostCompiler {
+    pub path: PathBuf,
+    /// From `CFLAGS`, `CXXFLAGS` and their like.
+    pub flags: Vec<String>,
+    pub is_clang: bool,
+    pub version: Version,
+    pub glibc: Option<Version>,
+}
+
+impl fmt::Display for HostCompiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} {} ({})",
+            if self.is_clang { "clang" } else { "gcc" },
+            self.version,
+            self.path.display()
+        )
+    }
+}
+
+/// The programs of one installation, by name.
+pub type Tools = BTreeMap<&'static str, PathBuf>;
+
+#[derive(Clone, Debug)]
+pub struct Cuda {
+    pub root: PathBuf,
+    pub version: Version,
+    pub found_by: String,
+    pub tools: Tools,
+    pub includes: Vec<PathBuf>,
+    pub lib_dirs: Vec<PathBuf>,
+    pub stub_dirs: Vec<PathBuf>,
+    pub libdevice: PathBuf,
+    pub libnvvm: Option<PathBuf>,
+    pub device_runtime: Option<PathBuf>,
+    /// A folder that clang takes as `--cuda-path`. Without one, the build makes a view out of links.
+    pub clang_root: Option<PathBuf>,
+    /// Each entry of the include folders, when such a view is needed.
+    pub headers: Vec<PathBuf>,
+    pub archs: Vec<Sm>,
+    /// The newest major versions that nvcc takes as its host compiler.
+    pub newest_gcc: Option<u32>,
+    pub newest_clang: Option<u32>,
+}
+
+impl Cuda {
+    pub fn tool(&self, name: &str) -> Result<&Path> {
+        self.tools.get(name).map(PathBuf::as_path).ok_or_else(|| {
+            Error::toolchain(format!("{self} has no {name}"))
+                .help("install the whole compiler (pip install nvidia-cuda-nvcc), or set CUDA_PATH to another toolkit")
+        })
+    }
+}
+
+impl fmt::Display for Cuda {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CUDA {} ({})", self.version, self.root.display())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rocm {
+    pub root: PathBuf,
+    pub found_by: String,
+    /// The version and folder of HIP's headers. OpenMP does without.
+    pub hip: Option<(Version, PathBuf)>,
+    pub device_libs: PathBuf,
+    pub lib_dirs: Vec<PathBuf>,
+    /// Those that the device libraries cover.
+    pub processors: Vec<String>,
+}
+
+impl Rocm {
+    /// Shows clang where this ROCm is.
+    pub fn clang_flags(&self) -> [String; 2] {
+        [
+            format!("--rocm-path={}", self.root.display()),
+            format!("--rocm-device-lib-path={}", self.device_libs.display()),
+        ]
+    }
+}
+
+impl fmt::Display for Rocm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.hip {
+            Some((version, _)) => write!(f, "HIP {version} ({})", self.root.display()),
+            None => write!(f, "ROCm's device libraries ({})", self.device_libs.display()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Clang {
+    pub path: PathBuf,
+    pub version: Version,
+    pub tools: Tools,
+    /// Set where clang's own choice of a GCC install has no C++ headers.
+    pub gcc_install: Option<PathBuf>,
+    pub lib_dirs: Vec<PathBuf>,
+    /// The folder of `omp.h`, if it has OpenMP's host runtimes.
+    pub openmp_header: Option<PathBuf>,
+    /// OpenMP's device runtimes, by processor, or by `nvptx` and `amdgpu` where one serves all.
+    pub device_runtimes: BTreeMap<String, PathBuf>,
+}
+
+impl Clang {
+    pub fn tool(&self, name: &str) -> Result<&Path> {
+        self.tools.get(name).map(PathBuf::as_path).ok_or_else(|| {
+            let major = self.version.0;
+            Error::toolchain(format!("{self} has no {name}")).help(format!(
+                "on Debian or Ubuntu: apt install llvm-{major} lld-{major} clang-tools-{major}"
+            ))
+        })
+    }
+
+    /// What every compile for `target` needs.
+    pub fn flags(&self, target: &Target) -> Vec<String> {
+        let gcc = self.gcc_install.as_ref().map(|install| format!("--gcc-install-dir={}", install.display()));
+        target.is_cross().then(|| format!("--target={}", target.triple)).into_iter().chain(gcc).collect()
+    }
+
+    pub fn device_runtime(&self, processor: &str) -> Option<&PathBuf> {
+        let family = if processor.starts_with("gfx") { "amdgpu" } else { "nvptx" };
+        self.device_runtimes.get(processor).or_else(|| self.device_runtimes.get(family))
+    }
+}
+
+impl fmt::Display for Clang {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "clang {} ({})", self.version, self.path.display())
+    }
+}

@@ -1,0 +1,117 @@
+//! Finds every clang, with its LLVM tools and OpenMP runtimes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::Machine;
+use super::cuda::{existing, watch_install};
+use super::facts::{Clang, Query, Version};
+use super::target::Target;
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::text::{after, unique};
+
+const TOOLS: &[&str] = &[
+    "ld.lld",
+    "llvm-link",
+    "llvm-dis",
+    "opt",
+    "llvm-objdump",
+    "clang-offload-bundler",
+    "clang-offload-packager",
+];
+
+/// Every clang that is installed, the newest first.
+pub fn all(machine: &Machine, target: &Target) -> Vec<Clang> {
+    let mut paths: Vec<PathBuf> =
+        ["clang", "amdclang"].iter().filter_map(|name| machine.which(name)).collect();
+    paths.extend(machine.versioned("clang"));
+    let homes =
+        [machine.list(Path::new("/usr/lib"), "llvm"), machine.list(Path::new("/usr/lib/llvm"), "")].concat();
+    paths.extend(homes.iter().chain(&machine.var_paths("CONDA_PREFIX")).map(|home| home.join("bin/clang")));
+    // A link to ccache has clang's name, but stands for one that is on the list already.
+    let real = paths
+        .iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .filter(|path| disk::file_name(path).contains("clang"));
+    let mut clangs: Vec<Clang> =
+        unique(real).iter().filter_map(|path| load(machine, target, path).ok()).collect();
+    clangs.sort_by_key(|clang| std::cmp::Reverse(clang.version));
+    clangs
+}
+
+pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {
+    let mut args = vec!["-v".to_owned()];
+    args.extend(target.is_cross().then(|| format!("--target={}", target.triple)));
+    let gccs = Path::new("/usr/lib/gcc").join(target.multiarch());
+    let banner = machine.answer(&Query::new(path, args).depending_on([gccs]))?;
+    let version = Version::after(&banner, "clang version ").ok_or_else(|| {
+        Error::toolchain(format!("{} is neither nvcc nor clang", path.display()))
+            .help("set `compiler` to nvcc, clang or the path of one of them")
+    })?;
+    let installed = banner
+        .lines()
+        .find_map(|line| after(line, "InstalledDir: "))
+        .map(|folder| Path::new(folder).join("clang"));
+    let real = installed.and_then(|clang| clang.canonicalize().ok()).unwrap_or_else(|| path.to_owned());
+    let bin = real.parent().unwrap_or(&real).to_owned();
+    let home = [bin.parent().unwrap_or(&bin).to_owned()];
+    watch_install(machine, &home[0], &real);
+
+    let tool = |&name: &&'static str| {
+        let beside = machine.find(std::slice::from_ref(&bin), &[name]);
+        Some((name, beside.or_else(|| machine.which(format!("{name}-{}", version.0)))?))
+    };
+    let triple = format!("lib/{}-unknown-linux-gnu", target.cpu());
+    let lib_dirs = existing(&home, [triple, "lib".into(), "lib64".into()]);
+    let resources = format!("lib/clang/{}/include/omp.h", version.0);
+    let has_runtime = machine.find(&lib_dirs, &["libomptarget.so"]).is_some();
+    let header = machine.find(&home, &[resources.as_str(), "include/omp.h"]).filter(|_| has_runtime);
+    Ok(Clang {
+        path: path.to_owned(),
+        version,
+        tools: TOOLS.iter().filter_map(tool).collect(),
+        gcc_install: complete_gcc(machine, &banner),
+        openmp_header: header,
+        device_runtimes: device_runtimes(machine, &lib_dirs),
+        lib_dirs,
+    })
+}
+
+/// clang takes the newest GCC install even if that has no C++ headers. This gives the newest that has.
+fn complete_gcc(machine: &Machine, banner: &str) -> Option<PathBuf> {
+    let selected = Path::new(banner.lines().find_map(|line| after(line, "Selected GCC installation: "))?);
+    let is_complete = |install: &Path| {
+        let (version, triple) = (disk::file_name(install), install.parent().map_or("", disk::file_name));
+        let places = [
+            format!("../../../../include/c++/{version}/cmath"),
+            format!("../../../../{triple}/include/c++/{version}/cmath"),
+            format!("include/g++-v{version}/cmath"),
+            "include/c++/cmath".to_owned(),
+        ];
+        machine.find(&[install.to_owned()], &places).is_some()
+    };
+    if is_complete(selected) {
+        return None;
+    }
+    machine.list(selected.parent()?, "").into_iter().find(|install| is_complete(install))
+}
+
+/// They are named `libomptarget-amdgpu-gfx90a.bc` up to LLVM 19, and `libomptarget-amdgpu.bc` since.
+fn device_runtimes(machine: &Machine, lib_dirs: &[PathBuf]) -> BTreeMap<String, PathBuf> {
+    let folders =
+        existing(lib_dirs, ["", "libdevice", "amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda"].map(String::from));
+    let runtime = |path: PathBuf| {
+        let key = disk::file_name(&path).strip_suffix(".bc")?.rsplit('-').next()?.to_owned();
+        Some((key, path))
+    };
+    folders.iter().flat_map(|folder| machine.list(folder, "libomptarget-")).filter_map(runtime).collect()
+}
+
+/// The processors that `clang` can generate code for, under `triple`.
+pub fn processors(machine: &Machine, clang: &Clang, triple: &str) -> Vec<String> {
+    let query =
+        Query::new(&clang.path, [&format!("--target={triple}"), "-nogpulib", "--print-supported-cpus"]);
+    let text = machine.ask(&query).text;
+    text.lines().filter_map(|line| line.strip_prefix('\t')).map(|name| name.trim().to_owned()).collect()
+}

@@ -1,0 +1,270 @@
+//! The only door to the environment. It records what was looked at, which tells Cargo and Ninja when
+//! to ask again, and it remembers what tools have answered.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::facts::Query;
+use crate::disk::{self, Stamp};
+use crate::error::{Error, Result};
+use crate::graph::Env;
+use crate::spec::{Assignment, Key, Origin, Shape};
+use crate::text::Named;
+
+/// Variables that change what compilers and linkers do. Jobs carry them, so that a change rebuilds.
+const COMPILER_VARIABLES: &[&str] = &[
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "LD_RUN_PATH",
+    "SOURCE_DATE_EPOCH",
+    "CCC_OVERRIDE_OPTIONS",
+    "CUDAFE_FLAGS",
+    "PTXAS_FLAGS",
+];
+
+/// nvcc would add these to its flags, where offcc has already put them.
+const NVCC_VARIABLES: &[&str] = &["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+
+const MEMO_FOLDER: &str = "answers-1";
+
+pub struct Machine {
+    /// The project's folder, against which relative paths are taken.
+    pub root: PathBuf,
+    /// Where answers are kept between runs, if anywhere.
+    pub cache: Option<PathBuf>,
+    seen: RefCell<Seen>,
+    replies: RefCell<HashMap<Query, Reply>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    pub variables: BTreeSet<String>,
+    /// Files whose contents mattered.
+    pub files: BTreeSet<PathBuf>,
+    /// Places where a tool or toolkit might appear.
+    pub missing: BTreeSet<PathBuf>,
+    /// Folders that were searched for sources.
+    pub source_folders: BTreeSet<PathBuf>,
+    /// Folders and links that change when a toolkit is upgraded or switched.
+    pub installs: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub success: bool,
+    /// Standard output, then standard error.
+    pub text: String,
+}
+
+impl Machine {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root, cache: None, seen: RefCell::default(), replies: RefCell::default() }
+    }
+
+    /// Chooses the cache: `OFFCC_CACHE_DIR`, else `default`, and none under `OFFCC_CACHE=off`.
+    pub fn choose_cache(&mut self, default: Option<PathBuf>) {
+        let off = self.var("OFFCC_CACHE").is_some_and(|value| ["off", "0", "false", "no"].contains(&&*value));
+        let chosen = self.var("OFFCC_CACHE_DIR").and_then(|path| std::path::absolute(path).ok());
+        self.cache = chosen.or(default).filter(|_| !off);
+    }
+
+    pub fn seen(&self) -> Seen {
+        self.seen.borrow().clone()
+    }
+
+    pub fn record(&self, note: impl FnOnce(&mut Seen) -> bool) {
+        note(&mut self.seen.borrow_mut());
+    }
+
+    /// A variable that has no bearing on what is built, or that Cargo tracks itself. Empty means unset.
+    #[allow(clippy::disallowed_methods)]
+    pub fn untracked_var(name: &str) -> Option<String> {
+        std::env::var_os(name)
+            .map(|value| value.to_string_lossy().into_owned())
+            .filter(|value| !value.is_empty())
+    }
+
+    pub fn var(&self, name: &str) -> Option<String> {
+        self.record(|seen| seen.variables.insert(name.to_owned()));
+        Self::untracked_var(name)
+    }
+
+    /// A variable that holds words, quoted as for a shell.
+    pub fn var_words(&self, name: &str) -> Result<Vec<String>> {
+        shlex::split(&self.var(name).unwrap_or_default()).ok_or_else(|| {
+            Error::input("a quote is not closed")
+                .at(&Origin::Variable(name.to_owned()))
+                .help("quote its words as you would in a shell")
+        })
+    }
+
+    /// A variable that holds paths, as `PATH` does.
+    pub fn var_paths(&self, name: &str) -> Vec<PathBuf> {
+        let value = self.var(name).unwrap_or_default();
+        std::env::split_paths(&value).filter_map(|path| std::path::absolute(path).ok()).collect()
+    }
+
+    /// `$XDG_<kind>_HOME`, or its usual place under the home folder.
+    pub fn user_folder(&self, kind: &str, usual: &str) -> Option<PathBuf> {
+        let chosen = self.var(&format!("XDG_{kind}_HOME")).map(PathBuf::from);
+        chosen.or_else(|| Some(Path::new(&self.var("HOME")?).join(usual)))
+    }
+
+    /// The settings that `OFFCC_*` variables give.
+    pub fn assignments(&self) -> Result<Vec<Assignment>> {
+        let mut assignments = Vec::new();
+        for &key in Key::ALL {
+            let name = key.variable();
+            let Some(value) = self.var(&name) else { continue };
+            let values = match key.shape() {
+                Shape::Words => self.var_words(&name)?,
+                Shape::Paths => {
+                    std::env::split_paths(&value).map(|path| path.display().to_string()).collect()
+                }
+                _ => vec![value],
+            };
+            let values = values.into_iter().filter(|value| !value.is_empty());
+            assignments.push(Assignment::new(key, values, &Origin::Variable(name)));
+        }
+        Ok(assignments)
+    }
+
+    /// The environment that every tool is given, on top of offcc's own.
+    pub fn tool_env(&self) -> Env {
+        let kept = COMPILER_VARIABLES.iter().filter_map(|&name| Some((name.into(), self.var(name)?.into())));
+        let blanked = NVCC_VARIABLES.iter().filter(|name| self.var(name).is_some());
+        kept.chain(blanked.map(|&name| (name.into(), "".into()))).collect()
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        let exists = path.exists();
+        if !exists {
+            self.record(|seen| seen.missing.insert(path.to_owned()));
+        }
+        exists
+    }
+
+    /// The first of `places` that exists under any of `folders`, the earlier folder winning.
+    pub fn find(&self, folders: &[PathBuf], places: &[impl AsRef<Path>]) -> Option<PathBuf> {
+        let mut paths = folders.iter().flat_map(|folder| places.iter().map(move |place| folder.join(place)));
+        paths.find(|path| self.exists(path)).map(|path| disk::tidy(&path))
+    }
+
+    pub fn read(&self, path: &Path) -> Option<String> {
+        let text = disk::read_text(path).ok()?;
+        self.record(|seen| seen.files.insert(path.to_owned()));
+        Some(text)
+    }
+
+    /// The entries of `folder` whose names start with `prefix`, the highest version first.
+    pub fn list(&self, folder: &Path, prefix: &str) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let named =
+            entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()));
+        let mut paths: Vec<PathBuf> = named.map(|entry| entry.path()).collect();
+        paths.sort_by_cached_key(|path| {
+            let numbers = disk::file_name(path).split(|c: char| !c.is_ascii_digit());
+            (std::cmp::Reverse(numbers.filter_map(|n| n.parse().ok()).collect::<Vec<u32>>()), path.clone())
+        });
+        paths
+    }
+
+    /// Programs on `PATH` named `name-VERSION`, the highest version of each folder first.
+    pub fn versioned(&self, name: &str) -> Vec<PathBuf> {
+        let prefix = format!("{name}-");
+        let is_version = |path: &PathBuf| disk::file_name(path)[prefix.len()..].parse::<u32>().is_ok();
+        self.var_paths("PATH")
+            .iter()
+            .flat_map(|folder| self.list(folder, &prefix))
+            .filter(is_version)
+            .collect()
+    }
+
+    /// Finds a program as a shell in the project's folder would.
+    pub fn which(&self, program: impl AsRef<Path>) -> Option<PathBuf> {
+        let program = program.as_ref();
+        match program.components().count() {
+            1 => self.find(&self.var_paths("PATH"), &[program]),
+            _ => self.find(std::slice::from_ref(&self.root), &[program]),
+        }
+    }
+
+    /// Runs a tool whose answer can change at any time.
+    pub fn run(&self, query: &Query) -> Reply {
+        let mut command = Command::new(&query.program);
+        command.args(&query.args).current_dir(&self.root).stdin(Stdio::null()).env("LC_ALL", "C");
+        command.envs(self.tool_env().iter().map(|(name, value)| (&**name, &**value)));
+        match command.output() {
+            Ok(output) => Reply {
+                success: output.status.success(),
+                text: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+            },
+            Err(cause) => {
+                Reply { success: false, text: format!("cannot run {}: {cause}", query.program.display()) }
+            }
+        }
+    }
+
+    /// Runs a tool, unless it has answered this before and nothing that the query names has changed.
+    /// Failures are not kept between runs, so that a mend takes effect at once.
+    pub fn ask(&self, query: &Query) -> Reply {
+        if let Some(reply) = self.replies.borrow().get(query) {
+            return reply.clone();
+        }
+        self.record(|seen| seen.files.insert(query.program.clone()));
+        let stamps: Vec<_> =
+            query.depends_on.iter().chain([&query.program]).map(|path| Stamp::of(path)).collect();
+        let key = blake3::hash(format!("{query:?}{stamps:?}{:?}", self.tool_env()).as_bytes());
+        let memo = self.cache.as_ref().map(|cache| cache.join(MEMO_FOLDER).join(key.to_string()));
+        let reply = match memo.as_deref().and_then(recall) {
+            Some(text) => Reply { success: true, text },
+            None => {
+                let reply = self.run(query);
+                if let Some(memo) = memo.filter(|_| reply.success) {
+                    // A cache that cannot be written only costs time.
+                    let _ = disk::write(
+                        &memo,
+                        format!("{}\n{}", blake3::hash(reply.text.as_bytes()), reply.text),
+                    );
+                }
+                reply
+            }
+        };
+        self.replies.borrow_mut().insert(query.clone(), reply.clone());
+        reply
+    }
+
+    /// [`Self::ask`], where failure means that the tool is unusable.
+    pub fn answer(&self, query: &Query) -> Result<String> {
+        match self.ask(query) {
+            Reply { success: true, text } => Ok(text),
+            reply => Err(Error::toolchain(format!(
+                "{} does not work: {}",
+                query.program.display(),
+                reply.complaint()
+            ))
+            .help("install it again, or choose another")),
+        }
+    }
+}
+
+fn recall(memo: &Path) -> Option<String> {
+    let stored = std::fs::read_to_string(memo).ok()?;
+    let (checksum, text) = stored.split_once('\n')?;
+    (checksum == blake3::hash(text.as_bytes()).to_string()).then(|| text.to_owned())
+}
+
+impl Reply {
+    /// The line that best says why the tool failed.
+    pub fn complaint(&self) -> &str {
+        let mut lines = self.text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let first = lines.clone().next().unwrap_or("it printed nothing");
+        lines.find(|line| line.contains("error:") || line.contains("fatal")).unwrap_or(first)
+    }
+}

@@ -1,0 +1,201 @@
+//! What the machine has. Only what a build needs is looked for, and each thing once.
+
+mod archs;
+mod artifact;
+mod choose;
+mod cuda;
+pub mod facts;
+mod gpus;
+mod host;
+mod libraries;
+mod llvm;
+mod machine;
+mod rocm;
+mod sealing;
+pub mod sources;
+mod target;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use choose::Choice;
+use cuda::Place;
+use facts::{Clang, Cuda, Facts, Host, Query, Rocm};
+pub use gpus::Gpu;
+pub use machine::{Machine, Seen};
+pub use target::Target;
+
+use crate::error::{Error, Result};
+use crate::spec::arch::Vendor;
+use crate::spec::{Given, Model, Relations, Settings, Spec};
+
+pub struct Prober {
+    pub machine: Machine,
+    pub target: Target,
+    hosts: RefCell<HashMap<Option<String>, Arc<Host>>>,
+    clangs: OnceCell<Vec<Arc<Clang>>>,
+    cuda_toolkits: OnceCell<Result<Vec<Arc<Cuda>>>>,
+    nvidia_gpus: OnceCell<Vec<Gpu>>,
+    amd_gpus: OnceCell<Vec<Gpu>>,
+    notices: RefCell<Vec<String>>,
+}
+
+impl Prober {
+    pub fn new(machine: Machine, target: Target) -> Self {
+        Self {
+            machine,
+            target,
+            hosts: RefCell::default(),
+            clangs: OnceCell::new(),
+            cuda_toolkits: OnceCell::new(),
+            nvidia_gpus: OnceCell::new(),
+            amd_gpus: OnceCell::new(),
+            notices: RefCell::default(),
+        }
+    }
+
+    /// The facts for a selected `spec` whose outputs go to `out`, without the answers to dry runs.
+    pub fn facts(&self, spec: &Spec, out: &Path) -> Result<Facts> {
+        self.target.check_supported()?;
+        let mut artifacts = Vec::new();
+        for (artifact, relations) in spec.artifacts.iter().zip(Relations::of_all(spec)?) {
+            let facts = artifact::Gatherer { prober: self, spec, artifact, earlier: &artifacts, out }
+                .gather(relations)?;
+            artifacts.push(facts);
+        }
+        let (namespace, target, env) = (spec.namespace.clone(), self.target.clone(), self.machine.tool_env());
+        Ok(Facts {
+            namespace,
+            root: self.machine.root.clone(),
+            target,
+            env,
+            artifacts,
+            answers: HashMap::new(),
+        })
+    }
+
+    /// Has a vendor's driver say what it would run.
+    pub fn dry_run(&self, query: &Query) -> Result<String> {
+        let reply = self.machine.ask(query);
+        if !reply.success {
+            return Err(Error::input(format!("{} refuses these settings: {}", query.program.display(), reply.complaint()))
+                .help("check `flags`, `device-flags` and `std`, and variables such as CUDAFLAGS and NVCC_APPEND_FLAGS"));
+        }
+        reply
+            .text
+            .lines()
+            .filter(|line| line.starts_with("nvcc warning"))
+            .for_each(|line| self.notice(line.to_owned()));
+        Ok(reply.text)
+    }
+
+    /// The toolchain that sources of `model` would get under `settings`.
+    pub fn choose(&self, model: Model, settings: &Settings) -> Result<Choice> {
+        self.target.check_supported()?;
+        let (host, requests) =
+            (self.host(settings.host_compiler.as_ref())?, archs::requests(self, settings, model)?);
+        choose::choose(
+            self,
+            &choose::Need { model, settings, host: &host, requests: &requests, clang_input: None },
+        )
+    }
+
+    pub fn notice(&self, notice: String) {
+        self.notices.borrow_mut().push(notice);
+    }
+
+    /// What the user should know of the choices made since the last call.
+    pub fn take_notices(&self) -> Vec<String> {
+        crate::text::unique(self.notices.take())
+    }
+
+    pub fn host(&self, chosen: Option<&Given<String>>) -> Result<Arc<Host>> {
+        let key = chosen.map(|given| given.value.clone());
+        if let Some(host) = self.hosts.borrow().get(&key) {
+            return Ok(host.clone());
+        }
+        let host = Arc::new(host::find(&self.machine, &self.target, chosen)?);
+        self.hosts.borrow_mut().insert(key, host.clone());
+        Ok(host)
+    }
+
+    pub fn clangs(&self) -> &[Arc<Clang>] {
+        self.clangs.get_or_init(|| llvm::all(&self.machine, &self.target).into_iter().map(Arc::new).collect())
+    }
+
+    /// The GPUs that the built code would meet, so none when it is for another machine.
+    pub fn gpus(&self, vendor: Vendor) -> &[Gpu] {
+        match vendor {
+            _ if self.target.is_cross() => &[],
+            Vendor::Nvidia => self.nvidia_gpus.get_or_init(|| gpus::nvidia(&self.machine)),
+            Vendor::Amd => self.amd_gpus.get_or_init(|| gpus::amd(&self.machine)),
+            Vendor::Host => &[],
+        }
+    }
+
+    /// Never empty; the preferred one comes first.
+    pub fn cuda_toolkits(&self) -> Result<Vec<Arc<Cuda>>> {
+        let search = || {
+            let load = |place: &Place| cuda::load(&self.machine, &self.target, place);
+            let (mut found, mut misses) =
+                self.load_all(cuda::places(&self.machine), load, |cuda| &cuda.libdevice);
+            if found.is_empty() {
+                let in_python =
+                    self.load_all(cuda::python_places(&self.machine), load, |cuda| &cuda.libdevice);
+                found = in_python.0;
+                misses.extend(in_python.1);
+            }
+            let help = "install one (pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl), or set CUDA_PATH to its folder";
+            some_found(found, "no CUDA toolkit was found", misses, help)
+        };
+        self.cuda_toolkits.get_or_init(search).clone()
+    }
+
+    /// Never empty; the preferred one comes first.
+    pub fn rocms(&self, with_hip: bool) -> Result<Vec<Arc<Rocm>>> {
+        let load = |place: &Place| match rocm::load(&self.machine, &self.target, place)? {
+            rocm if with_hip && rocm.hip.is_none() => {
+                Err(Error::toolchain(format!("{}: no include/hip", place.describe())))
+            }
+            rocm => Ok(rocm),
+        };
+        let (found, misses) = self.load_all(rocm::places(&self.machine), load, |rocm| &rocm.root);
+        let help = "install it (apt install libamdhip64-dev rocm-device-libs), or set ROCM_PATH or HIP_DEVICE_LIB_PATH";
+        some_found(found, "no ROCm was found", misses, help)
+    }
+
+    /// Each distinct install among `places`, and why the other places hold none. One that a variable names
+    /// ends the search.
+    fn load_all<T>(
+        &self,
+        places: Vec<Place>,
+        load: impl Fn(&Place) -> Result<T>,
+        identity: impl Fn(&T) -> &Path,
+    ) -> (Vec<Arc<T>>, Vec<String>) {
+        let (mut found, mut misses): (Vec<Arc<T>>, Vec<String>) = (Vec::new(), Vec::new());
+        for place in places {
+            match load(&place) {
+                Ok(install) if place.is_chosen => return (vec![Arc::new(install)], misses),
+                Ok(install) => {
+                    let real = identity(&install).canonicalize().ok();
+                    if !found.iter().any(|other| identity(other).canonicalize().ok() == real) {
+                        found.push(Arc::new(install));
+                    }
+                }
+                Err(error) => {
+                    if place.is_chosen {
+                        self.notice(format!("{} is ignored: {}", place.found_by, error.message()));
+                    }
+                    misses.push(error.message().to_owned());
+                }
+            }
+        }
+        (found, misses)
+    }
+}
+
+fn some_found<T>(found: Vec<T>, complaint: &str, misses: Vec<String>, help: &str) -> Result<Vec<T>> {
+    if found.is_empty() { Err(Error::toolchain(complaint).notes(misses).help(help)) } else { Ok(found) }
+}

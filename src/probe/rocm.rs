@@ -1,0 +1,98 @@
+//! Finds HIP's headers and runtime, and ROCm's device libraries.
+
+use std::path::{Path, PathBuf};
+
+use super::Machine;
+use super::cuda::{Place, existing, watch_install};
+use super::facts::{Rocm, Version};
+use super::target::Target;
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::text::number_after;
+
+/// Where to look, the most specific first.
+pub fn places(machine: &Machine) -> Vec<Place> {
+    let mut places = Place::of_variables(machine, &["ROCM_PATH", "ROCM_HOME", "HIP_PATH"]);
+    for name in ["HIPCC", "HIPCXX"] {
+        places.extend(
+            machine
+                .var(name)
+                .and_then(|value| machine.which(value))
+                .map(|path| Place::of_program(&path, name)),
+        );
+    }
+    places.extend(machine.which("hipcc").map(|hipcc| Place::of_program(&hipcc, "hipcc on PATH")));
+    places.extend(
+        machine.var_paths("CONDA_PREFIX").into_iter().map(|prefix| Place::new(prefix, "CONDA_PREFIX")),
+    );
+    let usual = [PathBuf::from("/opt/rocm")].into_iter().chain(machine.list(Path::new("/opt"), "rocm-"));
+    places.extend(usual.chain(["/usr".into()]).map(|root| Place::new(root, "a usual folder")));
+    places
+}
+
+/// Reads the ROCm at `place`, or says what it lacks.
+pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Rocm> {
+    let mut roots: Vec<PathBuf> = place.roots.iter().filter(|root| machine.exists(root)).cloned().collect();
+    // Before ROCm 6, HIP_PATH named a folder inside it.
+    let parents: Vec<PathBuf> = roots
+        .iter()
+        .filter(|root| root.ends_with("hip"))
+        .filter_map(|root| root.parent().map(Path::to_owned))
+        .collect();
+    roots.extend(parents);
+    let header = machine.find(&roots, &["include/hip/hip_version.h"]);
+    let root = header
+        .as_deref()
+        .and_then(|header| header.ancestors().nth(3))
+        .or(roots.first().map(PathBuf::as_path));
+    let library = device_library(machine, target, &roots);
+    let (Some(root), Some(library)) = (root, library) else {
+        return Err(Error::toolchain(format!("{}: no device libraries (amdgcn/bitcode)", place.describe())));
+    };
+    let hip = header.as_deref().and_then(|header| {
+        let text = machine.read(header)?;
+        let version = Version(
+            number_after(&text, "define HIP_VERSION_MAJOR")?,
+            number_after(&text, "define HIP_VERSION_MINOR")?,
+        );
+        Some((version, root.join("include")))
+    });
+    watch_install(machine, root, &library);
+    let device_libs = library.parent().unwrap_or(&library).to_owned();
+    let processor = |path: &PathBuf| {
+        Some(format!("gfx{}", disk::file_name(path).strip_prefix("oclc_isa_version_")?.strip_suffix(".bc")?))
+    };
+    Ok(Rocm {
+        root: root.to_owned(),
+        found_by: place.found_by.clone(),
+        hip,
+        processors: machine
+            .list(&device_libs, "oclc_isa_version_")
+            .iter()
+            .rev()
+            .filter_map(processor)
+            .collect(),
+        device_libs,
+        lib_dirs: existing(&roots, [format!("lib/{}", target.multiarch()), "lib64".into(), "lib".into()]),
+    })
+}
+
+/// One file of the device libraries, which marks their folder.
+fn device_library(machine: &Machine, target: &Target, roots: &[PathBuf]) -> Option<PathBuf> {
+    let chosen = machine.var_paths("HIP_DEVICE_LIB_PATH");
+    if !chosen.is_empty() {
+        return machine.find(&chosen, &["ocml.bc"]);
+    }
+    let mut homes = existing(
+        roots,
+        ["", "lib", "lib64", "lib/llvm", &format!("lib/{}", target.multiarch())].map(String::from),
+    );
+    // ROCm 6.1 and newer Debian keep them in a clang's resource folder.
+    let llvms = roots.iter().flat_map(|root| machine.list(&root.join("lib"), "llvm"));
+    homes.extend(
+        llvms
+            .flat_map(|llvm| machine.list(&llvm.join("lib/clang"), ""))
+            .flat_map(|clang| [clang.join("lib"), clang]),
+    );
+    machine.find(&homes, &["amdgcn/bitcode/ocml.bc"])
+}

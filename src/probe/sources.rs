@@ -1,0 +1,194 @@
+//! Turns `sources` and `exclude` into files.
+
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+use walkdir::WalkDir;
+
+use super::Machine;
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::spec::{Given, Language, Settings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Source(Language),
+    /// An object or archive.
+    ReadyMade,
+    SharedLibrary,
+}
+
+impl FileKind {
+    pub fn of(path: &str) -> Option<Self> {
+        Some(match path.rsplit_once('.')?.1 {
+            "c" => Self::Source(Language::C),
+            "cc" | "cpp" | "cxx" | "c++" | "C" => Self::Source(Language::Cxx),
+            "cu" => Self::Source(Language::Cuda),
+            "hip" => Self::Source(Language::Hip),
+            "o" | "a" => Self::ReadyMade,
+            "so" => Self::SharedLibrary,
+            number if number.parse::<u32>().is_ok() && path.contains(".so.") => Self::SharedLibrary,
+            _ => return None,
+        })
+    }
+}
+
+/// A glob over the paths of sources. With no slash it matches a name at any depth, and what matches a
+/// folder matches everything in it.
+pub struct Matcher {
+    literal: PathBuf,
+    pattern: Pattern,
+}
+
+const OPTIONS: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: false,
+};
+
+impl Matcher {
+    pub fn new(machine: &Machine, glob: &Given<String>) -> Result<Self> {
+        let literal = project_path(machine, &glob.value);
+        Ok(Self { pattern: pattern(&literal.to_string_lossy(), glob)?, literal })
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        let any_depth = self.literal.components().count() == 1;
+        Path::new(path).ancestors().any(|path| {
+            let path = if any_depth { Path::new(disk::file_name(path)) } else { path };
+            path == self.literal || self.pattern.matches_path_with(path, OPTIONS)
+        })
+    }
+}
+
+fn pattern(text: &str, glob: &Given<String>) -> Result<Pattern> {
+    Pattern::new(text).map_err(|cause| {
+        Error::input(format!("`{}` is not a valid glob: {}", glob.value, cause.msg))
+            .at(&glob.origin)
+            .help("use *, ?, [abc], or ** alone between slashes")
+    })
+}
+
+/// Relative to the project where it lies inside, so that commands are the same in every checkout.
+fn project_path(machine: &Machine, text: &str) -> PathBuf {
+    let path = Path::new(text);
+    disk::tidy(path.strip_prefix(&machine.root).unwrap_or(path))
+}
+
+/// The files of an artifact, each once, in the order given. Folders and globs never reach into `out`.
+pub fn gather(machine: &Machine, settings: &Settings, out: &Path) -> Result<Vec<Given<String>>> {
+    let excluded: Vec<Matcher> =
+        settings.exclude.iter().map(|glob| Matcher::new(machine, glob)).collect::<Result<_>>()?;
+    let mut seen = std::collections::HashSet::new();
+    let mut files = Vec::new();
+    for entry in &settings.sources {
+        for path in expand(machine, entry, out).map_err(|error| error.at(&entry.origin))? {
+            let text = path.to_str().filter(|text| !text.contains(char::is_control)).ok_or_else(|| {
+                Error::input(format!("the name {path:?} is not plain UTF-8 text"))
+                    .at(&entry.origin)
+                    .help("rename the file")
+            })?;
+            if !excluded.iter().any(|matcher| matcher.matches(text)) && seen.insert(text.to_owned()) {
+                files.push(Given::new(text, &entry.origin));
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn expand(machine: &Machine, entry: &Given<String>, out: &Path) -> Result<Vec<PathBuf>> {
+    let path = project_path(machine, &entry.value);
+    let kind = |path: &Path| FileKind::of(&path.to_string_lossy());
+    if machine.root.join(&path).is_file() {
+        return Ok(vec![path]);
+    }
+    if machine.root.join(&path).is_dir() {
+        let mut files = walk(machine, &path, usize::MAX, out)?;
+        files.retain(|file| matches!(kind(file), Some(FileKind::Source(_))));
+        return some(
+            files,
+            format!("the folder `{}` has no C, C++, CUDA or HIP source", entry.value),
+            machine,
+        );
+    }
+    let is_literal = |part: &std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?', '[']);
+    let mut base = PathBuf::new();
+    for part in path.iter() {
+        if !is_literal(part) && !machine.root.join(&base).join(part).is_dir() {
+            break;
+        }
+        base.push(part);
+    }
+    let rest = path.strip_prefix(&base).unwrap_or(&path).to_string_lossy();
+    if rest.is_empty() {
+        return Err(missing(machine, &path));
+    }
+    let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
+    let pattern = pattern(&rest, entry)?;
+    let mut files = walk(machine, &base, depth, out)?;
+    // `src/*` also matches headers, while `*.inl` means what it says.
+    let names_extension = Path::new(&*rest).extension().is_some_and(is_literal);
+    files.retain(|file| {
+        pattern.matches_path_with(file.strip_prefix(&base).unwrap_or(file), OPTIONS)
+            && (names_extension || kind(file).is_some())
+    });
+    some(files, format!("`{}` matches no source", entry.value), machine)
+}
+
+fn some(files: Vec<PathBuf>, complaint: String, machine: &Machine) -> Result<Vec<PathBuf>> {
+    if files.is_empty() {
+        let help = format!(
+            "mend or remove it: paths start at {}, and `**/` matches any depth",
+            machine.root.display()
+        );
+        return Err(Error::input(complaint).help(help));
+    }
+    Ok(files)
+}
+
+fn missing(machine: &Machine, path: &Path) -> Error {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let neighbours: Vec<String> = machine
+        .list(&machine.root.join(folder), "")
+        .iter()
+        .map(|other| folder.join(disk::file_name(other)).display().to_string())
+        .collect();
+    let sources = neighbours.iter().map(String::as_str).filter(|other| FileKind::of(other).is_some());
+    Error::input(format!("the source `{}` does not exist", path.display()))
+        .suggest(&path.to_string_lossy(), sources.take(20))
+        .help(format!("mend or remove it: paths start at {}", machine.root.display()))
+}
+
+/// The files under `base`, sorted, without hidden ones and without build folders.
+fn walk(machine: &Machine, base: &Path, depth: usize, out: &Path) -> Result<Vec<PathBuf>> {
+    let top = machine.root.join(base);
+    if !top.is_dir() {
+        return Ok(Vec::new());
+    }
+    let is_output = |path: &Path| {
+        path == out
+            || path == out.join("temps")
+            || ["CACHEDIR.TAG", ".offcc"].iter().any(|mark| path.join(mark).exists())
+    };
+    let walker = WalkDir::new(&top).max_depth(depth).follow_links(true).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in walker.filter_entry(|entry| {
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.depth() == 0 || !(is_hidden || entry.file_type().is_dir() && is_output(entry.path()))
+    }) {
+        match entry {
+            Ok(entry) if !entry.file_type().is_dir() => {
+                files.push(disk::tidy(&base.join(entry.path().strip_prefix(&top).unwrap_or(entry.path()))))
+            }
+            Ok(entry) if entry.depth() < depth => {
+                machine.record(|seen| seen.source_folders.insert(disk::tidy(entry.path())))
+            }
+            Ok(_) => {}
+            // Dangling links, and links that lead back up, hold no sources.
+            Err(cause)
+                if cause.io_error().is_none_or(|cause| cause.kind() == std::io::ErrorKind::NotFound) => {}
+            Err(cause) => return Err(Error::io("search", &top)(cause.into())),
+        }
+    }
+    Ok(files)
+}

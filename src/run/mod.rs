@@ -1,0 +1,107 @@
+//! Runs a graph. Nothing here knows a vendor.
+
+mod depfile;
+mod fresh;
+mod log;
+mod messages;
+pub mod process;
+mod schedule;
+mod slots;
+mod state;
+
+use std::path::{Path, PathBuf};
+
+pub use fresh::Reason;
+#[cfg(feature = "cli")]
+pub use slots::jobserver;
+use state::State;
+
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::graph::{File, Folders, Graph, Job};
+
+/// offcc's own folder in the output folder.
+pub const OWN_FOLDER: &str = ".offcc";
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// At most this many at once. By default the jobserver decides, or the number of cores.
+    pub jobs: Option<usize>,
+    pub keep_going: bool,
+}
+
+/// Where a build tells of itself.
+pub trait Reporter {
+    fn notice(&mut self, text: &str);
+    /// `position` counts the jobs that have started or were up to date.
+    fn started(&mut self, job: &Job, reason: &Reason, position: usize, total: usize);
+    /// Whole messages of a tool, which no earlier job has given.
+    fn messages(&mut self, job: &Job, text: &str);
+}
+
+pub struct Failure {
+    pub job: usize,
+    pub error: Error,
+    pub output: String,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub ran: usize,
+    pub failures: Vec<Failure>,
+    /// The sources, headers and tools that the result depends on.
+    pub inputs: Vec<File>,
+}
+
+pub fn run(
+    graph: &Graph,
+    folders: &Folders,
+    options: Options,
+    reporter: &mut dyn Reporter,
+) -> Result<Outcome> {
+    let _lock = lock(&folders.out, reporter)?;
+    let freshness = fresh::Freshness::new(State::open(&state_path(&folders.out))?, folders);
+    schedule::Scheduler::new(graph, folders, freshness, options, reporter).run()
+}
+
+fn state_path(out: &Path) -> PathBuf {
+    out.join(OWN_FOLDER).join("state")
+}
+
+/// One build at a time in an output folder. The lock ends with the file, or with the process.
+fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<std::fs::File> {
+    let path = out.join(OWN_FOLDER).join("lock");
+    disk::create_parent(&path)?;
+    let file = std::fs::File::create(&path).map_err(Error::io("write", &path))?;
+    if let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
+        reporter.notice(&format!("waiting for another build in {}", out.display()));
+        file.lock().map_err(Error::io("lock", &path))?;
+    }
+    Ok(file)
+}
+
+/// Removes what builds have made in `out`, and nothing else. Gives the number of files.
+#[cfg(feature = "cli")]
+pub fn clean(out: &Path, reporter: &mut dyn Reporter) -> Result<usize> {
+    let own = out.join(OWN_FOLDER);
+    if !own.exists() {
+        return Ok(0);
+    }
+    let _lock = lock(out, reporter)?;
+    let made: Vec<PathBuf> = State::open(&state_path(out))?
+        .tables
+        .made()
+        .map(|file| out.join(file.text()))
+        .filter(|path| path.exists())
+        .collect();
+    made.iter().try_for_each(|path| disk::remove(path))?;
+    std::fs::remove_dir_all(&own).map_err(Error::io("remove", &own))?;
+    for path in made.iter().chain([&own]) {
+        // This fails, as it should, for a folder that still holds something.
+        path.ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(out))
+            .for_each(|folder| drop(std::fs::remove_dir(folder)));
+    }
+    Ok(made.len())
+}

@@ -1,0 +1,185 @@
+//! Starts each job when its inputs are there and a slot is free, the longest remaining path first.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+use std::sync::mpsc;
+use std::time::SystemTime;
+
+use super::fresh::{Freshness, Reason};
+use super::messages::Messages;
+use super::process::{self, Success};
+use super::slots::Slots;
+use super::{Failure, Options, Outcome, Reporter};
+use crate::disk::Stamp;
+use crate::error::Result;
+use crate::graph::{Folders, Graph, Job, Kind};
+
+enum Event {
+    Token(std::io::Result<jobserver::Acquired>),
+    Finished { job: usize, started: SystemTime, output: String, result: Result<Success> },
+}
+
+pub struct Scheduler<'a> {
+    graph: &'a Graph,
+    folders: &'a Folders,
+    freshness: Freshness<'a>,
+    options: Options,
+    reporter: &'a mut dyn Reporter,
+    messages: Messages,
+    dependents: Vec<Vec<usize>>,
+    /// For each job, how many of its prerequisites are not done.
+    blockers: Vec<usize>,
+    priorities: Vec<u64>,
+    /// Jobs whose prerequisites are done, not yet checked.
+    unblocked: Vec<usize>,
+    queue: BinaryHeap<(u64, Reverse<usize>)>,
+    reasons: HashMap<usize, Reason>,
+    position: usize,
+    outcome: Outcome,
+}
+
+/// A guess at a job's time, from its stage and the size of its source. Headers make even a small one slow.
+fn cost(job: &Job, folders: &Folders) -> u64 {
+    let weight = match job.kind {
+        Kind::Compile => 16,
+        Kind::FrontEnd => 10,
+        Kind::Assemble | Kind::Codegen | Kind::Optimize | Kind::DeviceLink | Kind::HostCompile => 4,
+        _ => 1,
+    };
+    let source = job
+        .subject
+        .source
+        .as_ref()
+        .filter(|_| weight > 1)
+        .and_then(|path| Stamp::of(&folders.root.join(&**path)));
+    weight * (10_000 + source.map_or(0, |stamp| stamp.size))
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        graph: &'a Graph,
+        folders: &'a Folders,
+        freshness: Freshness<'a>,
+        options: Options,
+        reporter: &'a mut dyn Reporter,
+    ) -> Self {
+        let prerequisites = graph.prerequisites();
+        let (mut dependents, mut priorities) =
+            (vec![Vec::new(); graph.jobs.len()], vec![0; graph.jobs.len()]);
+        for (index, job) in graph.jobs.iter().enumerate().rev() {
+            priorities[index] += cost(job, folders);
+            for &earlier in &prerequisites[index] {
+                dependents[earlier].push(index);
+                priorities[earlier] = priorities[earlier].max(priorities[index]);
+            }
+        }
+        let blockers: Vec<usize> = prerequisites.iter().map(Vec::len).collect();
+        let unblocked = (0..blockers.len()).filter(|&index| blockers[index] == 0).collect();
+        Self {
+            graph,
+            folders,
+            freshness,
+            options,
+            reporter,
+            messages: Messages::default(),
+            dependents,
+            blockers,
+            priorities,
+            unblocked,
+            queue: BinaryHeap::new(),
+            reasons: HashMap::new(),
+            position: 0,
+            outcome: Outcome::default(),
+        }
+    }
+
+    pub fn run(mut self) -> Result<Outcome> {
+        let (sender, events) = mpsc::channel();
+        let tokens = sender.clone();
+        let mut slots = Slots::new(self.options.jobs, move |token| drop(tokens.send(Event::Token(token))));
+        let (graph, folders) = (self.graph, self.folders);
+        std::thread::scope(|scope| -> Result<()> {
+            let mut running = 0;
+            loop {
+                self.check_unblocked();
+                while slots.has_room(running)
+                    && let Some(job) = self.start_next()?
+                {
+                    let (sender, started) = (sender.clone(), SystemTime::now());
+                    scope.spawn(move || {
+                        let (output, result) = process::execute(&graph.jobs[job], folders);
+                        drop(sender.send(Event::Finished { job, started, output, result }));
+                    });
+                    running += 1;
+                }
+                slots.adjust(running, !self.queue.is_empty());
+                self.freshness.state.flush()?;
+                if running == 0 {
+                    return Ok(());
+                }
+                match events.recv().expect("this thread holds a sender") {
+                    Event::Token(token) => slots.grant(token),
+                    Event::Finished { job, started, output, result } => {
+                        running -= 1;
+                        self.finish(job, started, output, result);
+                    }
+                }
+            }
+        })?;
+        self.outcome.inputs = self.freshness.given_files().collect();
+        Ok(self.outcome)
+    }
+
+    fn check_unblocked(&mut self) {
+        while let Some(job) = self.unblocked.pop() {
+            match self.freshness.reason(&self.graph.jobs[job]) {
+                Some(reason) => {
+                    self.reasons.insert(job, reason);
+                    self.queue.push((self.priorities[job], Reverse(job)));
+                }
+                None => {
+                    self.position += 1;
+                    self.release_dependents(job);
+                }
+            }
+        }
+        if !self.outcome.failures.is_empty() && !self.options.keep_going {
+            self.queue.clear();
+        }
+    }
+
+    fn release_dependents(&mut self, job: usize) {
+        for &dependent in &self.dependents[job] {
+            self.blockers[dependent] -= 1;
+            self.unblocked.extend((self.blockers[dependent] == 0).then_some(dependent));
+        }
+    }
+
+    fn start_next(&mut self) -> Result<Option<usize>> {
+        let Some((_, Reverse(index))) = self.queue.pop() else { return Ok(None) };
+        let job = &self.graph.jobs[index];
+        // On disk before the job starts, so that `clean` knows these files even after a kill.
+        self.freshness.state.add_made(job.outputs.iter().chain(&job.scratch).chain(&job.depfile));
+        self.freshness.state.flush()?;
+        self.position += 1;
+        self.outcome.ran += 1;
+        self.reporter.started(job, &self.reasons[&index], self.position, self.graph.jobs.len());
+        Ok(Some(index))
+    }
+
+    fn finish(&mut self, index: usize, started: SystemTime, output: String, result: Result<Success>) {
+        let job = &self.graph.jobs[index];
+        let fresh =
+            self.messages.fresh(job.subject.source.as_ref().unwrap_or(&job.subject.artifact), &output);
+        if !fresh.is_empty() {
+            self.reporter.messages(job, &fresh);
+        }
+        match result {
+            Ok(Success { headers, listed }) => {
+                self.freshness.record(job, started, &headers, &listed);
+                self.release_dependents(index);
+            }
+            Err(error) => self.outcome.failures.push(Failure { job: index, error, output }),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The order of artifacts, and who links whose device code.
+
+use super::{ArtifactKind, DeviceLink, Spec};
+use crate::error::{Error, Result};
+use crate::text::unique;
+
+/// `roots` and all that they depend on, dependencies first.
+pub fn order(spec: &Spec, roots: impl IntoIterator<Item = usize>) -> Result<Vec<usize>> {
+    let mut done = Vec::new();
+    roots.into_iter().try_for_each(|root| visit(spec, root, &mut Vec::new(), &mut done))?;
+    Ok(done)
+}
+
+fn visit(spec: &Spec, index: usize, path: &mut Vec<usize>, done: &mut Vec<usize>) -> Result<()> {
+    if done.contains(&index) {
+        return Ok(());
+    }
+    path.push(index);
+    for dep in &spec.artifacts[index].deps {
+        let next = spec.index_of(dep)?;
+        if let Some(start) = path.iter().position(|&earlier| earlier == next) {
+            let cycle = path[start..].iter().chain([&next]).map(|&at| spec.artifacts[at].name.value.as_str());
+            return Err(Error::input(format!(
+                "`deps` form a cycle: {}",
+                cycle.collect::<Vec<_>>().join(" -> ")
+            ))
+            .at(&dep.origin)
+            .help("move what they share into a library of its own"));
+        }
+        if spec.artifacts[next].kind == ArtifactKind::Program {
+            return Err(Error::input(format!("`{}` is a program, so nothing can depend on it", dep.value))
+                .at(&dep.origin)
+                .help("move the shared sources into a [lib] table"));
+        }
+        visit(spec, next, path, done)?;
+    }
+    path.pop();
+    done.push(index);
+    Ok(())
+}
+
+/// How one artifact stands to those before it in a selected [`Spec`]. All entries are indices into it.
+#[derive(Clone, Debug, Default)]
+pub struct Relations {
+    /// Its own `deps`.
+    pub direct: Vec<usize>,
+    /// Everything it depends on, directly or not, dependents first.
+    pub reaches: Vec<usize>,
+    /// The libraries on its link line, dependents first. A shared library hides its static ones.
+    pub links: Vec<usize>,
+    /// The `later` libraries whose device code its own may use.
+    pub opens: Vec<usize>,
+    /// It is itself a `later` library.
+    pub is_open: bool,
+}
+
+impl Relations {
+    pub fn of_all(spec: &Spec) -> Result<Vec<Self>> {
+        let mut all: Vec<Self> = Vec::new();
+        for artifact in &spec.artifacts {
+            let is_static = matches!(artifact.kind, ArtifactKind::Static | ArtifactKind::Prebuilt { .. });
+            let is_open = is_static && spec.settings(artifact, &[])?.device_link == DeviceLink::Later;
+            let mut own = Self { is_open, ..Self::default() };
+            for dep in &artifact.deps {
+                let index = spec.index_of(dep)?;
+                let theirs = &all[index];
+                own.direct.push(index);
+                own.reaches.extend(theirs.reaches.iter().chain([&index]));
+                match spec.artifacts[index].kind {
+                    ArtifactKind::Device(_) => {}
+                    ArtifactKind::Shared => {
+                        let shared = |at: &&usize| spec.artifacts[**at].kind == ArtifactKind::Shared;
+                        own.links.extend(theirs.links.iter().chain([&index]).filter(shared));
+                    }
+                    _ => own.links.extend(theirs.links.iter().chain([&index])),
+                }
+                if theirs.is_open {
+                    own.opens.extend(theirs.opens.iter().chain([&index]));
+                }
+            }
+            for list in [&mut own.reaches, &mut own.links, &mut own.opens] {
+                list.sort_unstable_by(|a, b| b.cmp(a));
+                *list = unique(list.iter().copied());
+            }
+            all.push(own);
+        }
+        Ok(all)
+    }
+}

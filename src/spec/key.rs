@@ -1,0 +1,106 @@
+//! The table of settings. The manifest, the flags and the `OFFCC_*` variables all come from it.
+
+use super::{Given, Origin};
+use crate::text::{Named, named_enum};
+
+/// How a setting's value is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// True or false, and perhaps further words. Its flag needs no value.
+    Switch,
+    Word,
+    /// A bare name, or a path if it has a slash.
+    Program,
+    /// A list whose entries hold no commas or blanks, so either may separate them.
+    Names,
+    /// A list of free text. A variable holds it as a shell would.
+    Words,
+    /// A variable separates these as `PATH` does.
+    Paths,
+}
+
+macro_rules! keys {
+    ($($variant:ident = $name:literal, $shape:ident, $per_file:literal, $help:literal;)+) => {
+        named_enum! { pub enum Key { $($variant = $name,)+ } }
+
+        impl Key {
+            pub fn shape(self) -> Shape {
+                match self { $(Self::$variant => Shape::$shape,)+ }
+            }
+
+            /// Whether it may differ between the files of one artifact.
+            pub fn is_per_file(self) -> bool {
+                match self { $(Self::$variant => $per_file,)+ }
+            }
+
+            #[cfg(feature = "cli")]
+            pub fn help(self) -> &'static str {
+                match self { $(Self::$variant => $help,)+ }
+            }
+        }
+    };
+}
+
+keys! {
+    Sources = "sources", Paths, false, "Files, folders and globs; also ready-made objects and archives";
+    Exclude = "exclude", Words, false, "Globs to leave out; one with no slash matches at any depth";
+    Model = "model", Word, true, "cuda, hip or openmp";
+    Language = "language", Word, true, "c, c++, cuda or hip, whatever the extension says";
+    Arch = "arch", Names, true, "sm_90, compute_80, gfx90a:xnack+, host, native, all or all-major";
+    NeedsArch = "needs-arch", Names, true, "A minimum such as >=sm_80, or a list that replaces arch";
+    Compiler = "compiler", Program, false, "nvcc, clang or a path";
+    HostCompiler = "host-compiler", Program, false, "The C++ compiler for host code";
+    Ptx = "ptx", Switch, false, "Carry PTX for the newest portable architecture [default: true]";
+    Rdc = "rdc", Switch, false, "Let device code refer to other files";
+    Lto = "lto", Switch, false, "Device link-time optimisation: true or thin; implies rdc";
+    DeviceLink = "device-link", Word, false, "For a static library: here or later";
+    SaveTemps = "save-temps", Switch, false, "Keep every stage under temps/NAME";
+    OptLevel = "opt-level", Word, true, "For host code: 0, 1, 2, 3, s or z [default: 3]";
+    Debug = "debug", Switch, true, "Host debug information and device line tables";
+    DeviceDebug = "device-debug", Switch, true, "Full device debug information, without optimisation";
+    Std = "std", Word, true, "The language standard, such as c++20";
+    Include = "include", Paths, true, "A folder to search for headers";
+    Define = "define", Words, true, "A macro: NAME or NAME=VALUE";
+    Libs = "libs", Names, false, "A library to link; the toolkit is searched too";
+    LibDirs = "lib-dirs", Paths, false, "A folder to search for libraries";
+    PkgConfig = "pkg-config", Names, false, "A package whose compile and link flags are added";
+    DefaultStream = "default-stream", Word, true, "legacy or per-thread";
+    Flags = "flags", Words, true, "A flag for the offload compiler";
+    HostFlags = "host-flags", Words, true, "A flag for every compile of host code";
+    DeviceFlags = "device-flags", Words, true, "A flag for every compile of device code";
+    LinkFlags = "link-flags", Words, false, "A flag for the host link";
+    Pic = "pic", Switch, false, "Position-independent host code [default: true]";
+    Runtime = "runtime", Word, false, "The GPU runtime: static, shared or none";
+}
+
+impl Key {
+    pub fn variable(self) -> String {
+        format!("OFFCC_{}", self.name().to_uppercase().replace('-', "_"))
+    }
+}
+
+/// A setting as somebody wrote it, not yet checked.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub key: Key,
+    pub values: Vec<Given<String>>,
+}
+
+impl Assignment {
+    pub fn new<T: Into<String>>(key: Key, values: impl IntoIterator<Item = T>, origin: &Origin) -> Self {
+        Self { key, values: values.into_iter().map(|value| Given::new(value, origin)).collect() }
+    }
+
+    /// The values, with each entry of a list of names on its own.
+    pub fn entries(&self) -> Vec<Given<String>> {
+        if self.key.shape() != Shape::Names {
+            return self.values.clone();
+        }
+        let split = |given: &Given<String>| -> Vec<Given<String>> {
+            let text = given.value.replace(">= ", ">=");
+            let names = text.split([',', ';', ' ', '\t', '\n']).filter(|name| !name.is_empty());
+            names.map(|name| Given::new(name, &given.origin)).collect()
+        };
+        self.values.iter().flat_map(split).collect()
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads the text of an `offcc.toml`.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::origin::Place;
+use super::settings::choice;
+use super::{Artifact, ArtifactKind, Assignment, Format, Given, Key, Origin, Override, Shape, Spec};
+use crate::error::{Error, Result};
+use crate::text::Named;
+
+pub const FILE_NAME: &str = "offcc.toml";
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+pub fn parse(file: &str, text: &str) -> Result<Spec> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let reader = Reader { file, text };
+    let document = DeTable::parse(text).map_err(|error| {
+        Error::input(format!("this is not valid TOML: {}", error.message().trim()))
+            .at(&reader.origin(error.span().unwrap_or(0..0)))
+            .help("text goes in straight quotes, lists in [ ], and each key appears once in its table")
+    })?;
+    reader.spec(document.get_ref())
+}
+
+struct Reader<'a> {
+    file: &'a str,
+    text: &'a str,
+}
+
+impl Reader<'_> {
+    fn origin(&self, span: Range<usize>) -> Origin {
+        let before = self.text.get(..span.start).unwrap_or(self.text);
+        let start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        Origin::File(Arc::new(Place {
+            file: self.file.to_owned(),
+            line: before.matches('\n').count() + 1,
+            column: before[start..].chars().count() + 1,
+            text: self.text[start..].lines().next().unwrap_or_default().trim_end().to_owned(),
+        }))
+    }
+
+    fn spec(&self, document: &DeTable) -> Result<Spec> {
+        let mut spec = Spec::default();
+        for (section, value) in document {
+            let origin = self.origin(section.span());
+            match section.get_ref().as_ref() {
+                "defaults" => spec.defaults = self.assignments(self.table("[defaults]", value)?, &[])?,
+                kind @ ("lib" | "bin" | "device") => {
+                    for (name, value) in self.table(&format!("[{kind}.NAME]"), value)? {
+                        let name = Given::new(name.get_ref().as_ref(), &self.origin(name.span()));
+                        let artifact = self.artifact(kind, name, value)?;
+                        check_unique(&artifact, &spec)?;
+                        spec.artifacts.push(artifact);
+                    }
+                }
+                key if Key::from_name(key).is_some() => {
+                    return Err(Error::input(format!("`{key}` stands outside any table"))
+                        .at(&origin)
+                        .help("put it under [defaults], or under an artifact such as [bin.NAME]"));
+                }
+                other => {
+                    let error = Error::input(format!("unknown table `{other}`")).at(&origin);
+                    return Err(error.suggest(other, ["defaults", "lib", "bin", "device"]));
+                }
+            }
+        }
+        if spec.artifacts.is_empty() {
+            return Err(Error::input("the manifest has no artifact")
+                .at(&self.origin(0..0))
+                .help("add a [bin.NAME], [lib.NAME] or [device.NAME] table with `sources`"));
+        }
+        Ok(spec)
+    }
+
+    fn artifact(&self, section: &str, name: Given<String>, value: &Value) -> Result<Artifact> {
+        let table = self.table(&format!("[{section}.NAME]"), value)?;
+        let word = |key: &str| table.get(key).map(|value| self.scalar(key, value)).transpose();
+        let (kind, own_key) = match section {
+            "lib" => match word("kind")? {
+                None => (ArtifactKind::Static, "kind"),
+                Some(kind) if kind.value == "static" => (ArtifactKind::Static, "kind"),
+                Some(kind) if kind.value == "shared" => (ArtifactKind::Shared, "kind"),
+                Some(kind) => {
+                    return Err(Error::input(format!("`{}` is not a kind of library", kind.value))
+                        .at(&kind.origin)
+                        .help("choose from: static, shared"));
+                }
+            },
+            "device" => {
+                let format = word("format")?
+                    .map(|word| choice("format", &word.value).map_err(|error| error.at(&word.origin)));
+                (ArtifactKind::Device(format.transpose()?.unwrap_or(Format::Ptx)), "format")
+            }
+            _ => (ArtifactKind::Program, "deps"),
+        };
+        let mut artifact = Artifact::new(name, kind);
+        artifact.check_name()?;
+        artifact.assignments = self.assignments(table, &[own_key, "deps", "override"])?;
+        if let Some(deps) = table.get("deps") {
+            artifact.deps = self.list("deps", deps)?;
+        }
+        if let Some(overrides) = table.get("override") {
+            let each = overrides.get_ref().as_array().map_or(std::slice::from_ref(overrides), |array| array);
+            artifact.overrides = each.iter().map(|value| self.file_override(value)).collect::<Result<_>>()?;
+        }
+        Ok(artifact)
+    }
+
+    fn file_override(&self, value: &Value) -> Result<Override> {
+        let table = self.table("[[lib.NAME.override]]", value)?;
+        let assignments = self.assignments(table, &["match"])?;
+        let globs = table.get("match").ok_or_else(|| {
+            Error::input("this override does not say which files it is for")
+                .at(&self.origin(value.span()))
+                .help("add a glob, such as match = \"src/hopper/*.cu\"")
+        })?;
+        Ok(Override { globs: self.list("match", globs)?, assignments })
+    }
+
+    /// The settings of a table, in which the caller reads `other_keys` itself.
+    fn assignments(&self, table: &DeTable, other_keys: &[&'static str]) -> Result<Vec<Assignment>> {
+        let mut assignments = Vec::new();
+        for (spanned, value) in table {
+            let name = spanned.get_ref().as_ref();
+            if other_keys.contains(&name) {
+                continue;
+            }
+            let Some(key) = Key::from_name(name) else {
+                let error = Error::input(format!("unknown key `{name}`")).at(&self.origin(spanned.span()));
+                return Err(error.suggest(name, Key::names().chain(other_keys.iter().copied())));
+            };
+            let values = match key.shape() {
+                Shape::Switch | Shape::Word | Shape::Program => vec![self.scalar(name, value)?],
+                Shape::Names | Shape::Words | Shape::Paths => self.list(name, value)?,
+            };
+            assignments.push(Assignment { key, values });
+        }
+        Ok(assignments)
+    }
+
+    fn table<'v>(&self, header: &str, value: &'v Value<'v>) -> Result<&'v DeTable<'v>> {
+        value.get_ref().as_table().ok_or_else(|| {
+            Error::input(format!("expected a table, found {}", value.get_ref().type_str()))
+                .at(&self.origin(value.span()))
+                .help(format!("write {header} on a line of its own, with its keys below"))
+        })
+    }
+
+    fn list(&self, key: &str, value: &Value) -> Result<Vec<Given<String>>> {
+        match value.get_ref() {
+            DeValue::Array(items) => items.iter().map(|item| self.scalar(key, item)).collect(),
+            _ => Ok(vec![self.scalar(key, value)?]),
+        }
+    }
+
+    fn scalar(&self, key: &str, value: &Value) -> Result<Given<String>> {
+        let origin = self.origin(value.span());
+        match value.get_ref() {
+            DeValue::String(text) => Ok(Given::new(text.as_ref(), &origin)),
+            // As typed, so that `8.0` keeps its zero.
+            DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) => {
+                Ok(Given::new(&self.text[value.span()], &origin))
+            }
+            other => Err(Error::input(format!("`{key}` cannot hold this {}", other.type_str()))
+                .at(&origin)
+                .help("write plain text in quotes, a number, or true or false")),
+        }
+    }
+}
+
+fn check_unique(artifact: &Artifact, spec: &Spec) -> Result<()> {
+    match spec.artifacts.iter().find(|other| other.name.value == artifact.name.value) {
+        None => Ok(()),
+        Some(other) => Err(Error::input(format!("two artifacts are named `{}`", artifact.name.value))
+            .at(&artifact.name.origin)
+            .note(format!("the other is at {}", other.name.origin))
+            .help("rename one: names are unique across lib, bin and device")),
+    }
+}

@@ -1,0 +1,145 @@
+//! What was asked for: artifacts, their settings and their dependencies.
+
+pub mod arch;
+mod deps;
+mod key;
+#[cfg(feature = "manifest")]
+pub mod manifest;
+mod origin;
+mod settings;
+
+use std::path::PathBuf;
+
+pub use deps::Relations;
+pub use key::{Assignment, Key, Shape};
+pub use origin::{Given, Origin};
+pub use settings::{ArchList, DeviceLink, Language, Lto, Model, Runtime, Settings, Stream};
+
+use crate::error::{Error, Result};
+use crate::text::named_enum;
+
+named_enum! {
+    /// The kind of a device-only image.
+    #[non_exhaustive]
+    pub enum Format {
+        /// PTX text, which the driver compiles when it is loaded.
+        Ptx = "ptx",
+        /// Machine code for one NVIDIA architecture.
+        Cubin = "cubin",
+        /// Every chosen NVIDIA architecture, and PTX, in one file.
+        Fatbin = "fatbin",
+        /// A code object for one AMD architecture.
+        Hsaco = "hsaco",
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Spec {
+    /// Tells this project's artifacts from those of the same name in another.
+    pub namespace: String,
+    pub defaults: Vec<Assignment>,
+    pub artifacts: Vec<Artifact>,
+    /// From variables, then flags. They win over everything else.
+    pub forced: Vec<Assignment>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    pub name: Given<String>,
+    pub kind: ArtifactKind,
+    pub deps: Vec<Given<String>>,
+    pub assignments: Vec<Assignment>,
+    pub overrides: Vec<Override>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "manifest"), allow(dead_code))]
+pub enum ArtifactKind {
+    Program,
+    Static,
+    Shared,
+    Device(Format),
+    /// A static library that another build script made. Cargo links it.
+    Prebuilt {
+        archive: PathBuf,
+        device_link: DeviceLink,
+    },
+}
+
+/// Settings for the files of an artifact that match any of the globs.
+#[derive(Clone, Debug)]
+pub struct Override {
+    pub globs: Vec<Given<String>>,
+    pub assignments: Vec<Assignment>,
+}
+
+impl Artifact {
+    pub fn new(name: Given<String>, kind: ArtifactKind) -> Self {
+        Self { name, kind, deps: Vec::new(), assignments: Vec::new(), overrides: Vec::new() }
+    }
+
+    /// A name becomes a file name, a linker option and a symbol, so it must be plain.
+    pub fn check_name(&self) -> Result<()> {
+        let name = &self.name.value;
+        let plain = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.+".contains(c));
+        let error = match name.as_str() {
+            "temps" => {
+                Error::input("`temps` is reserved for the folder of `save-temps`").help("choose another name")
+            }
+            _ if plain => return Ok(()),
+            _ => Error::input(format!("{name:?} cannot name an artifact"))
+                .help("start with a letter, digit or `_`, and go on with those, `-`, `.` and `+`"),
+        };
+        Err(error.at(&self.name.origin))
+    }
+}
+
+impl Override {
+    pub fn check(&self) -> Result<()> {
+        let Some(wide) = self.assignments.iter().find(|assignment| !assignment.key.is_per_file()) else {
+            return Ok(());
+        };
+        let origin = wide.values.iter().chain(&self.globs).next().map(|given| given.origin.clone());
+        Err(Error::input(format!("`{}` applies to a whole artifact, not to some of its files", wide.key))
+            .at(&origin.unwrap_or_default())
+            .help("set it on the artifact, or move these files into a library of their own"))
+    }
+}
+
+impl Spec {
+    /// The settings of `artifact`, for a file that `overrides` match.
+    pub fn settings(&self, artifact: &Artifact, overrides: &[&Override]) -> Result<Settings> {
+        if let ArtifactKind::Prebuilt { device_link, .. } = artifact.kind {
+            return Ok(Settings { device_link, ..Settings::from_assignments(&artifact.assignments)? });
+        }
+        let overridden = overrides.iter().flat_map(|matching| &matching.assignments);
+        Settings::from_assignments(
+            self.defaults.iter().chain(&artifact.assignments).chain(overridden).chain(&self.forced),
+        )
+    }
+
+    pub fn index_of(&self, name: &Given<String>) -> Result<usize> {
+        let names = || self.artifacts.iter().map(|artifact| artifact.name.value.as_str());
+        names().position(|known| known == name.value).ok_or_else(|| {
+            Error::input(format!("there is no artifact `{}`", name.value))
+                .at(&name.origin)
+                .suggest(&name.value, names())
+        })
+    }
+
+    /// Checks every name, value and dependency, then keeps `wanted` and what they depend on, with
+    /// dependencies first. No names means all.
+    pub fn select(self, wanted: &[String]) -> Result<Self> {
+        for artifact in &self.artifacts {
+            artifact.overrides.iter().try_for_each(Override::check)?;
+            self.settings(artifact, &artifact.overrides.iter().collect::<Vec<_>>())?;
+        }
+        let mut order = deps::order(&self, 0..self.artifacts.len())?;
+        if !wanted.is_empty() {
+            let roots = wanted.iter().map(|name| self.index_of(&Given::new(name, &Origin::Default)));
+            order = deps::order(&self, roots.collect::<Result<Vec<_>>>()?)?;
+        }
+        Ok(Self { artifacts: order.iter().map(|&index| self.artifacts[index].clone()).collect(), ..self })
+    }
+}

@@ -1,0 +1,58 @@
+//! Where a value came from, so that errors can point at it.
+
+use std::fmt;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default)]
+pub enum Origin {
+    #[default]
+    Default,
+    File(Arc<Place>),
+    #[cfg(feature = "cli")]
+    Flag(&'static str),
+    Variable(String),
+}
+
+#[derive(Debug)]
+pub struct Place {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    /// The line itself, where it is at hand.
+    pub text: String,
+}
+
+impl Origin {
+    /// The line of the build script that called the public function above this one.
+    #[track_caller]
+    pub fn caller() -> Self {
+        let caller = std::panic::Location::caller();
+        let (line, column) = (caller.line() as usize, caller.column() as usize);
+        Self::File(Arc::new(Place { file: caller.file().to_owned(), line, column, text: String::new() }))
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => f.write_str("the default"),
+            Self::File(place) => write!(f, "{}:{}:{}", place.file, place.line, place.column),
+            #[cfg(feature = "cli")]
+            Self::Flag(name) => write!(f, "the flag --{name}"),
+            Self::Variable(name) => write!(f, "the variable {name}"),
+        }
+    }
+}
+
+/// A value with its origin.
+#[derive(Clone, Debug, Default)]
+pub struct Given<T> {
+    pub value: T,
+    pub origin: Origin,
+}
+
+impl<T> Given<T> {
+    pub fn new(value: impl Into<T>, origin: &Origin) -> Self {
+        Self { value: value.into(), origin: origin.clone() }
+    }
+}

@@ -1,0 +1,293 @@
+//! Checked settings, built by applying assignments from the weakest source to the strongest.
+
+use super::arch::{Arch, ArchRequest, Code, Sm};
+use super::{Assignment, Given, Key, Origin};
+use crate::error::{Error, Result};
+use crate::text::{Named, named_enum};
+
+named_enum! {
+    /// A programming model for device code.
+    #[non_exhaustive]
+    pub enum Model {
+        /// CUDA, compiled by nvcc or clang.
+        Cuda = "cuda",
+        /// HIP for AMD GPUs, compiled by clang.
+        Hip = "hip",
+        /// OpenMP `target` regions in C and C++, compiled by clang.
+        OpenMp = "openmp",
+    }
+}
+
+impl Model {
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Cuda => "CUDA",
+            Self::Hip => "HIP",
+            Self::OpenMp => "OpenMP offload",
+        }
+    }
+}
+
+named_enum! {
+    /// The mode of device link-time optimisation.
+    #[non_exhaustive]
+    pub enum Lto {
+        /// None.
+        Off = "off",
+        /// All device code is optimised as one module.
+        Full = "full",
+        /// LLVM's ThinLTO.
+        Thin = "thin",
+    }
+}
+
+impl From<bool> for Lto {
+    fn from(on: bool) -> Self {
+        if on { Self::Full } else { Self::Off }
+    }
+}
+
+named_enum! {
+    /// When the device code of a static library is linked.
+    #[non_exhaustive]
+    pub enum DeviceLink {
+        /// In the library, which any linker can then use.
+        Here = "here",
+        /// In a dependent, whose kernels may then use the library's device functions and variables.
+        Later = "later",
+    }
+}
+
+named_enum! {
+    pub enum Language {
+        C = "c",
+        Cxx = "c++",
+        Cuda = "cuda",
+        Hip = "hip",
+    }
+}
+
+named_enum! {
+    pub enum Stream {
+        Legacy = "legacy",
+        PerThread = "per-thread",
+    }
+}
+
+named_enum! {
+    pub enum Runtime {
+        Static = "static",
+        Shared = "shared",
+        None = "none",
+    }
+}
+
+pub type ArchList = Vec<Given<ArchRequest>>;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub sources: Vec<Given<String>>,
+    pub exclude: Vec<Given<String>>,
+    pub model: Option<Model>,
+    pub language: Option<Language>,
+    pub arch: ArchList,
+    /// From `OFFCC_ARCH`, which replaces only the entries of `arch` that have the same vendor.
+    pub user_arch: ArchList,
+    pub min_arch: Option<Given<Sm>>,
+    pub needed_arch: ArchList,
+    pub compiler: Option<Given<String>>,
+    pub host_compiler: Option<Given<String>>,
+    pub ptx: bool,
+    pub rdc: bool,
+    pub lto: Given<Lto>,
+    pub device_link: DeviceLink,
+    pub save_temps: bool,
+    pub opt_level: String,
+    pub debug: bool,
+    pub device_debug: bool,
+    pub std: Option<String>,
+    pub include: Vec<String>,
+    pub define: Vec<String>,
+    pub libs: Vec<String>,
+    pub lib_dirs: Vec<String>,
+    pub pkg_config: Vec<Given<String>>,
+    pub default_stream: Stream,
+    pub flags: Vec<String>,
+    pub host_flags: Vec<String>,
+    pub device_flags: Vec<String>,
+    pub link_flags: Vec<String>,
+    pub pic: bool,
+    pub runtime: Option<Given<Runtime>>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            sources: Vec::new(),
+            exclude: Vec::new(),
+            model: None,
+            language: None,
+            arch: Vec::new(),
+            user_arch: Vec::new(),
+            min_arch: None,
+            needed_arch: Vec::new(),
+            compiler: None,
+            host_compiler: None,
+            ptx: true,
+            rdc: false,
+            lto: Given::new(Lto::Off, &Origin::Default),
+            device_link: DeviceLink::Here,
+            save_temps: false,
+            opt_level: "3".to_owned(),
+            debug: false,
+            device_debug: false,
+            std: None,
+            include: Vec::new(),
+            define: Vec::new(),
+            libs: Vec::new(),
+            lib_dirs: Vec::new(),
+            pkg_config: Vec::new(),
+            default_stream: Stream::Legacy,
+            flags: Vec::new(),
+            host_flags: Vec::new(),
+            device_flags: Vec::new(),
+            link_flags: Vec::new(),
+            pic: true,
+            runtime: None,
+        }
+    }
+}
+
+impl Settings {
+    pub fn from_assignments<'a>(assignments: impl IntoIterator<Item = &'a Assignment>) -> Result<Self> {
+        let mut settings = Self::default();
+        for assignment in assignments {
+            let entries = assignment.entries();
+            settings.begin(assignment.key, &entries);
+            for entry in &entries {
+                settings.set(assignment.key, entry).map_err(|error| error.at(&entry.origin))?;
+            }
+        }
+        Ok(settings)
+    }
+
+    /// Lists of architectures replace earlier ones, where other lists add up.
+    fn begin(&mut self, key: Key, entries: &[Given<String>]) {
+        match key {
+            Key::Arch if entries.first().is_some_and(is_from_variable) => self.user_arch.clear(),
+            Key::Arch => (self.arch, self.user_arch) = (Vec::new(), Vec::new()),
+            Key::NeedsArch => (self.min_arch, self.needed_arch) = (None, Vec::new()),
+            _ => {}
+        }
+    }
+
+    fn set(&mut self, key: Key, entry: &Given<String>) -> Result<()> {
+        let Given { value, origin } = entry;
+        if value.is_empty() || value.contains('\0') {
+            return Err(Error::input(format!("`{key}` has an empty or unusable value {value:?}"))
+                .help("give it a value, or remove it"));
+        }
+        match key {
+            Key::Sources => self.sources.push(entry.clone()),
+            Key::Exclude => self.exclude.push(entry.clone()),
+            Key::Model => self.model = Some(choice(key, value)?),
+            Key::Language => self.language = Some(choice(key, value)?),
+            Key::Arch if is_from_variable(entry) => {
+                self.user_arch.push(Given::new(ArchRequest::parse(value)?, origin))
+            }
+            Key::Arch => self.arch.push(Given::new(ArchRequest::parse(value)?, origin)),
+            Key::NeedsArch => match value.strip_prefix(">=") {
+                Some(minimum) => self.min_arch = Some(Given::new(minimum_arch(minimum)?, origin)),
+                None => self.needed_arch.push(Given::new(ArchRequest::parse(value)?, origin)),
+            },
+            Key::Compiler => self.compiler = Some(entry.clone()),
+            Key::HostCompiler => self.host_compiler = Some(entry.clone()),
+            Key::Ptx => self.ptx = switch(key, value)?,
+            Key::Rdc => self.rdc = switch(key, value)?,
+            Key::Lto => {
+                let lto = switch(key, value).map(Lto::from).or_else(|_| choice(key, value))?;
+                self.lto = Given::new(lto, origin);
+            }
+            Key::DeviceLink => self.device_link = choice(key, value)?,
+            Key::SaveTemps => self.save_temps = switch(key, value)?,
+            Key::OptLevel => self.opt_level = one_of(key, value, &["0", "1", "2", "3", "s", "z"])?,
+            Key::Debug => self.debug = switch(key, value)?,
+            Key::DeviceDebug => self.device_debug = switch(key, value)?,
+            Key::Std => self.std = Some(standard(value)?),
+            Key::Include => self.include.push(value.clone()),
+            Key::Define => self.define.push(define(value)?),
+            Key::Libs => self.libs.push(value.strip_prefix("-l").unwrap_or(value).to_owned()),
+            Key::LibDirs => self.lib_dirs.push(value.clone()),
+            Key::PkgConfig => self.pkg_config.push(entry.clone()),
+            Key::DefaultStream => self.default_stream = choice(key, value)?,
+            Key::Flags => self.flags.push(value.clone()),
+            Key::HostFlags => self.host_flags.push(value.clone()),
+            Key::DeviceFlags => self.device_flags.push(value.clone()),
+            Key::LinkFlags => self.link_flags.push(value.clone()),
+            Key::Pic => self.pic = switch(key, value)?,
+            Key::Runtime => self.runtime = Some(Given::new(choice::<Runtime>(key, value)?, origin)),
+        }
+        Ok(())
+    }
+
+    /// The `-std=` value, if it is one for `language`.
+    pub fn std_for(&self, language: Language) -> Option<&str> {
+        self.std.as_deref().filter(|std| std.contains("++") != (language == Language::C))
+    }
+}
+
+fn is_from_variable(entry: &Given<String>) -> bool {
+    matches!(entry.origin, Origin::Variable(_))
+}
+
+fn one_of(key: impl std::fmt::Display, value: &str, known: &[&str]) -> Result<String> {
+    let lower = value.to_lowercase();
+    match known.contains(&lower.as_str()) {
+        true => Ok(lower),
+        false => Err(Error::input(format!("`{value}` is not a value of `{key}`"))
+            .help(format!("choose from: {}", known.join(", ")))),
+    }
+}
+
+pub fn choice<T: Named>(key: impl std::fmt::Display, value: &str) -> Result<T> {
+    let name = one_of(key, value, &T::names().collect::<Vec<_>>())?;
+    Ok(T::from_name(&name).expect("one_of accepted the name"))
+}
+
+fn switch(key: Key, value: &str) -> Result<bool> {
+    match value.to_lowercase().as_str() {
+        "true" | "1" | "on" | "yes" => Ok(true),
+        "false" | "0" | "off" | "no" => Ok(false),
+        _ => Err(Error::input(format!("`{value}` is not a value of `{key}`")).help("write true or false")),
+    }
+}
+
+fn minimum_arch(text: &str) -> Result<Sm> {
+    match ArchRequest::parse(text)? {
+        ArchRequest::One(Arch::Sm(sm), Code::Usual) if sm == Sm::portable(sm.number) => Ok(sm),
+        _ => {
+            Err(Error::input(format!("`{text}` cannot be a minimum, because later GPUs do not run its code"))
+                .help(format!("list what is needed instead: needs-arch = [\"{text}\"]")))
+        }
+    }
+}
+
+fn standard(value: &str) -> Result<String> {
+    let lower = value.to_lowercase();
+    let version = ["gnu++", "c++", "gnu", "c"].iter().find_map(|prefix| lower.strip_prefix(prefix));
+    let digits = version.unwrap_or(&lower);
+    match digits.len() == 2 && digits.starts_with(|c: char| c.is_ascii_digit()) {
+        true if version.is_some() => Ok(lower),
+        true => Ok(format!("c++{lower}")),
+        false => Err(Error::input(format!("`{value}` is not a language standard"))
+            .help("write it like c++17, gnu++20 or c11")),
+    }
+}
+
+fn define(value: &str) -> Result<String> {
+    if value.starts_with('-') || value.starts_with('=') || value.contains(['\n', '\r']) {
+        return Err(Error::input(format!("{value:?} is not a macro definition"))
+            .help("write NAME or NAME=VALUE on one line, without -D"));
+    }
+    Ok(value.to_owned())
+}

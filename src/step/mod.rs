@@ -1,0 +1,59 @@
+//! The steps that offcc performs itself. The first argument of each is its output, and it is written whole
+//! or not at all.
+
+mod lto_assembly;
+mod symbols;
+
+use std::path::{Path, PathBuf};
+
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::graph::Step;
+
+/// Runs a tool on behalf of a step.
+pub type RunTool<'a> = &'a mut dyn FnMut(&str, &[String]) -> Result<()>;
+
+pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<()> {
+    let malformed =
+        || Error::input(format!("the step `{step}` has the wrong arguments")).help("export the build again");
+    let (name, args) = args.split_first().ok_or_else(malformed)?;
+    let (output, paths) = (cwd.join(name), || args.iter().map(|arg| cwd.join(arg)).collect::<Vec<PathBuf>>());
+    match (step, args) {
+        (Step::Write, [text]) => disk::write(&output, text),
+        (Step::Copy, [input]) => {
+            disk::replace(&output, |partial| std::fs::copy(cwd.join(input), partial).map(drop))
+        }
+        (Step::Slice, [input, start, end]) => {
+            let (start, end) = start.parse().ok().zip(end.parse().ok()).ok_or_else(malformed)?;
+            slice(&cwd.join(input), start, end, &output)
+        }
+        (Step::Symlinks, pairs) => {
+            for [link, target] in pairs.as_chunks().0 {
+                disk::symlink(Path::new(target), &output.with_file_name(link))?;
+            }
+            disk::write(&output, pairs.join("\n"))
+        }
+        (Step::MergeRegistrations, _) => disk::write(&output, symbols::merge_registrations(&paths())?),
+        (Step::HipSymbols, _) => disk::write(&output, symbols::hip_aliases(&paths())?),
+        (Step::DefinedSymbols, [input]) => {
+            disk::write(&output, symbols::of_file(&cwd.join(input), true)?.join("\n") + "\n")
+        }
+        (Step::HostVisibleSymbols, [input]) => {
+            disk::write(&output, symbols::host_visible(&disk::read_text(&cwd.join(input))?)?)
+        }
+        (Step::LtoAssembly, [digest, lld, args @ ..]) => {
+            lto_assembly::generate(cwd, name, digest, lld, args, run)
+        }
+        _ => Err(malformed()),
+    }
+}
+
+fn slice(input: &Path, start: u64, end: u64, output: &Path) -> Result<()> {
+    use std::io::{Read, Seek, SeekFrom};
+    let mut bytes = vec![0; end.saturating_sub(start) as usize];
+    let mut file = std::fs::File::open(input).map_err(Error::io("read", input))?;
+    file.seek(SeekFrom::Start(start))
+        .and_then(|_| file.read_exact(&mut bytes))
+        .map_err(Error::io("read", input))?;
+    disk::write(output, bytes)
+}

@@ -41,7 +41,7 @@ named_enum! {
         MergeRegistrations = "merge-registrations",
         HipSymbols = "hip-symbols",
         DefinedSymbols = "defined-symbols",
-        HostVisibleSymbols = "host-visible-symbols",
+        VisibleSymbols = "visible-symbols",
         LtoAssembly = "lto-assembly",
     }
 }

@@ -12,8 +12,7 @@ use crate::spec::arch::Arch;
 /// A job that assembles the inputs that the caller adds, and links them into `STEM.hsaco`.
 pub fn assembler(toolchain: &Toolchain, stem: &Stem, arch: &Arch) -> Result<Job> {
     let job = Job::tool(Kind::Assemble, &stem.subject, toolchain.compiler_path());
-    let job =
-        job.args([&format!("--target={AMDGCN}"), &format!("-mcpu={arch}"), "-nogpulib", "-Wl,--no-demangle"]);
+    let job = job.args([&format!("--target={AMDGCN}"), &format!("-mcpu={arch}"), "-Wl,--no-demangle"]);
     Ok(job.reads([&File::given(toolchain.clang().tool("ld.lld")?)]).to(&stem.file(".hsaco")).in_out_dir())
 }
 
@@ -25,10 +24,11 @@ pub fn link(
     stem: &Stem,
     arch: &Arch,
     units: &[Unit],
+    runtime: Option<&File>,
     flags: Vec<Arg>,
 ) -> Result<File> {
     let (stem, lld) = (stem.for_arch(arch), File::given(toolchain.clang().tool("ld.lld")?));
-    let bitcode: Vec<&File> = units.iter().filter_map(|unit| unit.bitcode(arch)).collect();
+    let bitcode: Vec<&File> = units.iter().filter_map(|unit| unit.bitcode(arch)).chain(runtime).collect();
     let objects = units
         .iter()
         .filter(|unit| unit.bitcode(arch).is_none())

@@ -200,11 +200,11 @@ pub fn offload_archs<'a>(archs: impl IntoIterator<Item = &'a Arch>) -> Vec<Arg> 
     archs.into_iter().map(|arch| format!("--offload-arch={arch}").into()).collect()
 }
 
-pub fn triple(planner: &Planner, arch: &Arch) -> String {
+pub fn triple(toolchain: &Toolchain, arch: &Arch) -> String {
     match arch {
         Arch::Sm(_) => NVPTX.to_owned(),
         Arch::Gfx(_) => AMDGCN.to_owned(),
-        Arch::Host => planner.facts.target.triple.clone(),
+        Arch::Host => toolchain.clang().triple.clone(),
     }
 }
 
@@ -219,7 +219,7 @@ pub fn package<'f>(
     for (arch, file) in images {
         let name = if *arch == Arch::Host { String::new() } else { arch.to_string() };
         job = job.input_as(
-            &format!("--image=kind={},triple={},arch={name},file=", toolchain.model, triple(planner, arch)),
+            &format!("--image=kind={},triple={},arch={name},file=", toolchain.model, triple(toolchain, arch)),
             file,
         );
     }

@@ -58,7 +58,7 @@ impl Inputs {
     pub fn link_with_clang(&self, planner: &mut Planner, toolchain: &Toolchain) -> Result<Images> {
         let (backend, mut images) = (Backend::new(planner, toolchain, planner.settings), Images::default());
         for arch in toolchain.archs.passes() {
-            backend.link(planner, &self.stem, &arch, &self.units, &mut images)?;
+            backend.link(planner, &self.stem, &arch, &self.units, None, &mut images)?;
         }
         if images.cubins.is_empty() && images.ptx.is_empty() {
             return Err(Error::input(format!(

@@ -88,7 +88,7 @@ impl<'a> Compiler<'a> {
         let host_object = if is_open { source.stem.file(".host.o") } else { source.object.clone() };
         let mut object = self.0.host(planner, source, &clang::offload_archs(archs), None, &host_object);
         if is_open {
-            let job = bundler(planner, self.0.toolchain, &source.stem, "hip", &bitcode)?;
+            let job = bundler(self.0.toolchain, &source.stem, "hip", &bitcode)?;
             object = planner.add(job.input_as("-input=", &object).output_as("-output=", &source.object));
         }
         let parts =
@@ -104,15 +104,9 @@ impl<'a> Compiler<'a> {
 }
 
 /// The caller adds the host's input, which comes last, and the output.
-fn bundler(
-    planner: &Planner,
-    toolchain: &Toolchain,
-    stem: &Stem,
-    kind: &str,
-    images: &CodeObjects,
-) -> Result<Job> {
+fn bundler(toolchain: &Toolchain, stem: &Stem, kind: &str, images: &CodeObjects) -> Result<Job> {
     let devices = images.iter().map(|(arch, _)| format!("{kind}-{AMDGCN}--{arch}"));
-    let targets: Vec<String> = devices.chain([format!("host-{}-", planner.facts.target.triple)]).collect();
+    let targets: Vec<String> = devices.chain([format!("host-{}-", toolchain.clang().triple)]).collect();
     let job = Job::tool(Kind::Package, &stem.subject, toolchain.clang().tool("clang-offload-bundler")?);
     let job = job.args(["-type=o", &format!("-targets={}", targets.join(","))]).in_out_dir();
     Ok(images.iter().fold(job, |job, (_, file)| job.input_as("-input=", file)))
@@ -125,8 +119,7 @@ pub fn bundle(
     stem: &Stem,
     objects: &CodeObjects,
 ) -> Result<File> {
-    let job =
-        bundler(planner, toolchain, stem, "hipv4", objects)?.args(["-input=/dev/null", "-bundle-align=4096"]);
+    let job = bundler(toolchain, stem, "hipv4", objects)?.args(["-input=/dev/null", "-bundle-align=4096"]);
     Ok(planner.add(job.output_as("-output=", &stem.file(".hipfb"))))
 }
 
@@ -160,7 +153,7 @@ pub fn link(
 ) -> Result<CodeObjects> {
     let link = |arch: &Arch| {
         let flags = lld_flags(planner, toolchain, arch)?;
-        Ok((arch.clone(), amdgpu::link(planner, toolchain, stem, arch, units, flags)?))
+        Ok((arch.clone(), amdgpu::link(planner, toolchain, stem, arch, units, None, flags)?))
     };
     toolchain.archs.machine.iter().map(link).collect()
 }

@@ -148,8 +148,15 @@ impl<'a> Backend<'a> {
         Ok(())
     }
 
-    /// Links bitcode into one module and optimises it. If it is `closed`, only what the host can reach stays visible.
-    fn merge(&self, planner: &mut Planner, stem: &Stem, bitcode: &[&File], closed: bool) -> Result<File> {
+    /// Links bitcode into one module and optimises it. Only what the host or the cubins in `beside` can reach
+    /// stays visible; `None` means that it is linked with code whose needs are unknown.
+    fn merge(
+        &self,
+        planner: &mut Planner,
+        stem: &Stem,
+        bitcode: &[&File],
+        beside: Option<&[File]>,
+    ) -> Result<File> {
         let clang = self.toolchain.clang();
         let link = Job::tool(Kind::DeviceLink, &stem.subject, clang.tool("llvm-link")?)
             .arg("-S")
@@ -157,95 +164,96 @@ impl<'a> Backend<'a> {
         let linked = planner.add(link.to(&stem.file(".linked.ll")).response(Response::Gnu));
         let mut optimize = Job::tool(Kind::Optimize, &stem.subject, clang.tool("opt")?);
         let pipeline = if planner.settings.device_debug { "globaldce" } else { "lto<O3>" };
-        if closed {
-            let list = Job::step(Kind::Generate, &stem.subject, Step::HostVisibleSymbols)
-                .output(&stem.file(".visible"));
-            let visible = planner.add(list.input(&linked));
-            optimize = optimize.input_as("-internalize-public-api-file=", &visible);
+        if let Some(cubins) = beside {
+            let list =
+                Job::step(Kind::Generate, &stem.subject, Step::VisibleSymbols).output(&stem.file(".visible"));
+            optimize = optimize
+                .input_as("-internalize-public-api-file=", &planner.add(list.input(&linked).inputs(cubins)));
         }
-        let passes = format!("-passes={}{pipeline}", if closed { "internalize," } else { "" });
+        let passes = format!("-passes={}{pipeline}", if beside.is_some() { "internalize," } else { "" });
         Ok(planner.add(optimize.arg(passes).input(&linked).to(&stem.file(".bc"))))
     }
 
-    /// Links `units` for one architecture, adding its cubin and whole-program PTX to `images`.
+    /// Links `units`, and what they need of the bitcode library `runtime`, for one architecture. Its cubin and
+    /// its whole-program PTX are added to `images`.
     pub fn link(
         &self,
         planner: &mut Planner,
         stem: &Stem,
         arch: &Arch,
         units: &[Unit],
+        runtime: Option<&File>,
         images: &mut Images,
     ) -> Result<()> {
         let (stem, archs) = (stem.for_arch(arch), &self.toolchain.archs);
-        let is_lto = planner.settings.lto.value != Lto::Off;
-        let (with_bitcode, without): (Vec<&Unit>, Vec<&Unit>) =
-            units.iter().partition(|unit| unit.bitcode(arch).is_some());
-        let bitcode: Vec<&File> = with_bitcode.iter().filter_map(|unit| unit.bitcode(arch)).collect();
         let mut ptx = None;
-        if without.is_empty() {
-            let merged = self.merge(planner, &stem, &bitcode, true)?;
-            ptx = Some(self.generate(planner, &stem, arch, &merged));
-            images.ptx.extend(ptx.clone().map(|ptx| (arch.clone(), ptx)));
-        } else if archs.has_ptx(arch) {
-            planner.notice(format!(
+        match units.iter().find(|unit| unit.bitcode(arch).is_none()) {
+            None => {
+                let bitcode: Vec<&File> = units.iter().filter_map(|unit| unit.bitcode(arch)).chain(runtime).collect();
+                let merged = self.merge(planner, &stem, &bitcode, Some(&[]))?;
+                ptx = Some(self.generate(planner, &stem, arch, &merged));
+                images.ptx.extend(ptx.clone().map(|ptx| (arch.clone(), ptx)));
+            }
+            Some(unit) if archs.has_ptx(arch) => planner.notice(format!(
                 "`{}` gets no PTX, so it will not run on newer GPUs: {} has no LLVM bitcode; build that with offcc, \
                  or with clang and -foffload-lto",
                 planner.name(),
-                without[0].label
-            ));
+                unit.label
+            )),
+            Some(_) => {}
         }
-        if !archs.machine.contains(arch) {
-            return Ok(());
+        if archs.machine.contains(arch) {
+            let cubin = match ptx.filter(|_| planner.settings.lto.value != Lto::Off) {
+                Some(ptx) => self.assemble(planner, &stem, arch, &ptx, false)?,
+                None => self.nvlink(planner, &stem, arch, units, runtime, images)?,
+            };
+            keep_sass(planner, self.toolchain, &stem, &cubin);
+            images.cubins.push((arch.clone(), cubin));
         }
-        let cubin = match ptx.filter(|_| is_lto) {
-            Some(ptx) => self.assemble(planner, &stem, arch, &ptx, false)?,
-            None if is_lto && !bitcode.is_empty() => {
-                let part = Stem { name: format!("{}.part", stem.name), ..stem.clone() };
-                let merged = self.merge(planner, &part, &bitcode, false)?;
-                let cubin = self.relocatable_cubin(planner, &part, arch, &merged)?;
-                self.nvlink(planner, &stem, arch, vec![cubin], &without, images)?
-            }
-            None => {
-                self.nvlink(planner, &stem, arch, Vec::new(), &units.iter().collect::<Vec<_>>(), images)?
-            }
-        };
-        keep_sass(planner, self.toolchain, &stem, &cubin);
-        images.cubins.push((arch.clone(), cubin));
         Ok(())
     }
 
+    /// Under LTO the units that have bitcode still become one input. The runtime always does, because not all of
+    /// it can be compiled for every GPU.
     fn nvlink(
         &self,
         planner: &mut Planner,
         stem: &Stem,
         arch: &Arch,
-        mut inputs: Vec<File>,
-        units: &[&Unit],
+        units: &[Unit],
+        runtime: Option<&File>,
         images: &mut Images,
     ) -> Result<File> {
+        let (mut inputs, mut bitcode) = (Vec::new(), Vec::new());
         for (index, unit) in units.iter().enumerate() {
-            inputs.push(match (unit.best(arch, ImageKind::Machine), unit.bitcode(arch)) {
-                (Some(part), _) => part.file.clone(),
-                (None, Some(bitcode)) => {
-                    let subject = crate::graph::Subject {
-                        source: Some(unit.label.as_str().into()),
-                        ..stem.subject.clone()
-                    };
-                    let own = Stem { name: format!("{}.input{index}", stem.name), subject, ..stem.clone() };
-                    self.relocatable_cubin(planner, &own, arch, bitcode)?
+            match (unit.best(arch, ImageKind::Machine), unit.bitcode(arch)) {
+                (_, Some(file)) if planner.settings.lto.value != Lto::Off => bitcode.push(file),
+                (Some(part), _) => inputs.push(part.file.clone()),
+                (None, Some(file)) => {
+                    let mut own = Stem { name: format!("{}.input{index}", stem.name), ..stem.clone() };
+                    own.subject.source = Some(unit.label.as_str().into());
+                    inputs.push(self.relocatable_cubin(planner, &own, arch, file)?);
                 }
-                (None, None) => unit.object.clone(),
-            });
+                (None, None) => inputs.push(unit.object.clone()),
+            }
+        }
+        let has_callbacks = units.iter().any(|unit| unit.registration == Registration::Callback);
+        bitcode.extend(runtime);
+        if !bitcode.is_empty() {
+            let part = Stem { name: format!("{}.part", stem.name), ..stem.clone() };
+            let merged = self.merge(planner, &part, &bitcode, (!has_callbacks).then_some(&inputs))?;
+            inputs.push(self.relocatable_cubin(planner, &part, arch, &merged)?);
         }
         let cuda = self.toolchain.cuda();
         let job =
             Job::tool(Kind::DeviceLink, &stem.subject, cuda.tool("nvlink")?).arg(format!("--arch={arch}"));
         let mut job =
             job.args(planner.settings.device_debug.then_some("-g")).inputs(&inputs).to(&stem.file(".cubin"));
-        if units.iter().any(|unit| unit.registration == Registration::Callback) {
+        if has_callbacks {
             let list = stem.file(".reg.c");
             job = job.arg("--ignore-host-info").output_as("--register-link-binaries=", &list);
-            job = job.inputs(&cuda.device_runtime.as_ref().map(File::given));
+            job =
+                job.inputs(&static_libraries(planner)).inputs(&cuda.device_runtime.as_ref().map(File::given));
             images.registrations.push(list);
         }
         Ok(planner.add(job.in_out_dir().response(Response::Nvidia)))

@@ -18,8 +18,8 @@ fn device_runtime(toolchain: &Toolchain, arch: &Arch) -> Option<File> {
     toolchain.clang().device_runtime(&processor).filter(|_| *arch != Arch::Host).map(File::given)
 }
 
-fn select_device(planner: &Planner, toolchain: &Toolchain, arch: &Arch) -> Vec<Arg> {
-    let triple = clang::triple(planner, arch);
+fn select_device(toolchain: &Toolchain, arch: &Arch) -> Vec<Arg> {
+    let triple = clang::triple(toolchain, arch);
     let mut args = vec![format!("-fopenmp-targets={triple}").into()];
     if *arch != Arch::Host {
         args.extend([format!("-Xopenmp-target={triple}"), format!("-march={arch}")].map(Arg::from));
@@ -41,7 +41,7 @@ pub fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut C
     let (toolchain, archs, is_lto) =
         (passes.toolchain, &group.archs.machine, planner.settings.lto.value != Lto::Off);
     let backend = toolchain.cuda.is_some().then(|| Backend::new(planner, toolchain, &group.settings));
-    let triples = unique(archs.iter().map(|arch| clang::triple(planner, arch))).join(",");
+    let triples = unique(archs.iter().map(|arch| clang::triple(toolchain, arch))).join(",");
     // The host pass is the same for any device, and would ask the machine for a GPU if it were given no architecture.
     let select_host = [format!("-fopenmp-targets={triples}").into(), "-nogpulib".into()];
 
@@ -53,14 +53,7 @@ pub fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut C
                 Arch::Host if !is_lto => (ImageKind::Machine, &["-c"], ".o"),
                 _ => (ImageKind::Ir, &["-c", "-emit-llvm"], ".bc"),
             };
-            let file = passes.device(
-                planner,
-                &source,
-                arch,
-                &select_device(planner, toolchain, arch),
-                action,
-                suffix,
-            );
+            let file = passes.device(planner, &source, arch, &select_device(toolchain, arch), action, suffix);
             parts.push(Part { arch: arch.clone(), kind, file });
         }
         let embedded = passes.open_code(planner, &source, &parts)?;
@@ -88,29 +81,20 @@ pub fn link(
 ) -> Result<Vec<(Arch, File)>> {
     let mut images = Vec::new();
     for arch in &toolchain.archs.machine {
-        let runtime = device_runtime(toolchain, arch).map(|file| Unit {
-            label: "OpenMP's device runtime".to_owned(),
-            model: Model::OpenMp,
-            registration: Registration::Entries,
-            object: file.clone(),
-            parts: vec![Part { arch: arch.clone(), kind: ImageKind::Ir, file }],
-        });
-        let units: Vec<Unit> = units.iter().cloned().chain(runtime).collect();
+        let runtime = device_runtime(toolchain, arch);
         match arch {
-            Arch::Host => images.push((Arch::Host, link_host_device(planner, toolchain, stem, &units)?)),
+            Arch::Host => images.push((Arch::Host, link_host_device(planner, toolchain, stem, units)?)),
             Arch::Gfx(_) => {
                 let flags = lld_flags(planner, arch);
-                images.push((arch.clone(), amdgpu::link(planner, toolchain, stem, arch, &units, flags)?));
+                images.push((
+                    arch.clone(),
+                    amdgpu::link(planner, toolchain, stem, arch, units, runtime.as_ref(), flags)?,
+                ));
             }
             Arch::Sm(_) => {
-                let mut linked = Images::default();
-                Backend::new(planner, toolchain, planner.settings).link(
-                    planner,
-                    stem,
-                    arch,
-                    &units,
-                    &mut linked,
-                )?;
+                let (backend, mut linked) =
+                    (Backend::new(planner, toolchain, planner.settings), Images::default());
+                backend.link(planner, stem, arch, units, runtime.as_ref(), &mut linked)?;
                 images.append(&mut linked.cubins);
             }
         }

@@ -230,7 +230,7 @@ impl Search<'_> {
             compiler,
             Some(cuda),
             None,
-            format!("nvcc is the default for CUDA; found through {}", cuda.found_by),
+            format!("nvcc is the default for CUDA, and {cuda} has it"),
         )?;
         let in_flags = take_ccbin(&mut toolchain.leading_flags).map(|value| ("NVCC_PREPEND_FLAGS", value));
         let variable =

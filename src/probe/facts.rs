@@ -263,6 +263,8 @@ impl fmt::Display for Rocm {
 pub struct Clang {
     pub path: PathBuf,
     pub version: Version,
+    /// The target, as it spells it.
+    pub triple: String,
     pub tools: Tools,
     /// Set where clang's own choice of a GCC install has no C++ headers.
     pub gcc_install: Option<PathBuf>,

@@ -70,6 +70,11 @@ pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {
     Ok(Clang {
         path: path.to_owned(),
         version,
+        triple: banner
+            .lines()
+            .find_map(|line| line.strip_prefix("Target: "))
+            .unwrap_or(&target.triple)
+            .to_owned(),
         tools: TOOLS.iter().filter_map(tool).collect(),
         gcc_install: complete_gcc(machine, &banner),
         openmp_header: header,

@@ -62,16 +62,14 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Rocm> {
     let processor = |path: &PathBuf| {
         Some(format!("gfx{}", disk::file_name(path).strip_prefix("oclc_isa_version_")?.strip_suffix(".bc")?))
     };
+    let mut processors: Vec<String> =
+        machine.list(&device_libs, "oclc_isa_version_").iter().filter_map(processor).collect();
+    processors.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
     Ok(Rocm {
         root: root.to_owned(),
         found_by: place.found_by.clone(),
         hip,
-        processors: machine
-            .list(&device_libs, "oclc_isa_version_")
-            .iter()
-            .rev()
-            .filter_map(processor)
-            .collect(),
+        processors,
         device_libs,
         lib_dirs: existing(&roots, [format!("lib/{}", target.multiarch()), "lib64".into(), "lib".into()]),
     })

@@ -38,8 +38,8 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         (Step::DefinedSymbols, [input]) => {
             disk::write(&output, symbols::of_file(&cwd.join(input), true)?.join("\n") + "\n")
         }
-        (Step::HostVisibleSymbols, [input]) => {
-            disk::write(&output, symbols::host_visible(&disk::read_text(&cwd.join(input))?)?)
+        (Step::VisibleSymbols, [module, ..]) => {
+            disk::write(&output, symbols::visible(&cwd.join(module), &paths()[1..])?)
         }
         (Step::LtoAssembly, [digest, lld, args @ ..]) => {
             lto_assembly::generate(cwd, name, digest, lld, args, run)

@@ -33,8 +33,17 @@ pub fn hip_aliases(objects: &[PathBuf]) -> Result<String> {
     Ok(unique(needed.concat()).into_iter().filter_map(alias).collect())
 }
 
-/// The kernels of a linked module, and the variables that the host or its runtime can reach, from LLVM's text form.
-pub fn host_visible(module: &str) -> Result<String> {
+/// What must stay visible in a linked module: what the host can reach, and what `cubins` need.
+pub fn visible(module: &Path, cubins: &[PathBuf]) -> Result<String> {
+    let mut names = host_visible(&disk::read_text(module)?, cubins.is_empty())?;
+    for cubin in cubins {
+        names.extend(of_file(cubin, false)?.into_iter().map(|name| name + "\n"));
+    }
+    Ok(names)
+}
+
+/// The kernels, and the variables that the host or its runtime can reach, from LLVM's text form.
+fn host_visible(module: &str, is_whole_program: bool) -> Result<String> {
     let mut names = String::new();
     for line in module.lines() {
         let Some(name) = after(line, "@").and_then(name) else { continue };
@@ -50,7 +59,8 @@ pub fn host_visible(module: &str) -> Result<String> {
             b'!' if line.contains("!\"kernel\"") => vec!["ptx_kernel"],
             _ => continue,
         };
-        if words.contains(&"external")
+        if is_whole_program
+            && words.contains(&"external")
             && ["addrspace(1)", "addrspace(4)"].iter().any(|space| words.contains(space))
         {
             // ptxas would only warn, and give the variable storage of its own.
@@ -80,7 +90,7 @@ mod tests {
                       define dso_local ptx_kernel void @new(ptr %0) {\n\
                       define float @helper(float %0) {\n\
                       !4 = !{ptr @old, !\"kernel\", i32 1}\n";
-        assert_eq!(super::host_visible(module).unwrap(), "count\nnew\nold\n");
-        assert!(super::host_visible("@gone = external dso_local addrspace(1) global i32\n").is_err());
+        assert_eq!(super::host_visible(module, true).unwrap(), "count\nnew\nold\n");
+        assert!(super::host_visible("@gone = external dso_local addrspace(1) global i32\n", true).is_err());
     }
 }

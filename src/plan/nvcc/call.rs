@@ -5,7 +5,7 @@ use crate::binary::ImageKind;
 use crate::graph::File;
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, Query, Toolchain, Version};
 use crate::spec::arch::{Arch, Archs, Sm};
-use crate::spec::{Language, Lto, Model, Settings, Stream};
+use crate::spec::{ArtifactKind, Language, Lto, Model, Settings, Stream};
 
 /// The oldest toolkit whose dry runs the tests hold against nvcc's own results.
 pub const OLDEST_SPLIT: Version = Version(12, 9);
@@ -93,7 +93,14 @@ impl<'a> Call<'a> {
     }
 
     pub fn is_lto(&self) -> bool {
-        self.artifact.settings.lto.value != Lto::Off && !self.archs.machine.is_empty()
+        self.artifact.settings.lto.value != Lto::Off
+            && self.archs.passes().iter().any(|arch| self.is_linked(arch))
+    }
+
+    /// An image has no objects to keep PTX in, so its PTX comes from an LTO link for that architecture.
+    fn is_linked(&self, arch: &Arch) -> bool {
+        let is_image = matches!(self.artifact.kind, ArtifactKind::Device(_));
+        self.archs.machine.contains(arch) || is_image && self.artifact.settings.lto.value != Lto::Off
     }
 
     fn gencodes(&self) -> Vec<String> {
@@ -106,10 +113,11 @@ impl<'a> Call<'a> {
             let kinds = if is_link { &[ImageKind::Machine] } else { object_code(self.artifact) };
             let machine = kinds
                 .iter()
-                .filter(|_| self.archs.machine.contains(arch))
+                .filter(|_| self.is_linked(arch))
                 .map(|kind| if *kind == ImageKind::Ir { "lto" } else { "sm" });
             // Under RDC the PTX stays in each object, for the driver to link.
-            let ptx = self.archs.has_ptx(arch) && (!is_link || self.archs.machine.is_empty());
+            let ptx =
+                self.archs.has_ptx(arch) && (!is_link || self.archs.machine.is_empty() && !self.is_lto());
             let codes: Vec<&str> = machine.chain(ptx.then_some("compute")).collect();
             arch.sm().filter(|_| !codes.is_empty()).map(|sm| gencode(sm, &codes))
         };

@@ -73,6 +73,7 @@ pub fn link(planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Re
         }
         object = Some(planner.add(job));
     }
+    images.cubins.retain(|(arch, _)| toolchain.archs.machine.contains(arch));
     for (arch, cubin) in &images.cubins {
         nvptx::keep_sass(planner, toolchain, &stem.for_arch(arch), cubin);
     }

@@ -80,6 +80,10 @@ impl Case<'_> {
         if let Some(advice) = advice {
             return error.help(advice);
         }
+        let source = self.folders.root.join(self.job.subject.source.as_deref().unwrap_or_default());
+        if self.text.contains("Parsing error near") && source.to_string_lossy().contains('"') {
+            return error.help("ptxas cannot read line tables for a path with a double quote; rename it, or turn `debug` off");
+        }
         if matches!(self.job.kind, Kind::Link | Kind::Seal) {
             return self.advise_host_link(error);
         }

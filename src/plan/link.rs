@@ -63,8 +63,11 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
     let is_shared = planner.artifact.kind == ArtifactKind::Shared;
     let name = if is_shared { format!("lib{}.so", planner.name()) } else { planner.name().to_owned() };
 
-    // The C++ library is among the links wherever it is needed, so the C driver serves both languages.
-    let compiler = host::compiler(planner, Language::C);
+    // The C++ driver brings its own library, and heeds flags such as -static-libstdc++.
+    let (cxx_library, links): (Vec<Link>, Vec<Link>) = link_line(planner).into_iter().partition(|link| {
+        matches!(link, Link::Library(Library { name, file: None, .. }) if name == "stdc++" || name == "c++")
+    });
+    let compiler = host::compiler(planner, if cxx_library.is_empty() { Language::C } else { Language::Cxx });
     let mut job = Job::tool(Kind::Link, &planner.subject, &compiler.path).args(&compiler.flags);
     job = match is_shared {
         true => job.args(["-shared", &format!("-Wl,-soname,{name}")]),
@@ -77,7 +80,7 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
     );
     let folders = host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.lib_dirs);
     job = job.args(unique(folders).into_iter().map(|folder| Arg::path("-L", &File::given(folder))));
-    let job = with_links(job, &link_line(planner)).to(&planner.stem().file(".linked"));
+    let job = with_links(job, &links).to(&planner.stem().file(".linked"));
     let linked = planner.add(job.response(crate::graph::Response::Gnu));
 
     let file = planner.publish(&planner.subject.clone(), &linked, name);

@@ -11,10 +11,10 @@ use crate::probe::facts::Toolchain;
 use crate::spec::{ArtifactKind, Language, Model};
 use crate::text::fill;
 
+/// The names that every device link has. Those of single objects are unique already.
 const PRIVATE_SYMBOLS: &[&str] = &[
     "offcc_entries_*",
-    "__cudaRegisterLinkedBinary*",
-    "__fatbinwrap*",
+    "__cudaRegisterLinkedBinary*_cuda_device_runtime_*",
     "__hip_fatbin*",
     "__hip_gpubin_handle*",
 ];
@@ -128,7 +128,7 @@ pub fn seal(
         let list = Job::step(Kind::Generate, &planner.subject, Step::DefinedSymbols)
             .output(&file(planner, model, ".private"));
         hide = hide.input_as("--localize-symbols=", &planner.add(list.input(&runtime)));
-        merge = merge.input(&runtime).inputs(&super::nvptx::static_libraries(planner));
+        merge = merge.input(&runtime);
     }
     let merged = planner.add(merge.to(&file(planner, model, ".merged.o")).in_out_dir());
     Ok(planner.add(hide.input(&merged).output(&file(planner, model, ".sealed.o"))))

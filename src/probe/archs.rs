@@ -258,7 +258,8 @@ impl Resolver<'_> {
                 _ => {}
             }
         }
-        archs.ptx.extend(newest);
+        let is_covered = |sm: &Sm| archs.ptx.iter().any(|other| other.scope == Scope::Portable && other > sm);
+        archs.ptx.extend(newest.filter(|sm| !is_covered(sm)));
         archs.machine.sort();
         archs.machine.dedup();
         archs.ptx.sort();

@@ -58,7 +58,7 @@ impl Reader<'_> {
                         spec.artifacts.push(artifact);
                     }
                 }
-                key if Key::from_name(key).is_some() => {
+                key if Key::from_name(key).is_some() && !value.get_ref().is_table() => {
                     return Err(Error::input(format!("`{key}` stands outside any table"))
                         .at(&origin)
                         .help("put it under [defaults], or under an artifact such as [bin.NAME]"));

@@ -128,6 +128,14 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// The preprocessor's options among `device-flags`, which nvcc would give to the host pass too, and the rest.
+    pub fn device_flags(&self) -> (Vec<String>, Vec<String>) {
+        let is_for_preprocessor = |flag: &String| {
+            flag.len() > 2 && ["-D", "-U", "-I"].iter().any(|option| flag.starts_with(option))
+        };
+        self.settings.device_flags.iter().cloned().partition(is_for_preprocessor)
+    }
+
     pub fn args(&self) -> Vec<String> {
         let (settings, toolchain, cuda) = (self.settings, self.toolchain, self.toolchain.cuda());
         let mut args: Vec<&str> = match self.goal {
@@ -151,7 +159,7 @@ impl<'a> Call<'a> {
         args.extend(self.gencodes());
         args.extend(settings.std_for(Language::Cxx).map(|std| format!("-std={}", std.replace("gnu", "c"))));
         let users =
-            [&toolchain.leading_flags, &settings.flags, &settings.device_flags, &toolchain.trailing_flags];
+            [&toolchain.leading_flags, &settings.flags, &self.device_flags().1, &toolchain.trailing_flags];
         args.extend(users.into_iter().flatten().cloned());
         args
     }

@@ -52,8 +52,14 @@ pub fn link(planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Re
     };
 
     let mut object = None;
-    let binding =
-        Binding { stem, source: None, host_flags: &["-fPIC".into()], defines: &[], objects: &objects };
+    let binding = Binding {
+        stem,
+        source: None,
+        host_flags: &["-fPIC".into()],
+        defines: &[],
+        device_defines: &[],
+        objects: &objects,
+    };
     for mut job in script.jobs(&binding) {
         match job.kind {
             Kind::DeviceLink => {

@@ -55,7 +55,7 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
     let host_flags =
         [host::code_flags(planner, group), host::includes(planner, group), host::flags_without_lto(group)]
             .concat();
-    let defines = host::defines(planner, group);
+    let (defines, device_defines) = (host::defines(planner, group), call.device_flags().0);
     let build = |path: &String| {
         let source = planner.source(path);
         let Some(script) = &script else {
@@ -67,6 +67,7 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
             source: Some(&source),
             host_flags: &host_flags,
             defines: &defines,
+            device_defines: &device_defines,
             objects: &[],
         };
         let jobs = script.jobs(&binding);
@@ -100,6 +101,7 @@ fn whole(planner: &mut Planner, call: &Call, source: &Source, host_flags: &[Arg]
         if call.goal == Goal::Object { source.object.clone() } else { stem.file(call.goal.suffix()) };
     let mut job = Job::tool(Kind::Compile, &stem.subject, call.toolchain.compiler_path())
         .args(call.args())
+        .args(call.device_flags().0)
         .arg("-Xcompiler")
         .input_as("@", &flags);
     if planner.settings.save_temps {

@@ -67,6 +67,8 @@ pub struct Binding<'a> {
     pub source: Option<&'a Source>,
     pub host_flags: &'a [Arg],
     pub defines: &'a [Arg],
+    /// For the preprocess of device passes only.
+    pub device_defines: &'a [String],
     pub objects: &'a [File],
 }
 
@@ -190,7 +192,10 @@ impl Stage {
 
     fn job(&self, binding: &Binding) -> Job {
         let Binding { stem, source, .. } = *binding;
-        let subject = self.arch.as_ref().map_or(stem.subject.clone(), |arch| stem.subject.arch(arch));
+        let subject = self
+            .arch
+            .as_ref()
+            .map_or(stem.subject.clone(), |arch| stem.subject.arch(arch.replace("compute_", "sm_")));
         let mut job = Job::tool(self.kind, &subject, self.tool.text()).reads(&self.toolkit_files);
         let file = |suffix: &str| {
             source
@@ -210,11 +215,12 @@ impl Stage {
                 }
                 (Piece::Named { prefix, suffix }, _) => job.arg([prefix, &*stem.name, suffix].concat()),
                 (Piece::HostFlags, _) => job.args(binding.host_flags),
-                (Piece::Defines, _) => job.args(binding.defines),
+                (Piece::Defines, _) if self.arch.is_none() => job.args(binding.defines),
+                (Piece::Defines, _) => job.args(binding.defines).args(binding.device_defines),
                 (Piece::Objects, _) => job.inputs(binding.objects),
                 (Piece::Source, Some(source)) => job.input(&source.file),
-                (Piece::SourceName, Some(source)) => job.arg(source.file.text()),
-                (Piece::Identity, Some(source)) => job.arg(&source.identity),
+                (Piece::SourceName, Some(source)) => job.arg(quotable(source.file.text())),
+                (Piece::Identity, Some(source)) => job.arg(quotable(&source.identity)),
                 (Piece::Seeded(prefix), Some(source)) => {
                     job.arg(format!("{prefix}0x{}", &fingerprint(&source.identity)[..8]))
                 }
@@ -240,6 +246,11 @@ impl Stage {
     fn receipt(&self) -> String {
         format!(".{}.checked", self.arch.as_deref().unwrap_or_default())
     }
+}
+
+/// cicc writes these names into string literals without escaping them.
+fn quotable(name: &str) -> String {
+    name.replace(['"', '\\'], "_")
 }
 
 impl Piece {

@@ -1,0 +1,4 @@
+#include "bank.h"
+
+__device__ int balance = 100;
+__device__ int book(int amount) { return balance += amount; }

@@ -1,0 +1,3 @@
+#include "bank.h"
+
+__device__ int earn(int amount) { return book(amount); }

@@ -1,0 +1,3 @@
+__device__ int scale(int x);
+
+extern "C" __global__ void answer(int *out, int x) { *out = scale(x); }

@@ -1,0 +1,1 @@
+__device__ int scale(int x) { return 6 * x; }

@@ -1,0 +1,6 @@
+#include "cases.h"
+
+int main() {
+    for (Case *each = Case::first; each; each = each->next) each->run();
+    return verdict();
+}

@@ -3,4 +3,18 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod architectures;
+mod artifacts;
+mod bad_input;
+mod cargo;
+mod commands;
+mod compilers;
 mod device_link;
+mod examples;
+mod fixtures;
+mod ninja;
+mod paths;
+mod rebuilds;
+mod running;
+mod settings;
+mod toolkits;

@@ -160,10 +160,15 @@ impl Project {
         Plan { jobs: json["jobs"].as_array().unwrap().iter().map(Job::read).collect(), json, run }
     }
 
+    /// Gives a crate offcc's own versions of its dependencies, which are at hand without a network.
+    pub fn share_lock_file(&self) -> &Self {
+        self.write("Cargo.lock", fs::read(super::repository().join("Cargo.lock")).unwrap())
+    }
+
     /// Cargo, building into `shared("cargo")`, so that offcc is compiled once. Crates need distinct names.
     #[track_caller]
     pub fn cargo(&self, args: &[&str]) -> Run {
-        self.run(env!("CARGO"), args)
+        self.run(env!("CARGO"), &[&["--offline"], args].concat())
     }
 }
 

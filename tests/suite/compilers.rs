@@ -1,0 +1,182 @@
+//! Compilers that do not suit each other, and tools that misbehave. Scripts around real tools inject the faults.
+
+use std::path::Path;
+
+use crate::fixtures::{
+    KERNEL, MAIN, Toolchain, assert_idle, holds, library, link_entries, linked_toolkit, ptx, wrap_tool,
+};
+use crate::support::{Project, cuda_root, cuda_tool, text, tool};
+
+/// Makes the default C++ compiler claim to be gcc 99.
+fn upgrade_gcc(project: &mut Project) {
+    for name in ["c++", "g++"] {
+        project.script(
+            format!("new/{name}"),
+            &format!("exec {} -U__GNUC__ -D__GNUC__=99 \"$@\"", text(tool("g++"))),
+        );
+    }
+    project.first_on_path("new");
+}
+
+fn use_linked_toolkit(project: &mut Project) {
+    let kit = linked_toolkit(project, "kit");
+    project.env("CUDA_PATH", kit);
+}
+
+#[test]
+fn a_default_gcc_that_is_too_new_is_exchanged_for_one_that_fits() {
+    let mut project = library("arch = 'sm_80'");
+    upgrade_gcc(&mut project);
+    let plan = project.plan(&[]);
+    assert!(plan.of_kind("host-compile")[0].program().starts_with("g++-"));
+    assert!(!plan.mentions("allow-unsupported") && !plan.mentions("__NV_NO_HOST_COMPILER_CHECK"));
+    project.build(&[]);
+    project.offcc(&["doctor"]).ok().says(&["gcc 99", "too new"]);
+}
+
+#[test]
+fn a_named_gcc_that_is_too_new_is_refused_with_the_versions_that_fit() {
+    let mut project = library("arch = 'sm_80'\nhost-compiler = 'g++'");
+    upgrade_gcc(&mut project);
+    project.offcc(&["build"]).exits(1).says(&["gcc 99", "CUDA 13.0", "gcc 15 or older", "offcc.toml:4:"]);
+    assert!(project.plan(&["--flags=-allow-unsupported-compiler"]).mentions("new/g++"));
+}
+
+#[test]
+fn with_no_gcc_that_fits_the_limit_comes_from_the_toolkit() {
+    let mut project = library("arch = 'sm_80'");
+    use_linked_toolkit(&mut project);
+    let header = "kit/include/crt/host_config.h";
+    let strict =
+        project.read(header).replace("later than 15", "later than 4").replace("less than 21", "less than 4");
+    std::fs::remove_file(project.path("kit/include/crt")).unwrap();
+    link_entries(&project, &cuda_root().join("include/crt"), "kit/include/crt");
+    std::fs::remove_file(project.path(header)).unwrap();
+    project.write(header, strict).offcc(&["build"]).exits(1).says(&["too new", "gcc 4 or older", "g++-4"]);
+}
+
+#[test]
+fn clang_is_steered_away_from_a_gcc_install_without_cxx_headers() {
+    let project = Project::with(&[(
+        "main.cpp",
+        "#include <vector>\nint main() { return std::vector<int>(7).size(); }",
+    )]);
+    let libgcc = project.run("g++", &["-print-libgcc-file-name"]).ok().stdout;
+    let complete = Path::new(libgcc.trim()).parent().unwrap();
+    let installs = Path::new("gcc/lib/gcc/x86_64-linux-gnu");
+    project.symlink(installs.join(complete.file_name().unwrap()), complete);
+    link_entries(&project, complete, &text(installs.join("99")));
+    let wrapper =
+        format!("exec {} --gcc-toolchain={} \"$@\"", text(tool("clang-19")), text(project.path("gcc")));
+    let clang = project.script("own/clang", &wrapper);
+    project.run(&clang, &["-fsyntax-only", "main.cpp"]).exits(1).says(&["'vector' file not found"]);
+
+    project
+        .manifest("[bin.x]\nsources = 'main.cpp'\nmodel = 'openmp'\narch = 'host'\ncompiler = 'own/clang'");
+    project.offcc(&["run"]).exits(7);
+}
+
+#[test]
+fn a_clash_between_the_toolkit_and_glibc_names_both() {
+    // glibc 2.42 declares rsqrt, which CUDA 13.0 declares without `noexcept`.
+    let mut project = ptx("");
+    let newer = "#include_next <bits/mathcalls.h>\nextern double rsqrt(double) noexcept(true);\n";
+    project.write("glibc/bits/mathcalls.h", newer);
+    let folder = project.path("glibc");
+    let run = project.env("CPLUS_INCLUDE_PATH", folder).offcc(&["build"]).exits(1).says(&[
+        "rsqrt",
+        "CUDA 13.0",
+        "help:",
+    ]);
+    assert!(run.stderr.lines().any(|line| line.contains("glibc 2.")), "{run}");
+}
+
+#[test]
+fn a_tool_that_succeeds_without_output_is_an_error_that_names_the_job() {
+    let mut project = library("arch = 'sm_80'");
+    use_linked_toolkit(&mut project);
+    project.build(&[]);
+    // The cubin of the first build must not pass for its output.
+    wrap_tool(&project, "kit", "bin/ptxas", "case $1 in --version | --help) exec \"$real\" \"$@\";; esac");
+    let run = project.offcc(&["build"]).exits(1);
+    let error = &run.stderr[run.stderr.find("error").unwrap()..];
+    assert!(error.contains("assemble k: k.cu (sm_80)") && error.contains(".cubin"), "{run}");
+}
+
+#[test]
+fn a_tool_that_is_killed_leaves_nothing_half_written() {
+    let mut project = ptx("format = 'cubin'");
+    use_linked_toolkit(&mut project);
+    let dying = "\"$real\" \"$@\" || exit\n[ -e TRIGGER ] || exit 0\n\
+                 for word; do case $word in *.cubin*) truncate -s 100 \"$word\"; kill -KILL $$;; esac; done";
+    wrap_tool(&project, "kit", "bin/ptxas", &dying.replace("TRIGGER", &text(project.path("die"))));
+    project.write("die", "").offcc(&["build"]).exits(1).says(&["ptxas"]);
+    assert!(!project.exists("build/k/k.sm_80.cubin"));
+    std::fs::remove_file(project.path("die")).unwrap();
+    project.build(&[]);
+    project.run(cuda_tool("cuobjdump"), &["-sass", "build/k/k.sm_80.cubin"]).ok().says(&["kernel"]);
+}
+
+/// Each source is one nvcc job, which still links, tracks headers and makes images.
+#[track_caller]
+fn assert_built_whole(project: &Project, reason: &str) {
+    project.write(
+        "k.cu",
+        "#include \"k.h\"\n__device__ int twice(int);\n__global__ void k(int* p) { *p = twice(N); }\n",
+    );
+    project.write("k.h", "#define N 1\n").write("one.cu", KERNEL);
+    project.write("main.cu", format!("__device__ int twice(int x) {{ return 2 * x; }}\n{MAIN}"));
+    project.manifest("[defaults]\narch = 'sm_80'\n[bin.x]\nsources = ['k.cu', 'main.cu']\nrdc = true\n[device.d]\nsources = 'one.cu'");
+    let plan = project.plan(&[]);
+    assert!(plan.using("cicc").is_empty(), "{}", plan.run);
+    assert_eq!(
+        plan.of_kind("compile").iter().filter(|job| job.program() == "nvcc" && job.source.is_some()).count(),
+        3
+    );
+    project.build(&[]).says(&["note:", reason]);
+    project.run(cuda_tool("cuobjdump"), &["-sass", "build/x"]).ok().says(&["_Z1kPi", "_Z5twicei"]);
+    assert!(holds(&project.bytes("build/d/one.sm_80.ptx"), ".entry kernel"));
+    assert_idle(project.build(&[]));
+    assert_eq!(
+        project.write("k.h", "#define N 2\n").build(&[]).jobs()[0].split(" (").next(),
+        Some("compile x: k.cu")
+    );
+}
+
+#[test]
+fn nvcc_with_a_step_that_offcc_does_not_know_builds_each_source_whole() {
+    let mut project = Project::new();
+    use_linked_toolkit(&mut project);
+    let step = "case \"$*\" in *-dryrun*) echo '#$ polisher --shine \"k.ptx\"' >&2;; esac";
+    wrap_tool(&project, "kit", "bin/nvcc", &format!("\"$real\" \"$@\" || exit\n{step}"));
+    assert_built_whole(&project, "polisher");
+}
+
+#[test]
+fn a_toolkit_older_than_the_tested_ones_builds_each_source_whole() {
+    let mut project = Project::new();
+    use_linked_toolkit(&mut project);
+    let old = "[ \"$1\" != --version ] || exec echo 'Cuda compilation tools, release 11.4, V11.4.152'\nexec \"$real\" \"$@\"";
+    wrap_tool(&project, "kit", "bin/nvcc", old);
+    wrap_tool(&project, "kit", "bin/ptxas", old);
+    assert_built_whole(&project, "11.4");
+}
+
+#[test]
+fn a_device_call_across_files_without_rdc_names_the_function_and_the_setting() {
+    for toolchain in [Toolchain::Nvcc, Toolchain::ClangCuda, Toolchain::Hip] {
+        let head = if toolchain == Toolchain::Hip { "#include <hip/hip_runtime.h>\n" } else { "" };
+        let project = Project::with(&[
+            (
+                "a.cu",
+                &format!(
+                    "{head}__device__ int far_away(int);\n__global__ void k(int* p) {{ *p = far_away(*p); }}"
+                ),
+            ),
+            ("b.cu", &format!("{head}__device__ int far_away(int x) {{ return x + 1; }}")),
+        ]);
+        project.manifest(format!("[lib.k]\nsources = ['a.cu', 'b.cu']\n{}", toolchain.settings()));
+        project.offcc(&["build", "-j", "1"]).exits(1).says(&["far_away(int)", "rdc"]);
+        assert!(!project.exists("build/libk.a"));
+    }
+}

@@ -103,6 +103,12 @@ impl Case<'_> {
         if !duplicate.is_empty() {
             error = error.help("keep one definition, or make it `static` or `inline`");
         }
+        if undefined.iter().any(|symbol| symbol.starts_with("_ZL") || symbol.contains("_GLOBAL__N_")) {
+            return error.help(
+                "under rdc, clang loses a static variable that device code uses above the host's first use; \
+                 move that use up, or give the variable external linkage",
+            );
+        }
         if undefined.is_empty() { error } else { self.mend_undefined(error) }
     }
 

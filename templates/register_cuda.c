@@ -8,25 +8,21 @@ static void **module;
 static void register_special(void **unused, const struct entry *entry) { (void)unused, (void)entry; }
 
 /* Objects from nvcc register their own symbols, each from its constructor. nvlink lists them. */
-static void count_registration(void);
-#define DEFINE_REGISTER_FUNC(id)                                 \
-  void __cudaRegisterLinkedBinary##id(void (*callback)(void **)) { \
-    callback(module);                                            \
-    count_registration();                                        \
-  }
+#define DEFINE_REGISTER_FUNC(id) \
+  void __cudaRegisterLinkedBinary##id(void (*callback)(void **)) { callback(module); }
 #include "@CALLBACKS@"
 
-static void count_registration(void) {
-  static int done;
-  if (++done == NUM_PRELINKED_OBJECTS + 1) __cudaRegisterFatBinaryEnd(module);
-}
-
 static void unload(void) { __cudaUnregisterFatBinary(module); }
+
+/* This object is merged last, so this runs after those constructors. */
+__attribute__((constructor)) static void finish(void) {
+  if (NUM_PRELINKED_OBJECTS) __cudaRegisterFatBinaryEnd(module);
+}
 
 ON_LOAD static void load(void) {
   module = __cudaRegisterFatBinary(&wrapper);
   /* Not a destructor, which would run after the runtime has shut down. */
   atexit(unload);
   register_entries(module);
-  count_registration();
+  if (!NUM_PRELINKED_OBJECTS) __cudaRegisterFatBinaryEnd(module);
 }

@@ -55,33 +55,31 @@ pub fn link(links: &[Link], lib_dirs: &[String], folders: &Folders) -> Result<()
     Ok(())
 }
 
-/// A library is offered through links in a folder of our own. That keeps the rest of its folder, such as
-/// conda's libstdc++, off the search path, and Cargo shows the loader such a folder under `run` and `test`,
-/// also in dependent crates, which no rpath reaches.
+/// A library is offered through links in a folder of our own. That gives it the plain name that wheels lack,
+/// and keeps the rest of its folder, such as conda's libstdc++, off the search path. Cargo also shows such a
+/// folder to the loader under `run` and `test`, even in dependent crates, which no rpath reaches.
 fn link_library(library: &Library, out: &Path) -> Result<()> {
-    let Some(file) = &library.file else { return print("rustc-link-lib", &library.name) };
-    let (folder, name) = (file.parent().unwrap_or(file), disk::file_name(file));
-    // Stubs and system libraries must not be shown to the loader.
-    if library.rpath.is_none() && !library.is_static() {
-        search(folder)?;
-        return print("rustc-link-lib", format_args!("dylib:+verbatim={name}"));
-    }
-    let own = out.join(OWN_FOLDER).join("libraries").join(fingerprint(&file.to_string_lossy()));
-    let family = name.find(".so").map_or(name, |at| &name[..at + 3]);
-    for entry in std::fs::read_dir(folder).map_err(Error::io("read", folder))?.flatten() {
-        if entry.file_name().to_string_lossy().starts_with(family) {
-            disk::symlink(&entry.path(), &own.join(entry.file_name()))?;
+    if let Some(file) = &library.file {
+        let own = out.join(OWN_FOLDER).join("libraries").join(fingerprint(&file.to_string_lossy()));
+        disk::symlink(
+            file,
+            &own.join(format!("lib{}.{}", library.name, if library.is_static() { "a" } else { "so" })),
+        )?;
+        search(&own)?;
+        // Stubs have no rpath, and so never get the versioned names that the loader looks for.
+        if let Some(folder) = &library.rpath {
+            let family = disk::file_name(file).split_inclusive(".so").next().unwrap_or_default();
+            for entry in std::fs::read_dir(folder).map_err(Error::io("read", folder))?.flatten() {
+                if entry.file_name().to_string_lossy().starts_with(family) {
+                    disk::symlink(&entry.path(), &own.join(entry.file_name()))?;
+                }
+            }
+            print("rustc-link-arg", "-Xlinker")?;
+            print("rustc-link-arg", format_args!("-rpath={}", folder.display()))?;
         }
     }
-    search(&own)?;
-    if library.is_static() {
-        // Not bundled, so that several crates which use it leave one copy in the program.
-        return print("rustc-link-lib", format_args!("static:-bundle,+verbatim={name}"));
-    }
-    print("rustc-link-lib", format_args!("dylib:+verbatim={name}"))?;
-    ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]
-        .iter()
-        .try_for_each(|arg| print("rustc-link-arg", arg))
+    // With no kind, rustc neither bundles it nor minds that several libraries name it.
+    print("rustc-link-lib", &library.name)
 }
 
 pub fn rerun(seen: &Seen, out: &Path) -> Result<()> {

@@ -42,6 +42,7 @@ named_enum! {
         HipSymbols = "hip-symbols",
         DefinedSymbols = "defined-symbols",
         VisibleSymbols = "visible-symbols",
+        DropHostReferences = "drop-host-references",
         LtoAssembly = "lto-assembly",
     }
 }

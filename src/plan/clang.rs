@@ -215,7 +215,10 @@ pub fn package<'f>(
     stem: &Stem,
     images: impl Iterator<Item = (&'f Arch, &'f File)>,
 ) -> Result<File> {
-    let mut job = Job::tool(Kind::Package, &stem.subject, toolchain.clang().tool("clang-offload-packager")?);
+    // LLVM 22 renamed it, and warns under the old name.
+    let tool =
+        toolchain.clang().tool("llvm-offload-binary").or(toolchain.clang().tool("clang-offload-packager"))?;
+    let mut job = Job::tool(Kind::Package, &stem.subject, tool);
     for (arch, file) in images {
         let name = if *arch == Arch::Host { String::new() } else { arch.to_string() };
         job = job.input_as(

@@ -106,7 +106,12 @@ impl<'a> Backend<'a> {
     fn generate(&self, planner: &mut Planner, stem: &Stem, arch: &Arch, bitcode: &File) -> File {
         let job = Job::tool(Kind::Codegen, &stem.subject, self.toolchain.compiler_path()).args(&self.codegen);
         let job = job.args([&format!("-march={arch}"), "-Xclang", "-disable-llvm-passes", "-S", "-xir"]);
-        planner.add(job.input(bitcode).to(&stem.file(".ptx")).reads(&self.reads))
+        let raw = planner.add(job.input(bitcode).to(&stem.file(".raw.ptx")).reads(&self.reads));
+        planner.add(
+            Job::step(Kind::Generate, &stem.subject, Step::DropHostReferences)
+                .output(&stem.file(".ptx"))
+                .input(&raw),
+        )
     }
 
     pub fn assemble(

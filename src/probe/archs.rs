@@ -65,6 +65,16 @@ pub fn model_of_cu(prober: &Prober, settings: &Settings) -> Model {
     if is_amd && !names(Vendor::Nvidia) { Model::Hip } else { Model::Cuda }
 }
 
+/// Whether two files of one artifact ask for the same architectures.
+pub fn are_alike(one: &Settings, other: &Settings) -> bool {
+    let asked = |settings: &Settings| {
+        let lists = [&settings.arch, &settings.needed_arch]
+            .map(|list| list.iter().map(|request| request.value.clone()).collect::<Vec<_>>());
+        (lists, settings.min_arch.as_ref().map(|minimum| minimum.value))
+    };
+    asked(one) == asked(other)
+}
+
 /// Refuses architectures that `model` cannot have.
 pub fn check_vendors(settings: &Settings, model: Model) -> Result<()> {
     let requests = if settings.needed_arch.is_empty() { &settings.arch } else { &settings.needed_arch };

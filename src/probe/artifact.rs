@@ -103,7 +103,11 @@ impl Gatherer<'_> {
                 }
                 Some(FileKind::SharedLibrary) => {
                     let path = disk::tidy(&machine.root.join(&file.value));
-                    facts.links.push(Link::Library(libraries::at(disk::file_name(&path), path.clone())));
+                    let stem = disk::file_name(&path).split(".so").next().unwrap_or_default();
+                    facts.links.push(Link::Library(libraries::at(
+                        stem.strip_prefix("lib").unwrap_or(stem),
+                        path.clone(),
+                    )));
                     continue;
                 }
             };
@@ -191,6 +195,11 @@ impl Gatherer<'_> {
                 Ok(inputs.first().filter(|_| asked.is_empty()).map_or(asked, |input| input.requests()))
             };
             let clang_input = inputs.iter().find(|input| input.needs_clang).map(|input| input.name.clone());
+            // Where overrides give all of a model's files other architectures, those are the ones to link for.
+            let mut own =
+                facts.groups.iter().filter(|group| group.model == Some(model)).map(|group| &group.settings);
+            let first = own.next().filter(|first| own.all(|other| archs::are_alike(first, other)));
+            let settings = first.unwrap_or(settings);
             let need =
                 Need { model, settings, host: &facts.host, requests: &requests(settings)?, clang_input };
             let choice = choose(self.prober, &need)?;

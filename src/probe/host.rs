@@ -13,7 +13,7 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
     record_cc_variables(machine, target);
     let mut build = cc::Build::new();
     build.target(&target.triple).host(&target.builder).opt_level(0).debug(false);
-    build.no_default_flags(true).warnings(false).extra_warnings(false).inherit_rustflags(false);
+    build.no_default_flags(true).warnings(true).extra_warnings(false).inherit_rustflags(false);
     build.cargo_metadata(false).cargo_warnings(false).emit_rerun_if_env_changed(false);
     let compiler = |is_cxx: bool| -> Result<HostCompiler> {
         let mut build = build.clone();
@@ -24,6 +24,10 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
         let path = machine.which(tool.path()).ok_or_else(|| missing(&tool.path().display().to_string()))?;
         let mut found = identify(machine, &path)?;
         found.flags = tool.args().iter().map(|flag| flag.to_string_lossy().into_owned()).collect();
+        // `cc` adds either -Wall or -w, and which warnings to show is the user's choice.
+        if let Some(at) = found.flags.iter().position(|flag| flag == "-Wall") {
+            found.flags.remove(at);
+        }
         if found.is_clang && target.is_cross() {
             found.flags.insert(0, format!("--target={}", target.triple));
         }

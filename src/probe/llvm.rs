@@ -19,6 +19,7 @@ const TOOLS: &[&str] = &[
     "llvm-objdump",
     "clang-offload-bundler",
     "clang-offload-packager",
+    "llvm-offload-binary",
 ];
 
 /// Every clang that is installed, the newest first.
@@ -118,5 +119,25 @@ pub fn processors(machine: &Machine, clang: &Clang, triple: &str) -> Vec<String>
     let query =
         Query::new(&clang.path, [&format!("--target={triple}"), "-nogpulib", "--print-supported-cpus"]);
     let text = machine.ask(&query).text;
-    text.lines().filter_map(|line| line.strip_prefix('\t')).map(|name| name.trim().to_owned()).collect()
+    let mut names: Vec<String> =
+        text.lines().filter_map(|line| line.strip_prefix('\t')).map(|name| name.trim().to_owned()).collect();
+    // The back end learns of the `f` architectures before the driver does.
+    let is_family = |name: &String| name.starts_with("sm_") && name.ends_with('f');
+    let drives = |name: &String| {
+        let args = [
+            "-###",
+            "-xcuda",
+            "-nogpuinc",
+            "-nogpulib",
+            "--offload-host-only",
+            "-c",
+            &format!("--offload-arch={name}"),
+            "/dev/null",
+        ];
+        machine.ask(&Query::new(&clang.path, args)).success
+    };
+    if !names.iter().find(|name| is_family(name)).is_none_or(drives) {
+        names.retain(|name| !is_family(name));
+    }
+    names
 }

@@ -41,6 +41,9 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         (Step::VisibleSymbols, [module, ..]) => {
             disk::write(&output, symbols::visible(&cwd.join(module), &paths()[1..])?)
         }
+        (Step::DropHostReferences, [ptx]) => {
+            disk::write(&output, symbols::without_host_references(&disk::read_text(&cwd.join(ptx))?))
+        }
         (Step::LtoAssembly, [digest, lld, args @ ..]) => {
             lto_assembly::generate(cwd, name, digest, lld, args, run)
         }

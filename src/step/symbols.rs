@@ -73,6 +73,14 @@ fn host_visible(module: &str, is_whole_program: bool) -> Result<String> {
     Ok(names)
 }
 
+/// clang lists the kernels of other files that host code launches, so that a linker takes their archive members.
+/// It declares them as plain functions there, which nvlink refuses, and offcc links every member anyway.
+pub fn without_host_references(ptx: &str) -> String {
+    ptx.split_inclusive('\n')
+        .filter(|line| !(line.contains(".global") && line.contains("__clang_gpu_used_external")))
+        .collect()
+}
+
 fn name(text: &str) -> Option<&str> {
     match text.strip_prefix('"') {
         Some(quoted) => quoted.split('"').next(),

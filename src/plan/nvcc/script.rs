@@ -108,6 +108,9 @@ impl Script {
             commands.iter().map(|words| Stage::parse(words, call)).collect::<Result<_, _>>()?;
         name_by_architecture(&mut stages);
         assign_roles(&mut stages);
+        // nvcc has ptxas check `a` and `f` PTX after it is written, as the driver will again when it loads it.
+        stages
+            .pop_if(|last| last.kind == Kind::Assemble && last.files().all(|(_, role)| role == Role::Input));
         let ends_well = stages.last().is_some_and(|last| last.files().any(|(_, role)| role == Role::Output));
         ends_well
             .then(|| Self { stages, env: env.into() })

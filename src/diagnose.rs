@@ -159,14 +159,21 @@ impl Case<'_> {
             return source.to_string();
         }
         let needed = self.graph.needed_for(&self.job.inputs);
-        let jobs = self.graph.jobs.iter().zip(needed).filter_map(|(job, needed)| needed.then_some(job));
+        let jobs = self.graph.jobs.iter().zip(&needed).filter_map(|(job, needed)| needed.then_some(job));
         let is_device_code = |file: &&File| {
             !file.text().ends_with(".ii") && !file.text().ends_with(".cpp") && !file.text().ends_with(".c")
         };
-        let holds = |file: &File| {
-            let data = std::fs::read(self.folders.absolute(file)).unwrap_or_default();
-            self.text.lines().any(|line| line.contains(symbol) && line.contains(file.text()))
-                || data.windows(symbol.len().max(1)).any(|window| window == symbol.as_bytes())
+        // nvlink and lld name the very files. Other tools name none, or only their own temporary one.
+        let is_named =
+            |file: &File| self.text.lines().any(|line| line.contains(symbol) && line.contains(file.text()));
+        let names_any =
+            jobs.clone().any(|job| job.subject.source.is_some() && job.outputs.iter().any(is_named));
+        let holds = |file: &File| match names_any {
+            true => is_named(file),
+            false => {
+                let data = std::fs::read(self.folders.absolute(file)).unwrap_or_default();
+                data.windows(symbol.len().max(1)).any(|window| window == symbol.as_bytes())
+            }
         };
         let label = |job: &Job| {
             let source = job
@@ -185,5 +192,11 @@ impl Case<'_> {
 
 fn demangle(symbol: &str) -> String {
     let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    parsed.and_then(|parsed| parsed.demangle(&Default::default()).ok()).unwrap_or_else(|| symbol.to_owned())
+    let name = parsed
+        .and_then(|parsed| parsed.demangle(&Default::default()).ok())
+        .unwrap_or_else(|| symbol.to_owned());
+    match name.strip_prefix("{vtable(").and_then(|rest| rest.strip_suffix(")}")) {
+        Some(class) => format!("vtable for {class}"),
+        None => name,
+    }
 }

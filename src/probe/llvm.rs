@@ -14,7 +14,6 @@ use crate::text::{after, unique};
 const TOOLS: &[&str] = &[
     "ld.lld",
     "llvm-link",
-    "llvm-dis",
     "opt",
     "llvm-objdump",
     "clang-offload-bundler",

@@ -19,10 +19,21 @@ type Value<'a> = Spanned<DeValue<'a>>;
 pub fn parse(file: &str, text: &str) -> Result<Spec> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let reader = Reader { file, text };
-    let document = DeTable::parse(text).map_err(|error| {
-        Error::input(format!("this is not valid TOML: {}", error.message().trim()))
-            .at(&reader.origin(error.span().unwrap_or(0..0)))
-            .help("text goes in straight quotes, lists in [ ], and each key appears once in its table")
+    let document = DeTable::parse(text).map_err(|cause| {
+        let span = cause.span().unwrap_or(0..0);
+        let line = text
+            .get(..span.start)
+            .and_then(|before| text[before.rfind('\n').map_or(0, |at| at + 1)..].lines().next());
+        let is_invisible = |c: &char| (c.is_whitespace() || c.is_control()) && !" \t".contains(*c);
+        Error::input(format!("this is not valid TOML: {}", cause.message().trim()))
+            .at(&reader.origin(span))
+            .help(match line.and_then(|line| line.chars().find(is_invisible)) {
+                Some(c) => format!(
+                    "the line has the invisible character {c:?}; use plain spaces, and LF or CRLF line ends"
+                ),
+                None => "text goes in straight quotes, lists in [ ], and each key appears once in its table"
+                    .to_owned(),
+            })
     })?;
     reader.spec(document.get_ref())
 }

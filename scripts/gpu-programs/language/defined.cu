@@ -1,4 +1,4 @@
-// Everything that across.cu uses.
+// Everything that across.cu and one_compiler.cu use.
 #include "defined.h"
 
 __device__ int far_total = 5;

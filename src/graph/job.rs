@@ -186,10 +186,15 @@ impl Job {
     }
 
     /// `-MD -MF`, into a file beside the first output.
-    pub fn tracking_headers(mut self) -> Self {
+    pub fn tracking_headers(self) -> Self {
+        self.tracking_headers_with(&["-MD", "-MT", "out", "-MF"])
+    }
+
+    /// The same through other `flags`, the last of which takes the file.
+    pub fn tracking_headers_with(mut self, flags: &[&str]) -> Self {
         let depfile = self.outputs[0].with(".d");
         self.depfile = Some(depfile.clone());
-        self.args(["-MD", "-MT", "out", "-MF"]).arg(Arg::path("", &depfile))
+        self.args(flags.iter().copied()).arg(Arg::path("", &depfile))
     }
 
     pub fn env(self, env: &Env) -> Self {

@@ -120,7 +120,22 @@ impl<'a> Passes<'a> {
             let id = format!("-cuid={}", fingerprint(&source.identity));
             job = job.args([&id, "-Xclang", &id]);
         }
-        job.input(&source.file).to(output).tracking_headers().reads(&self.reads).response(Response::Gnu)
+        let job = job.input(&source.file).to(output).reads(&self.reads).response(Response::Gnu);
+        match self.toolchain.model {
+            // clang 22's driver drops -MD from HIP's device passes, so the front end is told directly.
+            Model::Hip => job.tracking_headers_with(&[
+                "-Xclang",
+                "-sys-header-deps",
+                "-Xclang",
+                "-MT",
+                "-Xclang",
+                "out",
+                "-Xclang",
+                "-dependency-file",
+                "-Xclang",
+            ]),
+            _ => job.tracking_headers(),
+        }
     }
 
     /// Compiles the device side with `action`. `select` names the architecture.

@@ -7,20 +7,23 @@ use super::{clang, hip, nvcc, openmp, seal};
 use crate::error::{Error, Result};
 use crate::graph::File;
 use crate::probe::facts::Toolchain;
+use crate::spec::arch::Arch;
 use crate::spec::{Lto, Model};
 use crate::text::Named;
 
+/// clang's own ThinLTO link fails for CUDA, and cannot reach the shared memory of OpenMP's GPU runtime.
 pub fn check_lto(planner: &Planner, toolchain: &Toolchain) -> Result<()> {
     let lto = &planner.settings.lto;
-    let Some(sm) =
-        toolchain.archs.passes().iter().find_map(|arch| arch.sm()).filter(|_| lto.value == Lto::Thin)
-    else {
-        return Ok(());
-    };
+    let lacks_thin =
+        |arch: &Arch| lto.value == Lto::Thin && toolchain.model != Model::Hip && *arch != Arch::Host;
+    let Some(arch) = toolchain.archs.passes().into_iter().find(lacks_thin) else { return Ok(()) };
     let compiler = if toolchain.is_nvcc() { "nvcc" } else { "clang" };
-    Err(Error::input(format!("{compiler} has no thin LTO for NVIDIA GPUs such as {sm}"))
-        .at(&lto.origin)
-        .help("set lto = true for full LTO; thin works for AMD GPUs and for OpenMP's host device"))
+    Err(Error::input(format!(
+        "there is no thin LTO for {} on {arch} under {compiler}",
+        toolchain.model.title()
+    ))
+    .at(&lto.origin)
+    .help("set lto = true for full LTO; thin works for HIP and for OpenMP's host device"))
 }
 
 /// What goes into one device link.

@@ -111,10 +111,6 @@ fn lld_flags(planner: &Planner, arch: &Arch) -> Vec<Arg> {
         let sign_first = gfx.features.iter().map(|feature| feature.split_at(feature.len() - 1));
         flags.extend(sign_first.map(|(name, sign)| format!("-plugin-opt=-mattr={sign}{name}")));
     }
-    if planner.settings.lto.value == Lto::Thin {
-        // The back end needs every callee of a kernel in the kernel's own module.
-        flags.push("-plugin-opt=-force-import-all".to_owned());
-    }
     flags.into_iter().map(Arg::from).collect()
 }
 

@@ -45,6 +45,9 @@ pub fn choose(prober: &Prober, need: &Need) -> Result<Choice> {
         Model::OpenMp => search.openmp()?,
     };
     let Some(mut choice) = found else { return Err(search.failure()) };
+    if let Some(origin @ Origin::Variable(_)) = need.requests.first().map(|request| &request.origin) {
+        choice.toolchain.reasons.push(format!("the architectures come from {origin}"));
+    }
     choice
         .toolchain
         .reasons

@@ -84,6 +84,12 @@ fn lto_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Lto);
 }
 
+each!(lto_gives_the_kernel_of_one_file: nvcc_13_5 clang_19_cuda_12_9 hip_22);
+fn lto_gives_the_kernel_of_one_file(kit: &Kit) {
+    let (linked, whole) = checks::code_with_lto_and_of_one_file(kit);
+    machine_code::assert_same(&linked, &whole);
+}
+
 each!(ptx_links_for_a_newer_gpu: nvcc_12_9 clang_19_cuda_12_9 clang_22_cuda_12_9);
 fn ptx_links_for_a_newer_gpu(kit: &Kit) {
     checks::ptx_links_for_a_newer_gpu(kit, "rdc = true");

@@ -38,9 +38,14 @@ fn newer_or_exact_nvidia_code_is_refused(kit: &Kit) {
     refuses(kit, "sm_90a", "sm_100");
 }
 
-each!(machine_code_of_an_older_generation_is_refused: nvcc clang);
-fn machine_code_of_an_older_generation_is_refused(kit: &Kit) {
-    let project = library_and_caller(kit, "sm_80", "sm_90");
+each!(an_older_generation_links_through_its_ptx_or_bitcode: nvcc clang);
+fn an_older_generation_links_through_its_ptx_or_bitcode(kit: &Kit) {
+    links_across_architectures(kit, "sm_80", "sm_90");
+}
+
+#[test]
+fn machine_code_of_an_older_generation_is_refused() {
+    let project = library_and_caller(&Kit::nvcc(), "sm_80", "sm_90");
     project.offcc(&["build", "--ptx=false"]).exits(2).says(&["maths", "sm_80", "sm_90", "help:"]);
 }
 

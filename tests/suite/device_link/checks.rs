@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::kit::{Family, Kit, two_files};
+use super::kit::{FIRST, Family, Kit, SCALE, two_files};
 use crate::support::machine_code::{self, MachineCode};
 use crate::support::{Project, cuda_tool, recorder, text};
 
@@ -17,6 +17,8 @@ template <int N> __global__ void smooth_kernel(float *data, int count) {
     for (int at = 0; at < count; at++) sum += weigh(tile[at % N]) * data[at];
     data[threadIdx.x] = sum / sqrtf(tile[0]);
 }
+// nvcc's own link folds a variable that the host does not use, which offcc's keeps.
+void *address_of_bias() { return &bias; }
 extern \"C\" int smooth(int x) { smooth_kernel<64><<<1, 64>>>(nullptr, x); return 0; }";
 const WEIGH: &str = "__device__ float weigh(float x) { return expf(x) * 0.5f + x; }";
 const OTHER: &str = "KERNEL(other, x / (int)threadIdx.x)";
@@ -73,6 +75,21 @@ fn vendors_code(kit: &Kit, project: &Project, mode: Mode) -> MachineCode {
     }
 }
 
+/// All that LTO leaves of two files, and the kernel that the same code gives in one file without `rdc`.
+pub fn code_with_lto_and_of_one_file(kit: &Kit) -> (MachineCode, MachineCode) {
+    let manifest = "[bin.split]\nsources = [\"main.cpp\", \"first.cu\", \"scale.cu\"]\nlto = true\n\
+                    [bin.whole]\nsources = [\"main.cpp\", \"whole.cu\"]";
+    let whole = ("whole.cu", "#include \"scale.cu\"\n#include \"first.cu\"");
+    let project = kit.project(manifest, &[FIRST, SCALE, whole], &["first"]);
+    project.build(&[]);
+    let mut kernel = machine_code::of(project.path("build/whole"));
+    kernel.retain(|(_, name), _| name.contains("first_kernel"));
+    let mut linked = machine_code::of(project.path("build/split"));
+    // HIP's headers force two traps for virtual calls into every relocatable build.
+    linked.retain(|(_, name), _| !name.starts_with("__cxa_"));
+    (linked, kernel)
+}
+
 /// Does with the PTX that an `sm_80` program registers what the driver of an `sm_120` GPU would do.
 pub fn ptx_links_for_a_newer_gpu(kit: &Kit, setting: &str) {
     let project = two_files(kit, setting);
@@ -80,7 +97,7 @@ pub fn ptx_links_for_a_newer_gpu(kit: &Kit, setting: &str) {
     assert_eq!(machine_code::archs(project.path("build/app")), ["sm_80"]);
     let record = recorder::run(&project, "build/app").ran(&["first_kernel"]);
     let modules = record.ptx();
-    let is_per_file = kit.family == Family::Nvcc && !setting.contains("lto");
+    let is_per_file = kit.family == Family::Nvcc;
     assert_eq!(modules.len(), if is_per_file { 2 } else { 1 });
 
     let mut link = vec!["-arch=sm_120".to_owned(), "-o".to_owned(), "linked.cubin".to_owned()];
@@ -129,7 +146,7 @@ pub fn hip_assembly_is_the_shipped_code(kit: &Kit) -> Vec<String> {
     let is_bitcode =
         |path: &String| fs::read(project.path(path)).is_ok_and(|data| data.starts_with(b"BC\xc0\xde"));
     let plan = project.plan(&["--save-temps"]);
-    let jobs = plan.jobs.iter().filter(|job| job.arch.as_deref() == Some(arch));
+    let jobs = plan.jobs.iter().filter(|job| job.arch.as_deref() == Some(arch) && job.kind != "preprocess");
     let generators: Vec<_> =
         jobs.filter(|job| job.inputs.iter().any(is_bitcode) && !job.outputs.iter().any(is_bitcode)).collect();
     assert_eq!(generators.len(), 1, "{generators:#?}");
@@ -143,7 +160,7 @@ pub fn library_and_caller(kit: &Kit, theirs: &str, ours: &str) -> Project {
         "[lib.maths]\nsources = [\"scale.cu\"]\ndevice-link = \"later\"\narch = [\"{theirs}\"]\n\
          [bin.app]\nsources = [\"main.cpp\", \"first.cu\"]\ndeps = [\"maths\"]\narch = [\"{ours}\"]"
     );
-    kit.project(&manifest, &[super::kit::FIRST, super::kit::SCALE], &["first"])
+    kit.project(&manifest, &[FIRST, SCALE], &["first"])
 }
 
 pub fn links_across_architectures(kit: &Kit, theirs: &str, ours: &str) {

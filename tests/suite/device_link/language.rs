@@ -1,7 +1,7 @@
 //! The rest of CUDA and HIP across files.
 
 use super::kit::{Family, Kit, each};
-use crate::support::{machine_code, recorder};
+use crate::support::recorder;
 
 /// Both sources hold this, so its file-local kernels exist twice and its template once.
 const COMMON: &str = "
@@ -95,16 +95,16 @@ fn under_lto(kit: &Kit) {
     everything_is_registered(kit, "lto = true");
 }
 
-each!(a_template_kernel_of_two_files_is_one_kernel: nvcc clang hip);
-fn a_template_kernel_of_two_files_is_one_kernel(kit: &Kit) {
-    let source = "template <class T> __global__ void fill(T *out) { *out = 1; }\n\
-                  extern \"C\" int NAME(int) { fill<int><<<1, 1>>>(nullptr); return 0; }";
-    let (left, right) = (source.replace("NAME", "left"), source.replace("NAME", "right"));
-    let manifest = "[bin.app]\nsources = [\"main.cpp\", \"*.cu\"]\nrdc = true";
-    let project = kit.project(manifest, &[("left.cu", &left), ("right.cu", &right)], &["left", "right"]);
+each!(the_host_launches_a_kernel_of_another_file: nvcc clang hip);
+fn the_host_launches_a_kernel_of_another_file(kit: &Kit) {
+    let caller = "__global__ void far_kernel(int *out);\n\
+                  extern \"C\" int far(int) { far_kernel<<<1, 1>>>(nullptr); return 0; }";
+    let sources =
+        [("caller.cu", caller), ("kernel.cu", "__global__ void far_kernel(int *out) { *out = 1; }")];
+    let project =
+        kit.project("[bin.app]\nsources = [\"main.cpp\", \"*.cu\"]\nrdc = true", &sources, &["far"]);
     project.build(&[]);
-    let images = machine_code::images(project.path("build/app"));
-    assert!(images.len() == 1 && images[0].defines("_Z4fillIiEvPT_"));
+    kit.check(&project, "build/app", &[("far", 1)]);
 }
 
 #[test]

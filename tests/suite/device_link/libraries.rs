@@ -1,7 +1,7 @@
 //! Sealed, open and shared libraries, under every toolchain.
 
 use super::kit::{FIRST, Family, Kit, SCALE, SECOND, each};
-use crate::support::{Project, recorder};
+use crate::support::{Project, machine_code, recorder};
 
 const BOTH: &[(&str, i32)] = &[("first", 7), ("second", 8)];
 
@@ -126,13 +126,13 @@ fn a_member_that_only_registers_kernels_is_kept(kit: &Kit) {
 
 #[test]
 fn hip_and_openmp_share_a_program() {
-    let project =
-        Kit::hip().project("", &[FIRST, SCALE, ("loop.cpp", "KERNEL(loop, x + 6)")], &["first", "loop"]);
+    let sources = [("first.hip", FIRST.1), ("scale.hip", SCALE.1), ("loop.cpp", "KERNEL(loop, x + 6)")];
+    let project = Kit::hip().project("", &sources, &["first", "loop"]);
     project.manifest(
-        "[bin.app]\nsources = [\"main.cpp\", \"first.cu\", \"scale.cu\", \"loop.cpp\"]\narch = [\"gfx90a\"]\nrdc = true\n\
-         [[bin.app.override]]\nmatch = \"loop.cpp\"\nmodel = \"openmp\"\narch = [\"host\"]",
+        "[bin.app]\nsources = [\"*.cpp\", \"*.hip\"]\nmodel = \"openmp\"\narch = [\"gfx90a\", \"host\"]\nrdc = true",
     );
     project.build(&[]);
     project.run("readelf", &["-d", "build/app"]).ok().says(&["libamdhip64", "libomptarget"]);
+    assert_eq!(machine_code::archs(project.path("build/app")), ["gfx90a"; 2]);
     recorder::run(&project, "build/app").ran(&["first_kernel"]).run.says(&["loop=8"]);
 }

@@ -1,7 +1,7 @@
 //! PTX, through which a program runs on GPUs that are newer than its machine code.
 
 use super::checks::ptx_links_for_a_newer_gpu;
-use super::kit::{FIRST, Kit, SCALE, each, two_files};
+use super::kit::{FIRST, Family, Kit, SCALE, each, two_files};
 use crate::support::{Project, machine_code};
 
 each!(with_rdc_it_links_for_a_newer_gpu: nvcc clang);
@@ -29,12 +29,16 @@ fn the_default_runs_from_sm_75_onwards(kit: &Kit) {
 
 each!(a_and_f_are_never_portable: nvcc clang);
 fn a_and_f_are_never_portable(kit: &Kit) {
-    let project = one_file(kit, "rdc = true\narch = [\"sm_80\", \"sm_90a\", \"sm_100f\"]");
+    // clang's driver knows no `f` architecture.
+    let newest = if kit.family == Family::Nvcc { "sm_100f" } else { "sm_100a" };
+    let project = one_file(kit, &format!("rdc = true\narch = [\"sm_80\", \"sm_90a\", \"{newest}\"]"));
     project.build(&[]);
     assert_eq!(machine_code::ptx_targets(project.path("build/app")), ["sm_80"]);
     // cuobjdump names a family's image after its first member.
-    let archs = machine_code::archs(project.path("build/app"));
-    assert!(archs[0].starts_with("sm_100") && archs[1..] == ["sm_80", "sm_90a"], "{archs:?}");
+    assert_eq!(
+        machine_code::archs(project.path("build/app")),
+        [newest.trim_end_matches('f'), "sm_80", "sm_90a"]
+    );
     kit.check(&project, "build/app", &[("only", 2)]);
 }
 

@@ -28,7 +28,8 @@ fn awkward_project(toolchain: Toolchain, extra: &str) -> Project {
 
 fn assert_awkward_names_work(toolchain: Toolchain, extra: &str) {
     let project = awkward_project(toolchain, extra);
-    let out = format!("out {AWKWARD}");
+    // nvcc's front end has trouble of its own with a double quote here, so that has its own test.
+    let out = format!("out {AWKWARD}").replace('"', if toolchain == Toolchain::Nvcc { "" } else { "\"" });
     let run = || project.offcc(&["run", "--out-dir", &out]).ok().stdout;
     assert_eq!(run(), "42\n");
     assert_idle(project.build(&["--out-dir", &out]));
@@ -44,6 +45,14 @@ fn awkward_names_and_defines_reach_nvcc_as_typed() {
 #[test]
 fn awkward_names_and_defines_reach_nvcc_as_typed_with_rdc() {
     assert_awkward_names_work(Toolchain::Nvcc, "rdc = true");
+}
+
+#[test]
+fn a_double_quote_in_the_out_folder_works_under_nvcc() {
+    let project =
+        Project::with(&[("k.cu", &Toolchain::Nvcc.source("f", "1")), ("main.c", &printing(&["f"]))]);
+    project.manifest("[bin.x]\nsources = ['*']\narch = 'sm_80'");
+    assert_eq!(project.offcc(&["run", "--out-dir", "o\"ut"]).ok().stdout, "1\n");
 }
 
 #[test]
@@ -101,7 +110,10 @@ fn a_source_named_like_a_flag_is_a_source() {
 fn hundreds_of_long_names_go_through_response_files() {
     let mut project = Project::with(&[("main.c", &printing(&["f0", "f199"]))]);
     let folder = vec!["a long name ".repeat(20) + "$x"; 4].join("/");
+    project.write("seven.c", "__attribute__((weak)) int main(void) { return 7; }");
+    project.run("gcc", &["-c", "seven.c"]).ok();
     for index in 0..200 {
+        project.write(format!("objects/{folder}/{index}.o"), project.bytes("seven.o"));
         project
             .write(format!("src/{folder}/f{index}.c"), format!("int f{index}(void) {{ return {index}; }}"));
     }
@@ -113,10 +125,10 @@ fn hundreds_of_long_names_go_through_response_files() {
     }
     project.first_on_path("tight").manifest(
         "[lib.many]\nsources = 'src'\nopt-level = 0\n[bin.x]\nsources = 'main.c'\ndeps = ['many']\n\
-         [bin.direct]\nsources = ['main.c', 'src']\nopt-level = 0",
+         [bin.direct]\nsources = 'objects/**/*.o'",
     );
     assert_eq!(project.offcc(&["run", "x"]).ok().stdout, "0\n199\n");
-    assert_eq!(project.offcc(&["run", "direct"]).ok().stdout, "0\n199\n");
+    project.offcc(&["run", "direct"]).exits(7);
 }
 
 #[test]

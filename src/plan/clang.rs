@@ -98,7 +98,19 @@ impl<'a> Passes<'a> {
         let mut device = common;
         device.extend(device_code_flags(settings).iter().map(|&flag| Arg::from(flag)));
         device.push(lto_flag(planner.settings.lto.value).into());
-        device.extend(user_device_flags(toolchain, settings).map(Arg::from));
+        device.extend(toolchain.leading_flags.iter().chain(&settings.flags).map(Arg::from));
+        // OpenMP's device job starts with a host pass of its own, which must read the source as the real one does.
+        for (side, flags) in
+            [("-Xarch_host", &settings.host_flags), ("-Xarch_device", &settings.device_flags)]
+        {
+            for flag in flags {
+                if model == Model::OpenMp && host::is_for_preprocessor(flag) {
+                    device.extend([side.into(), flag.into()]);
+                } else if side == "-Xarch_device" {
+                    device.push(flag.into());
+                }
+            }
+        }
         Self { toolchain, group, host, device, reads }
     }
 

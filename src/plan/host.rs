@@ -43,6 +43,11 @@ pub fn code_flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     [format!("-O{level}").as_str(), pic].into_iter().chain(debug).map(Arg::from).collect()
 }
 
+/// `-DX`, `-UX` or `-IX`.
+pub fn is_for_preprocessor(flag: &str) -> bool {
+    flag.len() > 2 && ["-D", "-U", "-I"].iter().any(|option| flag.starts_with(option))
+}
+
 pub fn has_lto(flags: &[String]) -> bool {
     flags.iter().any(|flag| flag.starts_with("-flto"))
 }

@@ -16,6 +16,8 @@ use crate::spec::{ArtifactKind, Given, Language, Model, Relations, Settings};
 pub struct Facts {
     pub namespace: String,
     pub root: PathBuf,
+    /// The output folder, relative to `root` if it lies inside.
+    pub out: PathBuf,
     pub target: Target,
     pub env: Env,
     /// Dependencies first.

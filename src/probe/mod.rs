@@ -69,6 +69,7 @@ impl Prober {
         Ok(Facts {
             namespace,
             root: self.machine.root.clone(),
+            out: out.strip_prefix(&self.machine.root).unwrap_or(out).to_owned(),
             target,
             env,
             artifacts,

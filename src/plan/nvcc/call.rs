@@ -3,6 +3,7 @@
 use super::script::{DEFINES, FOLDER, HOST_FLAGS, OBJECTS, SEED, STEM};
 use crate::binary::ImageKind;
 use crate::graph::File;
+use crate::plan::host;
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, Query, Toolchain, Version};
 use crate::spec::arch::{Arch, Archs, Sm};
 use crate::spec::{ArtifactKind, Language, Lto, Model, Settings, Stream};
@@ -130,10 +131,7 @@ impl<'a> Call<'a> {
 
     /// The preprocessor's options among `device-flags`, which nvcc would give to the host pass too, and the rest.
     pub fn device_flags(&self) -> (Vec<String>, Vec<String>) {
-        let is_for_preprocessor = |flag: &String| {
-            flag.len() > 2 && ["-D", "-U", "-I"].iter().any(|option| flag.starts_with(option))
-        };
-        self.settings.device_flags.iter().cloned().partition(is_for_preprocessor)
+        self.settings.device_flags.iter().cloned().partition(|flag| host::is_for_preprocessor(flag))
     }
 
     pub fn args(&self) -> Vec<String> {

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::call::{Call, Goal, OLDEST_SPLIT};
 use crate::graph::{Arg, Env, File, Job, Kind, Response};
 use crate::plan::planner::{Planner, Source, Stem};
+use crate::probe::facts::Facts;
 use crate::text::fingerprint;
 
 pub const FOLDER: &str = "OFFCC_FOLDER";
@@ -20,6 +21,8 @@ pub const SEED: &str = "OFFCC_SEED";
 pub struct Script {
     stages: Vec<Stage>,
     env: Env,
+    /// The front ends would write this folder's name into a string literal that cannot hold it.
+    hides_out_dir: bool,
 }
 
 struct Stage {
@@ -76,7 +79,7 @@ impl Script {
     /// `None`, with a notice, where nvcc has to run the stages itself.
     pub fn of(planner: &mut Planner, call: &Call) -> Option<Self> {
         let script = match call.dry_run() {
-            Some(query) => Self::parse(planner.answer(&query), call, &planner.facts.env),
+            Some(query) => Self::parse(planner.answer(&query), call, planner.facts),
             None => Err(format!("is older than {OLDEST_SPLIT}")),
         };
         let cuda = call.toolchain.cuda();
@@ -87,8 +90,8 @@ impl Script {
             .ok()
     }
 
-    fn parse(text: &str, call: &Call, env: &Env) -> Result<Self, String> {
-        let (mut env, mut commands) = (env.to_vec(), Vec::new());
+    fn parse(text: &str, call: &Call, facts: &Facts) -> Result<Self, String> {
+        let (mut env, mut commands) = (facts.env.to_vec(), Vec::new());
         for line in text.lines().filter_map(|line| line.strip_prefix("#$ ")) {
             match line
                 .split_once('=')
@@ -111,14 +114,20 @@ impl Script {
         // nvcc has ptxas check `a` and `f` PTX after it is written, as the driver will again when it loads it.
         stages
             .pop_if(|last| last.kind == Kind::Assemble && last.files().all(|(_, role)| role == Role::Input));
+        let out = facts.out.to_string_lossy();
+        let hides_out_dir = quotable(&out) != out;
         let ends_well = stages.last().is_some_and(|last| last.files().any(|(_, role)| role == Role::Output));
         ends_well
-            .then(|| Self { stages, env: env.into() })
+            .then(|| Self { stages, env: env.into(), hides_out_dir })
             .ok_or_else(|| "lists no step that makes the result".to_owned())
     }
 
     pub fn jobs(&self, binding: &Binding) -> Vec<Job> {
-        self.stages.iter().map(|stage| stage.job(binding).env(&self.env)).collect()
+        let job = |stage: &Stage| match stage.job(binding).env(&self.env) {
+            job if self.hides_out_dir && matches!(job.kind, Kind::Split | Kind::FrontEnd) => job.in_out_dir(),
+            job => job,
+        };
+        self.stages.iter().map(job).collect()
     }
 }
 

@@ -13,7 +13,7 @@ use crate::spec::{
 /// The settings of one library or one set of device images.
 ///
 /// Each method is named after the manifest's setting, or after `cc::Build`'s method where that has one.
-/// Paths start at the crate's folder. The target, `opt_level` and `debug` follow Cargo, and `OFFCC_*`
+/// Paths start at the crate's folder. The target, and `opt_level` and `debug` for host code, follow Cargo. `OFFCC_*`
 /// variables win over what is set here.
 #[derive(Clone, Debug, Default)]
 pub struct Build {

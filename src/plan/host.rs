@@ -38,7 +38,7 @@ pub fn code_flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let settings = &group.settings;
     // GCC knows -Oz only from version 12.
     let level = if settings.opt_level == "z" { "s" } else { &settings.opt_level };
-    let debug = (settings.debug || settings.device_debug).then_some("-g");
+    let debug = (settings.debug || settings.profile_debug || settings.device_debug).then_some("-g");
     let pic = if planner.settings.pic { "-fPIC" } else { "-fno-pic" };
     [format!("-O{level}").as_str(), pic].into_iter().chain(debug).map(Arg::from).collect()
 }

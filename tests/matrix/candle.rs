@@ -26,6 +26,13 @@ fn main() {
     }
 }"#;
 
+/// File-local names hold a hash of the source's path, as in `2c38aed8_12_quantized_cu`. offcc gives the
+/// compiler a path that does not depend on the folder.
+fn without_path_hash(ptx: &str, stem: &str) -> String {
+    let file = format!("_{}_{stem}_cu", stem.len() + 3);
+    ptx.find(&file).map_or_else(|| ptx.to_owned(), |at| ptx.replace(&ptx[at - 8..at + file.len()], &file))
+}
+
 #[test]
 fn its_ptx_equals_nvccs_own() {
     let sources = installed("matrix/candle-kernels/src");
@@ -49,7 +56,8 @@ fn its_ptx_equals_nvccs_own() {
         let (source, theirs) = (format!("kernels/{stem}.cu"), format!("{stem}.theirs"));
         let flags = ["-ptx", "--expt-relaxed-constexpr", "-std=c++17", "-O3", "-arch=sm_80"];
         project.run(cuda_tool("nvcc"), &[&flags[..], &[&source, "-o", &theirs]].concat()).ok();
-        let (ours, theirs) = (project.read(format!("{stem}.ours")), project.read(theirs));
+        let [ours, theirs] =
+            [format!("{stem}.ours"), theirs].map(|file| without_path_hash(&project.read(file), stem));
         assert!(ours.contains(".entry "), "{stem} has no kernel");
         assert_eq!(ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs), None, "in {stem}");
         assert_eq!(ours.len(), theirs.len(), "in {stem}");

@@ -28,8 +28,7 @@ fn awkward_project(toolchain: Toolchain, extra: &str) -> Project {
 
 fn assert_awkward_names_work(toolchain: Toolchain, extra: &str) {
     let project = awkward_project(toolchain, extra);
-    // nvcc's front end has trouble of its own with a double quote here, so that has its own test.
-    let out = format!("out {AWKWARD}").replace('"', if toolchain == Toolchain::Nvcc { "" } else { "\"" });
+    let out = format!("out {AWKWARD}");
     let run = || project.offcc(&["run", "--out-dir", &out]).ok().stdout;
     assert_eq!(run(), "42\n");
     assert_idle(project.build(&["--out-dir", &out]));
@@ -45,14 +44,6 @@ fn awkward_names_and_defines_reach_nvcc_as_typed() {
 #[test]
 fn awkward_names_and_defines_reach_nvcc_as_typed_with_rdc() {
     assert_awkward_names_work(Toolchain::Nvcc, "rdc = true");
-}
-
-#[test]
-fn a_double_quote_in_the_out_folder_works_under_nvcc() {
-    let project =
-        Project::with(&[("k.cu", &Toolchain::Nvcc.source("f", "1")), ("main.c", &printing(&["f"]))]);
-    project.manifest("[bin.x]\nsources = ['*']\narch = 'sm_80'");
-    assert_eq!(project.offcc(&["run", "--out-dir", "o\"ut"]).ok().stdout, "1\n");
 }
 
 #[test]

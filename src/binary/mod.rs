@@ -59,7 +59,7 @@ pub enum ImageKind {
     Ir,
 }
 
-const CALLBACK_PREFIX: &str = "__cudaRegisterLinkedBinary";
+pub const CALLBACK_PREFIX: &str = "__cudaRegisterLinkedBinary";
 const HIP_PREFIX: &str = "__hip_fatbin";
 const BUNDLE_PREFIX: &str = "__CLANG_OFFLOAD_BUNDLE__";
 

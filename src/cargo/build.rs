@@ -175,7 +175,7 @@ impl Build {
     #[track_caller]
     fn artifact(&self, name: &str, kind: ArtifactKind) -> Artifact {
         let Self { assignments, overrides, deps } = self.clone();
-        Artifact { name: Given::new(name, &Origin::caller()), kind, deps, assignments, overrides }
+        Artifact { name: Given::new(name, &Origin::caller()), kind, deps, assignments, overrides, call: None }
     }
 
     /// Builds the static library `name`, and tells Cargo how to link it and when to build it again.

@@ -10,6 +10,10 @@ use crate::text::Named;
 
 #[derive(Parser)]
 #[command(name = "offcc", version, about = "Builds CUDA, HIP and OpenMP-offload code")]
+#[command(
+    after_help = "With any other first argument offcc is a compiler, and takes clang's and nvcc's options:\n  \
+    offcc kernel.cu main.cpp -arch=sm_80 -o app"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub action: Action,

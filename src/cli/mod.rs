@@ -1,6 +1,7 @@
 //! The `offcc` command. Progress goes to standard error, and results to standard output.
 
 mod args;
+mod compiler;
 mod doctor;
 mod exported_job;
 mod progress;
@@ -29,6 +30,7 @@ pub fn main() -> ExitCode {
     run::jobserver();
     let result = match std::env::args_os().nth(1).is_some_and(|first| first == "__job") {
         true => exported_job::run(&arguments()[1..]),
+        false if std::env::args_os().nth(1).is_some_and(|first| compiler::takes(&first)) => compiler::run(),
         false => perform(Cli::parse().action),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

@@ -40,7 +40,9 @@ pub fn code_flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let level = if settings.opt_level == "z" { "s" } else { &settings.opt_level };
     let debug = (settings.debug || settings.profile_debug || settings.device_debug).then_some("-g");
     let pic = if planner.settings.pic { "-fPIC" } else { "-fno-pic" };
-    [format!("-O{level}").as_str(), pic].into_iter().chain(debug).map(Arg::from).collect()
+    // A compiler-style call keeps the compiler's default, which is often PIE.
+    let pic = Some(pic).filter(|_| planner.settings.pic || planner.artifact.call.is_none());
+    [format!("-O{level}").as_str()].into_iter().chain(pic).chain(debug).map(Arg::from).collect()
 }
 
 /// `-DX`, `-UX` or `-IX`.

@@ -44,7 +44,7 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
     Ok(Planned { files: crate::text::unique(files), links, units, images: Vec::new() })
 }
 
-fn archive(planner: &mut Planner, name: &str, members: &[File]) -> File {
+pub fn archive(planner: &mut Planner, name: &str, members: &[File]) -> File {
     let job = Job::tool(Kind::Archive, &planner.subject, &planner.artifact.host.archiver).arg("qcsD");
     planner.add(
         job.output(&planner.stem().folder.with(&format!("/{name}"))).inputs(members).response(Response::Gnu),

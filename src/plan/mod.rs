@@ -1,6 +1,7 @@
 //! From facts to a job graph. Nothing here touches the environment, the disk or a process.
 
 mod amdgpu;
+mod call;
 mod clang;
 mod clang_cuda;
 mod device_link;
@@ -20,12 +21,15 @@ mod unit;
 
 use std::collections::HashMap;
 
+pub use clang::triple;
+pub use host::toolkit_flags;
 use planner::{Planned, Planner};
 use unit::Compiled;
 
 use crate::error::{Error, Result};
 use crate::graph::{File, Graph, Product};
 use crate::probe::facts::{ArtifactFacts, Facts, Group, Query};
+use crate::spec::call::Goal;
 use crate::spec::{ArtifactKind, Model};
 use crate::text::unique;
 
@@ -64,6 +68,9 @@ fn plan_artifact(planner: &mut Planner) -> Result<Planned> {
         .toolchains
         .iter()
         .try_for_each(|toolchain| device_link::check_lto(planner, toolchain))?;
+    if let Some(call) = planner.artifact.call.as_ref().filter(|call| call.goal != Goal::Image) {
+        return call::plan(planner, call);
+    }
     match planner.artifact.kind {
         ArtifactKind::Device(format) => images::plan(planner, format),
         ArtifactKind::Prebuilt { .. } => {

@@ -75,6 +75,8 @@ impl<'a> Planner<'a> {
     ) -> Self {
         let (name, settings) = (&artifact.name.value, &artifact.settings);
         let folder = format!("{}/{}", if settings.save_temps { "temps" } else { ".offcc/work" }, plain(name));
+        // A compiler-style call has the whole output folder to itself.
+        let folder = if artifact.call.is_some() { ".".to_owned() } else { folder };
         let subject = Subject { artifact: name.as_str().into(), ..Subject::default() };
         Self {
             facts,

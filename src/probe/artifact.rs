@@ -13,6 +13,7 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
 use crate::spec::arch::{ArchRequest, Archs, Code, Vendor};
+use crate::spec::call::{Call, Sources};
 use crate::spec::{
     ArchList, Artifact, ArtifactKind, Format, Given, Language, Lto, Model, Origin, Relations, Settings, Spec,
 };
@@ -32,6 +33,7 @@ impl Gatherer<'_> {
         let mut facts = ArtifactFacts {
             name: self.artifact.name.clone(),
             kind: self.artifact.kind.clone(),
+            call: self.artifact.call.clone(),
             relations,
             absorbs: Vec::new(),
             host: self.prober.host(settings.host_compiler.as_ref())?,
@@ -61,6 +63,9 @@ impl Gatherer<'_> {
 
     /// Sorts the files into groups of sources and ready-made inputs.
     fn add_files(&self, facts: &mut ArtifactFacts) -> Result<()> {
+        if let Some(call) = &self.artifact.call {
+            return self.add_named_files(call, facts);
+        }
         let (machine, overrides) = (&self.prober.machine, &self.artifact.overrides);
         let files = sources::gather(machine, &facts.settings, self.out)?;
         if files.is_empty() && facts.relations.opens.is_empty() {
@@ -124,6 +129,24 @@ impl Gatherer<'_> {
         Ok(())
     }
 
+    /// A compiler-style call has sorted its files itself.
+    fn add_named_files(&self, call: &Call, facts: &mut ArtifactFacts) -> Result<()> {
+        for Sources { paths, language, model, settings } in &call.sources {
+            let (settings, sources) = (self.spec.settings(self.artifact, &[settings])?, paths.clone());
+            facts.groups.push(Group {
+                settings,
+                language: *language,
+                model: *model,
+                archs: Archs::default(),
+                sources,
+            });
+        }
+        for path in &call.open_inputs {
+            facts.ready_made.push(self.read_ready_made(&Given::new(path, &Origin::Default))?);
+        }
+        Ok(())
+    }
+
     fn group(
         &self,
         settings: Settings,
@@ -170,9 +193,8 @@ impl Gatherer<'_> {
         inputs.extend(libraries.iter().flat_map(|library| OpenInput::of_library(library)));
 
         let own: Vec<Model> = unique(facts.groups.iter().filter_map(|group| group.model));
-        let models = unique(
-            own.iter().copied().chain(facts.settings.model).chain(inputs.iter().map(|input| input.model)),
-        );
+        let named = facts.call.iter().flat_map(|call| call.models.clone()).chain(facts.settings.model);
+        let models = unique(own.iter().copied().chain(named).chain(inputs.iter().map(|input| input.model)));
         if !models.contains(&Model::OpenMp) {
             facts.groups.iter().try_for_each(|group| {
                 group.model.map_or(Ok(()), |model| archs::check_vendors(&group.settings, model))
@@ -211,6 +233,7 @@ impl Gatherer<'_> {
             facts.toolchains.push(choice.toolchain);
         }
         if own.is_empty()
+            && facts.call.is_none()
             && self.artifact.assignments.iter().any(|assignment| assignment.key == crate::spec::Key::Flags)
         {
             let name = &facts.name.value;

@@ -54,6 +54,7 @@ impl Query {
 pub struct ArtifactFacts {
     pub name: Given<String>,
     pub kind: ArtifactKind,
+    pub call: Option<crate::spec::call::Call>,
     pub relations: Relations,
     /// The `later` libraries whose device code it links.
     pub absorbs: Vec<usize>,

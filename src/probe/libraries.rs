@@ -96,19 +96,21 @@ fn find(machine: &Machine, folders: &[PathBuf], name: &str) -> Option<Library> {
     Some(at(name, file))
 }
 
+/// Whether the linker and the loader look there anyway.
+pub fn is_system_folder(folder: &Path) -> bool {
+    let folder = if disk::file_name(folder).ends_with("-linux-gnu") {
+        folder.parent().unwrap_or(folder)
+    } else {
+        folder
+    };
+    ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|system| folder == Path::new(system))
+}
+
 /// The library in `file`, with its folder as an rpath unless the loader looks there anyway.
 pub fn at(name: &str, file: PathBuf) -> Library {
     let mut library =
         Library { name: name.to_owned(), rpath: file.parent().map(Path::to_owned), file: Some(file) };
-    let is_searched = |folder: &Path| {
-        let folder = if disk::file_name(folder).ends_with("-linux-gnu") {
-            folder.parent().unwrap_or(folder)
-        } else {
-            folder
-        };
-        ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|system| folder == Path::new(system))
-    };
-    if library.is_static() || library.rpath.as_deref().is_some_and(is_searched) {
+    if library.is_static() || library.rpath.as_deref().is_some_and(is_system_folder) {
         library.rpath = None;
     }
     library

@@ -20,10 +20,12 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use archs::model_of_cu;
 pub use choose::Choice;
 use cuda::Place;
 use facts::{Clang, Cuda, Facts, Host, Query, Rocm};
 pub use gpus::Gpu;
+pub use libraries::{Finder, is_system_folder};
 pub use machine::{Machine, Seen};
 pub use target::Target;
 

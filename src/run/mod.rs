@@ -1,6 +1,6 @@
 //! Runs a graph. Nothing here knows a vendor.
 
-mod depfile;
+pub mod depfile;
 mod fresh;
 mod log;
 mod messages;

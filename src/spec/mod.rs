@@ -1,6 +1,7 @@
 //! What was asked for: artifacts, their settings and their dependencies.
 
 pub mod arch;
+pub mod call;
 mod deps;
 mod key;
 #[cfg(feature = "manifest")]
@@ -50,6 +51,8 @@ pub struct Artifact {
     pub deps: Vec<Given<String>>,
     pub assignments: Vec<Assignment>,
     pub overrides: Vec<Override>,
+    /// Set in compiler style, where it takes the place of `sources`.
+    pub call: Option<call::Call>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +78,7 @@ pub struct Override {
 
 impl Artifact {
     pub fn new(name: Given<String>, kind: ArtifactKind) -> Self {
-        Self { name, kind, deps: Vec::new(), assignments: Vec::new(), overrides: Vec::new() }
+        Self { name, kind, deps: Vec::new(), assignments: Vec::new(), overrides: Vec::new(), call: None }
     }
 
     /// A name becomes a file name, a linker option and a symbol, so it must be plain.

@@ -1,0 +1,82 @@
+//! The architecture options of both compilers, as values of the `arch` setting.
+
+use crate::error::{Error, Result};
+use crate::spec::arch::{ArchRequest, Vendor};
+
+#[derive(Clone, Default)]
+pub struct ArchOptions {
+    /// nvcc's `-arch` and `-code`.
+    pub arch: Option<String>,
+    pub code: Vec<String>,
+    pub gencodes: Vec<String>,
+    /// clang's `--offload-arch` and `-Xopenmp-target -march`.
+    pub named: Vec<String>,
+    /// `-fopenmp-targets`
+    pub triples: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Requested {
+    pub names: Vec<String>,
+    /// A `code=lto_NN` is among them.
+    pub is_lto: bool,
+    pub notices: Vec<String>,
+}
+
+impl ArchOptions {
+    pub fn resolve(&self) -> Result<Requested> {
+        let mut requested = Requested { names: self.named.clone(), ..Requested::default() };
+        match (&self.arch, &self.code[..]) {
+            (Some(arch), []) if arch.starts_with("sm_") => requested.names.push(format!("{arch}+ptx")),
+            (Some(arch), []) if arch.starts_with("lto_") => requested.add(arch, arch),
+            (Some(arch), []) => requested.names.push(arch.clone()),
+            (arch, codes) => codes.iter().for_each(|code| requested.add(arch.as_ref().unwrap_or(code), code)),
+        }
+        for gencode in &self.gencodes {
+            let words: Vec<&str> =
+                gencode.split([',', '[', ']', '"', '\\', '=']).filter(|word| !word.is_empty()).collect();
+            let (["arch", arch, "code", codes @ ..] | ["code", codes @ .., "arch", arch]) = &words[..] else {
+                return Err(Error::input(format!("`{gencode}` is not a value of -gencode")).help(
+                    "write it like arch=compute_80,code=sm_80 or arch=compute_80,code=[sm_80,compute_80]",
+                ));
+            };
+            codes.iter().for_each(|code| requested.add(arch, code));
+        }
+        for triple in &self.triples {
+            let vendor = match triple.split('-').next().unwrap_or_default() {
+                "nvptx64" => Vendor::Nvidia,
+                "amdgcn" => Vendor::Amd,
+                cpu if cpu == std::env::consts::ARCH => Vendor::Host,
+                _ => {
+                    return Err(Error::input(format!("offcc cannot offload to `{triple}`"))
+                        .help("use nvptx64-nvidia-cuda, amdgcn-amd-amdhsa or this machine's own triple"));
+                }
+            };
+            if !requested.has(vendor) {
+                requested.names.push(if vendor == Vendor::Host { "host" } else { "native" }.to_owned());
+            }
+        }
+        Ok(requested)
+    }
+}
+
+impl Requested {
+    fn add(&mut self, arch: &str, code: &str) {
+        let (kind, digits) = code.split_once('_').unwrap_or((code, ""));
+        self.is_lto |= kind == "lto";
+        self.names.push(if ["sm", "lto"].contains(&kind) {
+            format!("{digits}-real")
+        } else {
+            code.to_owned()
+        });
+        if arch.rsplit('_').next() != Some(digits) {
+            self.notices.push(format!("{code} is built from compute_{digits}, not from {arch}"));
+        }
+    }
+
+    fn has(&self, vendor: Vendor) -> bool {
+        self.names
+            .iter()
+            .any(|name| ArchRequest::parse(name).is_ok_and(|request| request.vendor() == Some(vendor)))
+    }
+}

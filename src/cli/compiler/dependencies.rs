@@ -1,0 +1,63 @@
+//! `-MD` and its relatives: one make rule with the headers of every pass.
+
+use std::path::Path;
+
+use crate::disk;
+use crate::error::Result;
+use crate::graph::{Folders, Graph};
+use crate::run::depfile;
+use crate::text::unique;
+
+#[derive(Clone, Default)]
+pub struct Dependencies {
+    pub is_wanted: bool,
+    /// `-MMD`
+    pub skips_system: bool,
+    has_phony_rules: bool,
+    file: Option<String>,
+    targets: Vec<String>,
+}
+
+impl Dependencies {
+    pub fn read(&mut self, name: &str, value: &str) {
+        match name {
+            "-MP" | "--generate-dependency-targets" => self.has_phony_rules = true,
+            "-MF" | "--dependency-output" => self.file = Some(value.to_owned()),
+            "-MT" | "--dependency-target-name" => self.targets.push(value.to_owned()),
+            "-MQ" => self.targets.push(escape(value)),
+            _ => {
+                self.is_wanted = true;
+                self.skips_system = name.contains("MMD") || name.contains("nonsystem");
+                self.file = self.file.take().or((!value.is_empty()).then(|| value.to_owned()));
+            }
+        }
+    }
+
+    pub fn file(&self, output: &str) -> String {
+        self.file.clone().unwrap_or_else(|| Path::new(output).with_extension("d").display().to_string())
+    }
+
+    /// The rule for a `graph` that has just run.
+    pub fn rule(&self, output: &str, sources: &[&str], graph: &Graph, folders: &Folders) -> Result<String> {
+        let mut headers = Vec::new();
+        for job in graph.jobs.iter().filter(|job| job.subject.source.is_some()) {
+            let Some(file) = &job.depfile else { continue };
+            headers.extend(depfile::prerequisites(&disk::read_text(&folders.absolute(file))?));
+        }
+        let is_source = |path: &Path| sources.iter().any(|source| folders.root.join(source) == path);
+        headers.retain(|header| {
+            let path = folders.root.join(header);
+            !path.starts_with(&folders.out) && !is_source(&path)
+        });
+        let headers = unique(headers.iter().map(|header| escape(header)));
+        let mut rule = if self.targets.is_empty() { escape(output) } else { self.targets.join(" ") } + ":";
+        let prerequisites = sources.iter().map(|source| escape(source)).chain(headers.iter().cloned());
+        rule += &format!(" {}\n", prerequisites.collect::<Vec<_>>().join(" \\\n  "));
+        rule.extend(headers.iter().filter(|_| self.has_phony_rules).map(|header| format!("{header}:\n")));
+        Ok(rule)
+    }
+}
+
+fn escape(path: &str) -> String {
+    path.replace('$', "$$").replace(' ', r"\ ").replace('#', r"\#")
+}

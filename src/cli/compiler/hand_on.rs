@@ -1,0 +1,227 @@
+//! Calls that one compiler can answer alone: those with no device code, and those that stop early or only ask.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::choice::{Choice, language_of};
+use super::line::{Audience, Item, Line, Mode};
+use super::spellings::Dialect;
+use super::translate::spell;
+use crate::error::{Error, Result};
+use crate::plan::toolkit_flags;
+use crate::probe::Prober;
+use crate::probe::facts::{Compiler, Toolchain};
+use crate::spec::arch::Arch;
+use crate::spec::{Language, Lto, Model, Stream};
+use crate::text::{Named, unique};
+
+pub struct Handed {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Receiver {
+    Gcc,
+    Clang,
+    Nvcc,
+}
+
+impl Handed {
+    pub fn new(prober: &Prober, line: &Line, choice: &Choice) -> Result<Self> {
+        let offload = choice.offload_model().and_then(|model| choice.toolchain(model));
+        // nvcc's own options are for nvcc to judge, even where there is no device code.
+        let is_for_nvcc = line.dialect == Some(Dialect::Nvcc) && line.files().count() == choice.sources.len()
+            || choice.settings.model == Some(Model::Cuda) && line.files().next().is_none();
+        let nvcc = choice.toolchains.iter().find(|toolchain| toolchain.is_nvcc() && is_for_nvcc);
+        let (program, receiver, mut args) =
+            match offload.or(nvcc).map(|toolchain| (toolchain, &toolchain.compiler)) {
+                Some((toolchain, Compiler::Nvcc { path, host })) => {
+                    (path.clone(), Receiver::Nvcc, nvcc_args(toolchain, &host.path, line, choice))
+                }
+                Some((toolchain, Compiler::Clang(clang))) => {
+                    (clang.path.clone(), Receiver::Clang, clang_args(prober, toolchain, choice))
+                }
+                None => {
+                    let host = prober.host(choice.settings.host_compiler.as_ref())?.cxx.clone();
+                    (
+                        host.path,
+                        if host.is_clang { Receiver::Clang } else { Receiver::Gcc },
+                        choice.host_flags.clone(),
+                    )
+                }
+            };
+        if receiver == Receiver::Clang {
+            args.insert(0, "--driver-mode=g++".to_owned());
+        }
+        let settings = &choice.settings;
+        let has_sources = !choice.sources.is_empty();
+        if has_sources {
+            args.extend(settings.include.iter().map(|folder| format!("-I{folder}")));
+            args.extend(settings.define.iter().map(|define| format!("-D{define}")));
+            args.extend(settings.flags.iter().filter(|_| offload.is_some()).cloned());
+            args.extend(host_options(&settings.host_flags, receiver));
+        }
+        args.extend(own_args(line, choice, receiver));
+        if has_sources && offload.is_none() && receiver != Receiver::Nvcc {
+            args.extend(header_args(prober, choice));
+        }
+        if line.mode == Mode::Link && line.files().next().is_some() {
+            args.extend(settings.link_flags.iter().cloned());
+        }
+        let wanted = [
+            (settings.save_temps, "-save-temps"),
+            (line.wants_version, "--version"),
+            (line.is_dry, if receiver == Receiver::Nvcc { "--dryrun" } else { "-###" }),
+        ];
+        args.extend(wanted.into_iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, flag)| flag.to_owned()));
+        args.extend(line.output.iter().flat_map(|output| ["-o".to_owned(), output.clone()]));
+        Ok(Self { program, args })
+    }
+
+    /// Gives the compiler's exit status, after it has spoken for itself.
+    pub fn run(&self, prober: &Prober) -> Result<i32> {
+        let mut command = Command::new(&self.program);
+        command
+            .args(&self.args)
+            .envs(prober.machine.tool_env().iter().map(|(name, value)| (&**name, &**value)));
+        let status = command.status().map_err(Error::io("run", &self.program))?;
+        status.code().ok_or_else(|| Error::build(format!("{} ended with {status}", self.program.display())))
+    }
+}
+
+/// nvcc splits values at commas, and hands them to a shell.
+fn host_options(words: &[String], receiver: Receiver) -> Vec<String> {
+    let quoted = |word: &String| {
+        let text = crate::text::shell_line([word.as_str()]).replace('\\', r"\\").replace(',', r"\,");
+        format!("-Xcompiler={}", text.replace('"', "\\\""))
+    };
+    if receiver == Receiver::Nvcc { words.iter().map(quoted).collect() } else { words.to_vec() }
+}
+
+/// The user's files and options, in the user's order.
+fn own_args(line: &Line, choice: &Choice, receiver: Receiver) -> Vec<String> {
+    let (mut args, mut current) = (Vec::new(), "none");
+    for item in &line.items {
+        match item {
+            Item::File { path, language } => {
+                let source = choice.sources.iter().find(|source| source.path == *path);
+                let wanted = match source.map(|source| (source.model, source.language)) {
+                    Some((Some(Model::Cuda), _)) if receiver == Receiver::Nvcc => "cu",
+                    Some((Some(model @ (Model::Cuda | Model::Hip)), _)) => model.name(),
+                    // A C++ driver would take C for C++.
+                    Some((_, Language::C)) => "c",
+                    _ => language
+                        .as_deref()
+                        .filter(|_| language_of(path, Some("c")).is_some())
+                        .unwrap_or("none"),
+                };
+                // nvcc has one language for all files, and tells C by its name.
+                let is_implied = receiver == Receiver::Nvcc && language.is_none() && wanted != "cu";
+                if wanted != current && !is_implied {
+                    args.extend(["-x".to_owned(), wanted.to_owned()]);
+                    current = wanted;
+                }
+                args.push(path.clone());
+            }
+            Item::Library(name) => args.push(format!("-l{name}")),
+            Item::Option { audience: Audience::Nvcc | Audience::Ptxas, .. }
+                if receiver != Receiver::Nvcc && choice.offload_model().is_none() => {}
+            Item::Option { audience: Audience::All | Audience::Host, words }
+                if receiver == Receiver::Nvcc && *words != ["-v"] =>
+            {
+                args.extend(host_options(words, receiver));
+            }
+            Item::Option { audience, words } => {
+                args.extend(spell(*audience, words, receiver == Receiver::Nvcc))
+            }
+        }
+    }
+    args
+}
+
+/// Host code may include a runtime's headers. If nothing names one, CUDA's come last, as a call meant for nvcc
+/// looks like any other.
+fn header_args(prober: &Prober, choice: &Choice) -> Vec<String> {
+    let mut args = unique(choice.toolchains.iter().flat_map(toolkit_flags));
+    if choice.toolchains.is_empty() {
+        let toolkits = prober.cuda_toolkits().unwrap_or_default();
+        let folders = toolkits.first().into_iter().flat_map(|cuda| &cuda.includes);
+        let folders = folders.filter(|folder| *folder != Path::new("/usr/include"));
+        args.extend(folders.map(|folder| format!("-idirafter{}", folder.display())));
+    }
+    if choice.settings.default_stream == Stream::PerThread {
+        args.extend(["CUDA", "HIP"].map(|api| format!("-D{api}_API_PER_THREAD_DEFAULT_STREAM=1")));
+    }
+    args
+}
+
+/// Of offcc's default architectures only one, since most early stages have a single output.
+fn archs(toolchain: &Toolchain, choice: &Choice) -> Vec<Arch> {
+    toolchain.archs.passes().into_iter().take(if choice.names_archs() { usize::MAX } else { 1 }).collect()
+}
+
+fn nvcc_args(toolchain: &Toolchain, host: &Path, line: &Line, choice: &Choice) -> Vec<String> {
+    let mut args = vec!["-ccbin".to_owned(), host.display().to_string()];
+    args.extend(toolchain.leading_flags.iter().chain(&toolchain.trailing_flags).cloned());
+    args.extend(line.output_folder.iter().flat_map(|folder| ["-odir".to_owned(), folder.clone()]));
+    let cuda = toolchain.cuda();
+    let elsewhere = cuda
+        .includes
+        .iter()
+        .filter(|folder| !folder.starts_with(&cuda.root) && !folder.starts_with("/usr/include"));
+    args.extend(elsewhere.map(|folder| format!("-isystem={}", folder.display())));
+    let is_lto = choice.settings.lto.value != Lto::Off;
+    for arch in archs(toolchain, choice) {
+        let Some(digits) = arch.sm().map(|sm| sm.digits()) else { continue };
+        let machine = toolchain.archs.machine.contains(&arch).then_some(if is_lto { "lto" } else { "sm" });
+        let is_cubin = line.has(|word| word.trim_start_matches('-') == "cubin");
+        let kinds =
+            machine.into_iter().chain((toolchain.archs.has_ptx(&arch) && !is_cubin).then_some("compute"));
+        let codes: Vec<String> = kinds.map(|kind| format!("{kind}_{digits}")).collect();
+        args.push(format!("-gencode=arch=compute_{digits},code=[{}]", codes.join(",")));
+    }
+    let settings = &choice.settings;
+    let wanted = [
+        (choice.is_relocatable(), "-rdc=true"),
+        (settings.device_debug, "-G"),
+        (settings.default_stream == Stream::PerThread, "--default-stream=per-thread"),
+    ];
+    args.extend(wanted.into_iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, flag)| flag.to_owned()));
+    args
+}
+
+fn clang_args(prober: &Prober, toolchain: &Toolchain, choice: &Choice) -> Vec<String> {
+    let (clang, settings, archs) = (toolchain.clang(), &choice.settings, archs(toolchain, choice));
+    let mut args = clang.flags(&prober.target);
+    if let Some(cuda) = &toolchain.cuda {
+        args.push(format!("--cuda-path={}", cuda.clang_root.as_ref().unwrap_or(&cuda.root).display()));
+        args.push("-Wno-unknown-cuda-version".to_owned());
+        let cccl = cuda.includes.iter().filter(|folder| folder.ends_with("cccl"));
+        args.extend(cccl.map(|folder| format!("-isystem{}", folder.display())));
+    }
+    args.extend(toolchain.rocm.iter().flat_map(|rocm| rocm.clang_flags()));
+    if toolchain.model == Model::OpenMp {
+        let triples = unique(archs.iter().map(|arch| crate::plan::triple(toolchain, arch)));
+        args.extend(["-fopenmp".to_owned(), format!("-fopenmp-targets={}", triples.join(","))]);
+        for arch in archs.iter().filter(|arch| **arch != Arch::Host) {
+            args.push(format!("-Xopenmp-target={}", crate::plan::triple(toolchain, arch)));
+            args.push(format!("--offload-arch={arch}"));
+        }
+        let runtime = archs.iter().find_map(|arch| clang.device_runtime(&arch.sm()?.to_string())?.parent());
+        args.extend(runtime.map(|folder| format!("--libomptarget-nvptx-bc-path={}", folder.display())));
+    } else {
+        args.extend(archs.iter().map(|arch| format!("--offload-arch={arch}")));
+        args.extend(choice.is_relocatable().then(|| "-fgpu-rdc".to_owned()));
+        args.extend(
+            (settings.default_stream == Stream::PerThread)
+                .then(|| "-fgpu-default-stream=per-thread".to_owned()),
+        );
+    }
+    args.extend((settings.lto.value != Lto::Off).then(|| format!("-foffload-lto={}", settings.lto.value)));
+    args.extend(settings.device_debug.then(|| "-g".to_owned()));
+    // What offcc adds must not trip -Werror at a stage that has no use for it.
+    args.insert(0, "--start-no-unused-arguments".to_owned());
+    args.push("--end-no-unused-arguments".to_owned());
+    args
+}

@@ -1,0 +1,126 @@
+//! Finds the objects and archives of a link, and learns from their bytes what they need.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::line::{Audience, Item, Line};
+use crate::binary::{self, CALLBACK_PREFIX, Registration};
+use crate::probe::Machine;
+use crate::spec::Model;
+use crate::text::unique;
+
+/// How the names of NVIDIA's and AMD's libraries begin.
+const VENDOR_LIBRARIES: &[(Model, &str)] = &[
+    (Model::Cuda, "cuda cublas cufft curand cusolver cusparse cudnn cupti nvrtc nvJitLink nvToolsExt npp"),
+    (
+        Model::Hip,
+        "amdhip hipblas hipfft hiprand hiprtc hipsolver hipsparse rocblas rocfft rocrand rocsolver rocsparse",
+    ),
+];
+
+#[derive(Default)]
+pub struct Inputs {
+    /// The file of each item that names one, by its index: also a `-l` that the user's folders hold.
+    pub files: HashMap<usize, String>,
+    /// For the items whose device code waits for a link, the first name under which that file came.
+    pub open: HashMap<usize, String>,
+    /// The models of that code.
+    pub models: Vec<Model>,
+    pub needs_clang: bool,
+    /// The models whose runtimes or libraries are called.
+    pub runtimes: Vec<Model>,
+    /// An input comes from `-dlink`.
+    pub is_prelinked: bool,
+}
+
+impl Inputs {
+    /// `is_source` tells the files that are compiled first.
+    pub fn scan(machine: &Machine, line: &Line, is_source: impl Fn(&str, Option<&str>) -> bool) -> Self {
+        let mut inputs = Self::default();
+        let named = line.options(&[Audience::Link]).filter_map(|(_, words)| words[0].strip_prefix("-L"));
+        let folders: Vec<PathBuf> =
+            named.map(PathBuf::from).chain(machine.var_paths("LIBRARY_PATH")).collect();
+        let (mut is_static, mut order) = (line.has(|word| word == "-static"), Vec::new());
+        for (index, item) in line.items.iter().enumerate() {
+            let path = match item {
+                Item::File { path, language } => {
+                    Some(path.clone()).filter(|_| !is_source(path, language.as_deref()))
+                }
+                Item::Library(name) => {
+                    let is_theirs =
+                        |(_, names): &&(Model, &str)| names.split(' ').any(|start| name.starts_with(start));
+                    inputs.runtimes.extend(VENDOR_LIBRARIES.iter().find(is_theirs).map(|(model, _)| *model));
+                    library(&folders, name, is_static)
+                }
+                Item::Option { words, .. } => {
+                    for word in words.iter().flat_map(|word| word.split(',')) {
+                        is_static = word == "-Bstatic" || is_static && word != "-Bdynamic";
+                    }
+                    None
+                }
+            };
+            order.extend(path.map(|path| (index, path)));
+        }
+        inputs.read(&order);
+        inputs.files = order.into_iter().collect();
+        inputs.runtimes = unique(inputs.runtimes);
+        inputs
+    }
+
+    fn read(&mut self, files: &[(usize, String)]) {
+        let (mut linked, mut waiting) = (HashSet::new(), Vec::new());
+        for (index, path) in files {
+            // Every device link takes NVIDIA's device runtime anyway. What cannot be read is the linker's to judge.
+            let is_left = ["libcudadevrt.a", "libcudart_static.a"].iter().any(|name| path.ends_with(name))
+                || path.ends_with(".so")
+                || path.contains(".so.")
+                || !Path::new(path).is_file();
+            let Some(data) = (!is_left).then(|| std::fs::read(path).ok()).flatten() else { continue };
+            let (Ok(members), Ok(defined), Ok(mut needed)) =
+                (binary::members(&data), binary::symbols(&data, true), binary::symbols(&data, false))
+            else {
+                continue;
+            };
+            self.runtimes.extend(needed.iter().filter_map(|symbol| runtime_of(symbol)));
+            linked.extend(defined.into_iter().filter(|symbol| symbol.starts_with(CALLBACK_PREFIX)));
+            needed.retain(|symbol| symbol.starts_with(CALLBACK_PREFIX));
+            let code: Vec<_> = members.into_iter().filter_map(|member| member.relocatable).collect();
+            waiting.extend((!code.is_empty()).then_some((index, path, code, needed)));
+        }
+        self.is_prelinked = !linked.is_empty();
+        let mut first_names = HashMap::new();
+        for (index, path, code, callbacks) in waiting {
+            if callbacks.iter().any(|callback| linked.contains(callback)) {
+                continue;
+            }
+            let first = first_names.entry(Path::new(path).canonicalize().ok()).or_insert(path);
+            self.open.insert(*index, (*first).clone());
+            self.models.extend(code.iter().map(|code| code.model));
+            self.needs_clang |= code
+                .iter()
+                .any(|code| code.model == Model::Cuda && code.registration != Registration::Callback);
+        }
+    }
+}
+
+/// The file that the linker would take for `-lNAME`.
+fn library(folders: &[PathBuf], name: &str, is_static: bool) -> Option<String> {
+    let names = match name.strip_prefix(':') {
+        Some(exact) => vec![exact.to_owned()],
+        None if is_static => vec![format!("lib{name}.a")],
+        None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
+    };
+    let mut paths = folders.iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    paths.find(|path| path.is_file()).map(|path| path.display().to_string())
+}
+
+fn runtime_of(symbol: &str) -> Option<Model> {
+    let is_call = |api: &str| {
+        let rest = symbol.trim_start_matches('_').strip_prefix(api);
+        rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
+    };
+    let is_openmp = symbol.starts_with("__tgt_") || symbol.starts_with("__kmpc_");
+    [(Model::Cuda, is_call("cuda")), (Model::Hip, is_call("hip")), (Model::OpenMp, is_openmp)]
+        .into_iter()
+        .find_map(|(model, is_needed)| is_needed.then_some(model))
+}

@@ -1,0 +1,312 @@
+//! Reads the arguments of a compiler-style call. Nothing here knows yet which compiler will get them.
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use super::archs::{ArchOptions, Requested};
+use super::dependencies::Dependencies;
+use super::spellings::{self, Dialect, Match, Meaning, NVCC_ERROR_KINDS};
+use super::words;
+use crate::error::{Error, Result};
+use crate::spec::arch::Arch;
+use crate::spec::{Assignment, Format, Key, Origin};
+use crate::text::shell_line;
+
+/// More response files than this must be naming each other.
+const MOST_FILES: usize = 2000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Link,
+    DeviceLink,
+    Compile,
+    /// `-dc`, which is read as `Compile` with `rdc`.
+    Relocatable,
+    Image(Format),
+    /// Stops at a stage, or asks a question, that is the compiler's own business.
+    Other,
+}
+
+/// Who an option is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// GCC and clang, and under nvcc its host compiler.
+    All,
+    /// As `All`, but nvcc takes it itself.
+    NvccToo,
+    Host,
+    Link,
+    Nvcc,
+    Clang,
+    Ptxas,
+    /// The compiler that does the work, whichever that is.
+    Unknown,
+    /// offcc acts on it, unless the whole call is handed on.
+    Driver,
+}
+
+#[derive(Clone)]
+pub enum Item {
+    /// `language` is that of the `-x` before it.
+    File {
+        path: String,
+        language: Option<String>,
+    },
+    Library(String),
+    Option {
+        audience: Audience,
+        words: Vec<String>,
+    },
+}
+
+#[derive(Clone, Default)]
+pub struct Line {
+    pub items: Vec<Item>,
+    pub mode: Mode,
+    pub output: Option<String>,
+    pub output_folder: Option<String>,
+    pub temps_folder: Option<String>,
+    pub assignments: Vec<Assignment>,
+    pub variables: Vec<(&'static str, String)>,
+    pub dependencies: Dependencies,
+    /// The compiler that the spellings point to.
+    pub dialect: Option<Dialect>,
+    pub has_openmp_targets: bool,
+    pub is_hip_link: bool,
+    pub threads: Option<usize>,
+    pub is_verbose: bool,
+    pub is_dry: bool,
+    pub wants_version: bool,
+    pub notices: Vec<String>,
+}
+
+#[derive(Default)]
+struct Reader {
+    line: Line,
+    pending: VecDeque<String>,
+    files_read: usize,
+    language: Option<String>,
+    archs: ArchOptions,
+    /// From the first option that offcc cannot translate, which outweighs those that it can.
+    firm_dialect: Option<Dialect>,
+}
+
+impl Line {
+    pub fn read(args: Vec<String>) -> Result<Self> {
+        let mut reader = Reader { pending: args.into(), ..Reader::default() };
+        while let Some(word) = reader.next()? {
+            reader.word(word)?;
+        }
+        reader.finish()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.items.iter().filter_map(|item| match item {
+            Item::File { path, language } => Some((path.as_str(), language.as_deref())),
+            _ => None,
+        })
+    }
+
+    /// The options for any of `audiences`, in order.
+    pub fn options(&self, audiences: &[Audience]) -> impl Iterator<Item = (Audience, &[String])> {
+        self.items.iter().filter_map(move |item| match item {
+            Item::Option { audience, words } if audiences.contains(audience) => Some((*audience, &words[..])),
+            _ => None,
+        })
+    }
+
+    pub fn has(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.items.iter().any(|item| matches!(item, Item::Option { words, .. } if words.first().is_some_and(|word| is_wanted(word))))
+    }
+
+    /// The same call with only one of its files.
+    pub fn for_file(&self, only: &str) -> Self {
+        let mut line = self.clone();
+        line.items.retain(|item| !matches!(item, Item::File { path, .. } if path != only));
+        line
+    }
+
+    pub fn set(&mut self, key: Key, value: &str) {
+        self.assignments.push(Assignment::new(key, [value], &Origin::Default));
+    }
+}
+
+impl Reader {
+    fn next(&mut self) -> Result<Option<String>> {
+        while let Some(word) = self.pending.pop_front() {
+            match word.strip_prefix('@').filter(|path| Path::new(path).exists()) {
+                Some(path) => self.include(path)?,
+                None => return Ok(Some(word)),
+            }
+        }
+        Ok(None)
+    }
+
+    fn include(&mut self, path: &str) -> Result<()> {
+        self.files_read += 1;
+        if self.files_read > MOST_FILES {
+            return Err(Error::input(format!("the response file `{path}` leads back to itself"))
+                .help("remove the @ that closes the circle"));
+        }
+        words::of_file(path)?.into_iter().rev().for_each(|word| self.pending.push_front(word));
+        Ok(())
+    }
+
+    fn pass(&mut self, audience: Audience, words: Vec<String>) {
+        self.line.items.push(Item::Option { audience, words });
+    }
+
+    fn word(&mut self, word: String) -> Result<()> {
+        if word == "-" || !word.starts_with('-') {
+            self.line.items.push(Item::File { path: word, language: self.language.clone() });
+            return Ok(());
+        }
+        let is_kind = |kinds: &str| kinds.split(',').any(|kind| NVCC_ERROR_KINDS.contains(&kind));
+        let word = match word.strip_prefix("-Werror") {
+            Some("") if self.pending.front().is_some_and(|next| is_kind(next)) => format!("-{word}"),
+            Some(kinds) if kinds.strip_prefix('=').is_some_and(is_kind) => format!("-{word}"),
+            _ => word,
+        };
+        let Some(found) = spellings::find(&word) else {
+            self.pass(Audience::Unknown, vec![word]);
+            return Ok(());
+        };
+        let mut words = vec![word.clone()];
+        let value = match found.value {
+            Some(value) => value.to_owned(),
+            None => {
+                let missing = || Error::input(format!("`{word}` needs a value")).help("write one after it");
+                words.push(self.next()?.ok_or_else(missing)?);
+                words[1].clone()
+            }
+        };
+        self.line.dialect = self.line.dialect.or(found.dialect);
+        if matches!(found.spelling.meaning, Meaning::Pass(_) | Meaning::Mode(Mode::Other | Mode::DeviceLink))
+        {
+            self.firm_dialect = self.firm_dialect.or(found.dialect);
+        }
+        self.option(&found, value, words)
+    }
+
+    fn option(&mut self, found: &Match, value: String, words: Vec<String>) -> Result<()> {
+        let (line, list) = (&mut self.line, || value.split(',').map(String::from));
+        match found.spelling.meaning {
+            Meaning::Pass(audience) => self.pass(audience, words),
+            Meaning::Respell(name @ ("-include" | "-isystem"), audience) => {
+                self.pass(audience, vec![name.into(), value])
+            }
+            Meaning::Respell(name, audience) => self.pass(audience, vec![format!("{name}{value}")]),
+            Meaning::Mode(mode) => self.mode(mode, words),
+            Meaning::Set(Key::DefaultStream, _) if value == "null" => line.set(Key::DefaultStream, "legacy"),
+            // Any standard that the compiler knows will do for a call that is handed on.
+            Meaning::Set(Key::Std, _) => self.pass(Audience::Driver, vec![format!("-std={value}")]),
+            Meaning::Set(key, fixed) => line.set(key, fixed.unwrap_or(&value)),
+            Meaning::Variable(name) => line.variables.push((name, value)),
+            Meaning::Idle => line.notices.push(format!(
+                "`{}` has no effect, because offcc links and packages device code itself",
+                shell_line(words.iter().map(String::as_str))
+            )),
+            Meaning::Refused(mend) => {
+                return Err(Error::input(format!("offcc has no `{}`", found.name)).help(mend));
+            }
+            Meaning::Nothing => {}
+            Meaning::Output => line.output = Some(value),
+            Meaning::OutputFolder => line.output_folder = Some(value),
+            Meaning::TempsFolder => line.temps_folder = Some(value),
+            Meaning::Language => {
+                line.dialect = line.dialect.or((value == "cu").then_some(Dialect::Nvcc));
+                line.dialect = line.dialect.or((value == "cuda").then_some(Dialect::Clang));
+                self.language = Some(value).filter(|language| language != "none");
+            }
+            Meaning::Library => line.items.extend(list().map(Item::Library)),
+            Meaning::Linker => {
+                // nvcc takes a list here, as in `-rpath,DIR`, which no linker would take whole.
+                let is_list = value.starts_with('-')
+                    && value.split('=').next().is_some_and(|name| name.contains([',', ' ']));
+                let entries = if is_list { words::of_list(&value) } else { vec![value] };
+                entries
+                    .into_iter()
+                    .for_each(|entry| self.pass(Audience::Link, vec!["-Xlinker".into(), entry]));
+            }
+            Meaning::HostOptions => self.pass(Audience::Host, words::of_list(&value)),
+            Meaning::PtxasOptions => self.pass(Audience::Ptxas, words::of_list(&value)),
+            Meaning::OptionsFile => list().rev().try_for_each(|path| self.include(&path))?,
+            Meaning::Threads => {
+                let wrong = |_| {
+                    Error::input(format!("`{value}` is not a number of threads"))
+                        .help("write 0 for one on each core")
+                };
+                line.threads = Some(value.parse().map_err(wrong)?).filter(|&threads| threads > 0);
+            }
+            Meaning::Verbose => {
+                line.is_verbose = true;
+                self.pass(Audience::All, vec!["-v".into()]);
+            }
+            Meaning::DryRun => line.is_dry = true,
+            Meaning::Version => line.wants_version = true,
+            Meaning::HipLink => line.is_hip_link = true,
+            Meaning::Arch => self.archs.arch = Some(value),
+            Meaning::Code => self.archs.code.extend(list()),
+            Meaning::Gencode => self.archs.gencodes.push(value),
+            Meaning::OffloadArch => self.archs.named.extend(list()),
+            Meaning::NoOffloadArch => {
+                self.archs.named.retain(|name| !list().any(|gone| gone == "all" || gone == *name))
+            }
+            Meaning::OpenMpTargets => self.archs.triples = list().collect(),
+            Meaning::OpenMpOption => {
+                let arch = value.strip_prefix("-march=").or(value.strip_prefix("--offload-arch="));
+                match arch.filter(|names| names.split(',').all(|name| Arch::from_tool(name).is_some())) {
+                    Some(names) => self.archs.named.extend(names.split(',').map(String::from)),
+                    None => self.pass(Audience::Clang, words),
+                }
+            }
+            Meaning::Dependencies => {
+                line.dependencies.read(found.name, &value);
+                self.pass(Audience::Driver, words);
+            }
+        }
+        Ok(())
+    }
+
+    /// The earliest stage wins, as in `-c -E`.
+    fn mode(&mut self, mode: Mode, words: Vec<String>) {
+        if mode == Mode::Relocatable {
+            self.line.set(Key::Rdc, "true");
+        }
+        let (mode, words) = match mode {
+            Mode::Compile | Mode::Relocatable => (Mode::Compile, vec!["-c".to_owned()]),
+            _ => (mode, words),
+        };
+        self.line.mode = match (self.line.mode, mode) {
+            (Mode::Link, _) | (Mode::Compile, Mode::Compile) => mode,
+            (Mode::DeviceLink, Mode::Compile) | (Mode::Compile, Mode::DeviceLink) => Mode::DeviceLink,
+            // Such as `-dlink -cubin`, which is nvcc's to judge.
+            _ => Mode::Other,
+        };
+        self.pass(Audience::Driver, words);
+    }
+
+    fn finish(mut self) -> Result<Line> {
+        let Requested { names, is_lto, notices } = self.archs.resolve()?;
+        let line = &mut self.line;
+        if !names.is_empty() {
+            line.assignments.push(Assignment::new(Key::Arch, names, &Origin::Default));
+        }
+        if is_lto {
+            line.set(Key::Lto, "full");
+        }
+        line.notices.extend(notices);
+        line.has_openmp_targets = !self.archs.triples.is_empty();
+        line.dialect = self.firm_dialect.or(line.dialect);
+        // nvcc's -x holds for the files before it too.
+        if self.language.as_deref() == Some("cu") {
+            for item in &mut line.items {
+                if let Item::File { language, .. } = item {
+                    language.get_or_insert_with(|| "cu".to_owned());
+                }
+            }
+        }
+        Ok(self.line)
+    }
+}

@@ -1,0 +1,174 @@
+//! offcc in the place of a compiler: `offcc FILE... [OPTIONS]`, with no manifest.
+//!
+//! A call is read into a [`Line`], and its files and spellings give a [`Choice`] of compilers. It is then planned
+//! and run like any other build, or handed whole to a compiler that can answer it alone.
+
+mod archs;
+mod choice;
+mod dependencies;
+mod hand_on;
+mod inputs;
+mod line;
+mod planned;
+mod spellings;
+mod translate;
+mod words;
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use choice::{Choice, language_of};
+use clap::CommandFactory;
+use hand_on::Handed;
+use line::{Line, Mode};
+
+use super::args::{Cli, SettingFlags};
+use super::progress::Progress;
+use super::project;
+use crate::error::{Error, Result};
+use crate::export::print::command_line;
+use crate::graph::{Folders, Job};
+use crate::probe::{Machine, Prober};
+use crate::run::{Reason, Reporter};
+use crate::text::shell_line;
+
+/// Build systems turn these into the call itself, and make exports them. `CXX` would even name offcc.
+const BUILD_VARIABLES: &[&str] = &["CC", "CXX", "AR", "CFLAGS", "CXXFLAGS"];
+const OFFLOAD_VARIABLES: &[&str] = &["NVCC", "CUDACXX", "CUDAHOSTCXX", "CUDAFLAGS", "HIPCXX", "HIPFLAGS"];
+
+/// Counts the calls of offcc above this one. A wrapper such as mpicxx may rightly come back once.
+const DEPTH: &str = "_OFFCC_DEPTH";
+const DEEPEST: u32 = 3;
+
+fn subcommands() -> Vec<String> {
+    Cli::command()
+        .get_subcommands()
+        .map(|command| command.get_name().to_owned())
+        .chain(["help".into()])
+        .collect()
+}
+
+/// Whether a call that starts with `first` is in compiler style.
+pub fn takes(first: &OsStr) -> bool {
+    let is_own =
+        |first: &str| ["--help", "-h"].contains(&first) || subcommands().iter().any(|name| name == first);
+    !first.to_str().is_some_and(is_own)
+}
+
+/// Returns only if offcc has the last word; a compiler that fails ends the process with its own status.
+pub fn run() -> Result<()> {
+    let args = std::env::args_os().skip(1).map(|arg| {
+        arg.into_string().map_err(|arg| Error::input(format!("{arg:?} is not UTF-8 text")).help("rename it"))
+    });
+    let args: Vec<String> = args.collect::<Result<_>>()?;
+    check_first(&args[0])?;
+    let mut line = Line::read(args)?;
+    settle_environment(&line)?;
+    let (prober, _) = project::prober(project::current_dir()?, &SettingFlags(Vec::new()))?;
+    line.notices.drain(..).for_each(|notice| Progress::plain().notice(&notice));
+    if line.wants_version {
+        super::print_result(concat!("offcc ", env!("CARGO_PKG_VERSION"), "\n"))?;
+        // Scripts read the compiler's version here. That there is none is `doctor`'s to explain.
+        line.mode = Mode::Other;
+        let _ = perform(&prober, &line);
+        return Ok(());
+    }
+    let is_per_file = matches!(line.mode, Mode::Compile | Mode::Image(_));
+    if !is_per_file || line.files().count() < 2 {
+        return perform(&prober, &line);
+    }
+    // Objects and libraries are no sources, whatever -x says.
+    let (sources, others): (Vec<_>, Vec<_>) =
+        line.files().partition(|(path, _)| language_of(path, Some("c")).is_some());
+    if sources.len() > 1 && line.output.is_some() || sources.is_empty() {
+        return Err(Error::input(format!("there are {} sources for one output", sources.len()))
+            .help("name one source with -o, or several without it"));
+    }
+    others.iter().for_each(|(path, _)| {
+        Progress::plain().notice(&format!("`{path}` is unused, since nothing is linked"))
+    });
+    sources.iter().try_for_each(|(path, _)| perform(&prober, &line.for_file(path)))
+}
+
+/// A misspelt subcommand lands here.
+fn check_first(first: &str) -> Result<()> {
+    if first.contains(['.', '/']) || first.starts_with(['-', '@']) || Path::new(first).exists() {
+        return Ok(());
+    }
+    Err(Error::input(format!("`{first}` is neither a subcommand nor a file"))
+        .suggest(first, subcommands().iter().map(String::as_str)))
+}
+
+/// The `cc` crate reads the environment itself, so that is what has to change.
+fn settle_environment(line: &Line) -> Result<()> {
+    let depth = Machine::untracked_var(DEPTH).and_then(|depth| depth.parse().ok()).unwrap_or(0);
+    if depth >= DEEPEST {
+        return Err(Error::toolchain("the compiler that offcc calls leads back to offcc")
+            .help("name a real one with OFFCC_HOST_COMPILER or OFFCC_COMPILER"));
+    }
+    // SAFETY: no other thread has been started yet.
+    unsafe {
+        for name in BUILD_VARIABLES {
+            std::env::remove_var(name);
+            std::env::remove_var(format!("HOST_{name}"));
+        }
+        OFFLOAD_VARIABLES.iter().for_each(|name| std::env::remove_var(name));
+        line.variables.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        std::env::set_var(DEPTH, (depth + 1).to_string());
+    }
+    Ok(())
+}
+
+fn perform(prober: &Prober, line: &Line) -> Result<()> {
+    let choice = Choice::make(prober, line)?;
+    let has_device_code = choice.offload_model().is_some();
+    let has_inputs = line.files().next().is_some() || !choice.inputs.files.is_empty();
+    let is_planned = match line.mode {
+        Mode::Link => has_inputs && !choice.toolchains.is_empty(),
+        Mode::DeviceLink => has_inputs,
+        Mode::Compile | Mode::Relocatable => has_device_code,
+        // With RDC nvcc gives the file's unlinked code, where the planner would link it.
+        Mode::Image(_) => has_device_code && !choice.is_relocatable(),
+        Mode::Other => false,
+    };
+    if is_planned {
+        return planned::perform(prober, line, &choice);
+    }
+    let handed = Handed::new(prober, line, &choice)?;
+    let mut reporter = Quiet { is_verbose: line.is_verbose, folders: None };
+    prober.take_notices().iter().for_each(|notice| reporter.notice(notice));
+    if line.is_dry || line.is_verbose {
+        let program = handed.program.to_string_lossy();
+        let words = std::iter::once(&*program).chain(handed.args.iter().map(String::as_str));
+        Progress::plain().line(&format!(" {}", shell_line(words)));
+    }
+    match handed.run(prober)? {
+        0 => Ok(()),
+        status => std::process::exit(status),
+    }
+}
+
+/// Like a compiler, it tells only of trouble, unless it is asked for more.
+struct Quiet<'a> {
+    is_verbose: bool,
+    folders: Option<&'a Folders>,
+}
+
+impl Reporter for Quiet<'_> {
+    fn notice(&mut self, text: &str) {
+        // The default architectures are no news on each of a project's calls.
+        if self.is_verbose || !text.starts_with("no GPU found") {
+            Progress::plain().notice(text);
+        }
+    }
+
+    fn started(&mut self, job: &Job, _: &Reason, _: usize, _: usize) {
+        if let Some(folders) = self.folders.filter(|_| self.is_verbose) {
+            Progress::plain().line(&format!(" {}", command_line(job, folders)));
+        }
+    }
+
+    fn messages(&mut self, job: &Job, text: &str) {
+        Progress::plain().messages(job, text);
+    }
+}

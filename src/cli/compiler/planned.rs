@@ -1,0 +1,156 @@
+//! Calls that go through the planner and the runner, in the folder `OUTPUT.temps`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::choice::Choice;
+use super::line::{Line, Mode};
+use super::{Quiet, translate};
+use crate::disk;
+use crate::driver::{self, Prepared};
+use crate::error::{Error, Result};
+use crate::export::print::command_line;
+use crate::graph::File;
+use crate::probe::Prober;
+use crate::run::{self, Options};
+use crate::text::list;
+
+pub fn perform(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
+    let output = output(line, choice);
+    check_files(line, &output)?;
+    let root = &prober.machine.root;
+    let name = disk::file_name(Path::new(&output))
+        .replace(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c), "_");
+    let name = Some(name.trim_start_matches(['-', '.'])).filter(|name| !name.is_empty()).unwrap_or("out");
+    let folder = match &line.temps_folder {
+        Some(folder) => root.join(folder).join(format!("{name}.temps")),
+        None if is_stream(&output) => private_folder()?,
+        None => root.join(format!("{output}.temps")),
+    };
+    let spec = translate::spec(prober, line, choice, name, root.join(&output).display().to_string())?;
+    let mut reporter = Quiet { is_verbose: line.is_verbose, folders: None };
+    let result = driver::prepare(prober, &spec.select(&[])?, &disk::tidy(&folder), &mut reporter)
+        .and_then(|prepared| finish(&prepared, line, choice, &output));
+    if line.temps_folder.is_none() && is_stream(&output) {
+        let _ = std::fs::remove_dir(&folder);
+    }
+    result.map_err(|error| match error.to_string().contains("rdc = true") {
+        true => error.help("on this command line, that is -rdc=true or -fgpu-rdc, for each compile"),
+        false => error,
+    })
+}
+
+fn finish(prepared: &Prepared, line: &Line, choice: &Choice, output: &str) -> Result<()> {
+    let Prepared { graph, folders, .. } = prepared;
+    let result = result(prepared, line, choice)?;
+    if line.is_dry {
+        let commands: String =
+            graph.jobs.iter().map(|job| format!(" {}\n", command_line(job, folders))).collect();
+        let _ = write!(std::io::stderr(), "{commands}");
+        return Ok(());
+    }
+    let mut reporter = Quiet { is_verbose: line.is_verbose, folders: Some(folders) };
+    // A compiler does its work on every call: options can name files of which the graph knows nothing.
+    run::clean(&folders.out, &mut reporter)?;
+    let delivered =
+        prepared.run(Options { jobs: line.threads, keep_going: false }, &mut reporter).and_then(|_| {
+            let sources: Vec<&str> = choice.sources.iter().map(|source| source.path.as_str()).collect();
+            if line.dependencies.is_wanted && !sources.is_empty() {
+                let (file, rule) = (
+                    line.dependencies.file(output),
+                    line.dependencies.rule(output, &sources, graph, folders)?,
+                );
+                match is_stream(&file) {
+                    true => pour(&file, rule.as_bytes())?,
+                    // No name can be derived from a stream's.
+                    false
+                        if is_stream(output) && Path::new(&file) == Path::new(output).with_extension("d") => {
+                    }
+                    false => disk::replace(Path::new(&file), |partial| std::fs::write(partial, rule))?,
+                }
+            }
+            let result = folders.absolute(result);
+            match is_stream(output) {
+                true => pour(output, &disk::read(&result)?),
+                false => {
+                    disk::replace(Path::new(output), |partial| std::fs::copy(&result, partial).map(drop))
+                }
+            }
+        });
+    if !choice.settings.save_temps {
+        run::clean(&folders.out, &mut reporter)?;
+    }
+    delivered
+}
+
+/// Of the images for offcc's default architectures, the oldest serves.
+fn result<'a>(prepared: &'a Prepared, line: &Line, choice: &Choice) -> Result<&'a File> {
+    let product = &prepared.graph.products[0];
+    match line.mode {
+        Mode::Image(format) if product.images.len() > 1 && choice.names_archs() => {
+            let archs = list(product.images.iter().flat_map(|image| &image.archs));
+            Err(Error::input(format!("-{format} makes one file, which cannot hold {archs}"))
+                .help("name one architecture, or use -fatbin"))
+        }
+        _ => Ok(&product.files[0]),
+    }
+}
+
+fn output(line: &Line, choice: &Choice) -> String {
+    let beside = |extension: &str| {
+        let stem = Path::new(&choice.sources[0].path).file_stem().unwrap_or_default();
+        format!("{}.{extension}", stem.to_string_lossy())
+    };
+    let name = line.output.clone().unwrap_or_else(|| match line.mode {
+        Mode::Link => "a.out".to_owned(),
+        Mode::DeviceLink => "a_dlink.o".to_owned(),
+        Mode::Image(format) => beside(&format.to_string()),
+        _ => beside("o"),
+    });
+    let folder = line.output_folder.as_ref().filter(|_| line.output.is_none());
+    folder.map_or(name.clone(), |folder| Path::new(folder).join(&name).display().to_string())
+}
+
+fn check_files(line: &Line, output: &str) -> Result<()> {
+    let real_output = Path::new(output).canonicalize().ok().filter(|path| path.is_file());
+    for (path, _) in line.files() {
+        if path == "-" {
+            return Err(Error::input(
+                "standard input can be read only once, but device code takes several passes",
+            )
+            .help("put the source in a file"));
+        }
+        let real = Path::new(path).canonicalize().map_err(|cause| {
+            Error::input(format!("cannot find `{path}`: {cause}"))
+                .help("mend the name; if it is the value of an option, join the two with `=`")
+        })?;
+        if real_output.as_ref() == Some(&real) {
+            return Err(Error::input(format!("the output would replace the input `{path}`")).help("check -o"));
+        }
+    }
+    match output.is_empty() || Path::new(output).is_dir() {
+        true => Err(Error::input(format!("the output `{output}` is not a file's name")).help("check -o")),
+        false => Ok(()),
+    }
+}
+
+/// Standard output, a device or a pipe, which is written to and never replaced.
+fn is_stream(path: &str) -> bool {
+    path == "-"
+        || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+            .iter()
+            .any(|place| Path::new(path).starts_with(place))
+        || std::fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+fn pour(path: &str, bytes: &[u8]) -> Result<()> {
+    let written = if path == "-" { std::io::stdout().write_all(bytes) } else { std::fs::write(path, bytes) };
+    written.map_err(Error::io("write", Path::new(path)))
+}
+
+/// Creating it fails if somebody else has that name.
+fn private_folder() -> Result<PathBuf> {
+    let now = disk::nanoseconds(std::time::SystemTime::now());
+    let folder = std::env::temp_dir().join(format!("offcc-{}-{now}.temps", std::process::id()));
+    std::fs::create_dir(&folder).and_then(|()| folder.canonicalize()).map_err(Error::io("create", &folder))
+}

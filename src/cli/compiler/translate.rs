@@ -1,0 +1,210 @@
+//! Turns a call into the spec of one artifact, with each option given to the tools that it is for.
+
+use super::choice::{Choice, language_of};
+use super::line::{Audience, Item, Line, Mode};
+use crate::error::Result;
+use crate::graph::{Library, Link};
+use crate::probe::{Finder, Prober, is_system_folder};
+use crate::spec::call::{Call, Goal, Sources, Word};
+use crate::spec::{Artifact, ArtifactKind, Assignment, Given, Key, Model, Origin, Override, Settings, Spec};
+use crate::text::unique;
+
+use Audience::{All, Clang, Driver, Host, Nvcc, NvccToo, Ptxas, Unknown};
+
+fn assign<T: Into<String>>(key: Key, values: impl IntoIterator<Item = T>) -> Assignment {
+    Assignment::new(key, values, &Origin::Default)
+}
+
+/// `namespace` keeps the device symbols of this output apart from those of any other.
+pub fn spec(prober: &Prober, line: &Line, choice: &Choice, name: &str, namespace: String) -> Result<Spec> {
+    let (goal, kind) = match line.mode {
+        Mode::Link if line.has(|word| word == "-r") => (Goal::Merge, ArtifactKind::Static),
+        Mode::Link => (Goal::Link, ArtifactKind::Program),
+        Mode::DeviceLink => (Goal::DeviceLink, ArtifactKind::Program),
+        Mode::Image(format) => (Goal::Image, ArtifactKind::Device(format)),
+        _ => (Goal::Object, ArtifactKind::Static),
+    };
+    let is_open =
+        goal == Goal::Object && (choice.is_relocatable() || choice.offload_model() == Some(Model::OpenMp));
+    let mut artifact = Artifact::new(Given::new(name, &Origin::Default), kind);
+    artifact.assignments = choice.assignments.clone();
+    artifact.assignments.push(assign(Key::DeviceLink, [if is_open { "later" } else { "here" }]));
+    let standards = line.options(&[Driver]).filter_map(|(_, words)| words[0].strip_prefix("-std="));
+    artifact.assignments.push(assign(Key::Std, standards));
+    // A device link takes these too.
+    let is_nvcc = choice.toolchains.iter().any(|toolchain| toolchain.is_nvcc());
+    artifact.assignments.push(assign(Key::Flags, offload_flags(line, choice, is_nvcc)));
+    let names_runtime = line.items.iter().any(|item| matches!(item, Item::Library(name) if name == "cudart"));
+    if names_runtime && choice.settings.runtime.is_none() {
+        artifact.assignments.push(assign(Key::Runtime, ["shared"]));
+    }
+
+    let host_is_clang = prober.host(choice.settings.host_compiler.as_ref())?.cxx.is_clang;
+    let translator = Translator { prober, line, choice, host_is_clang };
+    let kinds = unique(choice.sources.iter().map(|source| (source.language, source.model)));
+    let sources = kinds.into_iter().map(|(language, model)| {
+        let alike =
+            choice.sources.iter().filter(|source| (source.language, source.model) == (language, model));
+        let settings = Override { globs: Vec::new(), assignments: translator.compile_settings(model) };
+        Sources { paths: unique(alike.map(|source| source.path.clone())), language, model, settings }
+    });
+    artifact.call = Some(Call {
+        goal,
+        sources: sources.collect(),
+        open_inputs: unique(
+            (0..line.items.len()).filter_map(|index| choice.inputs.open.get(&index).cloned()),
+        ),
+        models: choice.toolchains.iter().map(|toolchain| toolchain.model).collect(),
+        line: translator.link_line(),
+    });
+    let defaults = vec![assign(Key::OptLevel, ["0"]), assign(Key::Pic, ["false"])];
+    Ok(Spec { namespace, defaults, artifacts: vec![artifact], ..Spec::default() })
+}
+
+/// An option as nvcc or clang takes it. Only those for ptxas differ.
+pub fn spell(audience: Audience, words: &[String], is_nvcc: bool) -> Vec<String> {
+    let name = if is_nvcc { "-Xptxas" } else { "-Xcuda-ptxas" };
+    match audience {
+        Ptxas => words.iter().flat_map(|word| [name.to_owned(), word.clone()]).collect(),
+        _ => words.to_vec(),
+    }
+}
+
+fn offload_flags(line: &Line, choice: &Choice, is_nvcc: bool) -> Vec<String> {
+    let mut audiences = vec![Nvcc, Clang, Ptxas];
+    // In a link of objects, an unknown option is the host linker's.
+    if choice.offload_model().is_some() || line.mode == Mode::DeviceLink {
+        audiences.push(Unknown);
+    }
+    if !is_nvcc {
+        audiences.extend([All, NvccToo]);
+    }
+    // -v would repeat itself for each architecture.
+    let options = line.options(&audiences).filter(|(_, words)| *words != ["-v"]);
+    options.flat_map(|(audience, words)| spell(audience, words, is_nvcc)).collect()
+}
+
+struct Translator<'a> {
+    prober: &'a Prober,
+    line: &'a Line,
+    choice: &'a Choice,
+    host_is_clang: bool,
+}
+
+impl Translator<'_> {
+    fn words(&self, audiences: &[Audience]) -> Vec<String> {
+        self.line.options(audiences).flat_map(|(_, words)| words.to_vec()).collect()
+    }
+
+    /// What the host compiler takes when it is called directly.
+    fn host_audiences(&self) -> Vec<Audience> {
+        let is_nvcc = |model| self.choice.toolchain(model).is_some_and(|toolchain| toolchain.is_nvcc());
+        let nvcc_has_unknown = self.choice.sources.iter().any(|source| source.model.is_some_and(is_nvcc));
+        let optional = [(Clang, self.host_is_clang), (Unknown, !nvcc_has_unknown)];
+        let optional = optional.into_iter().filter_map(|(audience, is_taken)| is_taken.then_some(audience));
+        [All, NvccToo, Host].into_iter().chain(optional).collect()
+    }
+
+    fn compile_settings(&self, model: Option<Model>) -> Vec<Assignment> {
+        let any_nvcc = self.choice.toolchains.iter().any(|toolchain| toolchain.is_nvcc());
+        // Only the compiler knows which headers are the system's.
+        let own_headers = self.line.dependencies.skips_system.then_some("-MMD");
+        match model.and_then(|model| self.choice.toolchain(model)) {
+            None => vec![
+                assign(Key::HostFlags, self.host_is_clang.then_some("-Qunused-arguments")),
+                assign(
+                    Key::HostFlags,
+                    [self.choice.host_flags.clone(), self.words(&self.host_audiences())].concat(),
+                ),
+                assign(Key::HostFlags, own_headers),
+            ],
+            Some(toolchain) if toolchain.is_nvcc() => {
+                // nvcc's last stage compiles preprocessed text, which must not meet the macros again.
+                let (mut defines, mut flags) = (Vec::<&str>::new(), Vec::new());
+                for (audience, words) in self.line.options(&[All, Host]) {
+                    match words.first().filter(|_| audience == All).and_then(|word| word.split_at_checked(2))
+                    {
+                        Some(("-D", define)) => defines.push(define),
+                        Some(("-U", name)) => {
+                            defines.retain(|define| define.split(['=', '(']).next() != Some(name));
+                            flags.extend(words);
+                        }
+                        _ => flags.extend(words),
+                    }
+                }
+                vec![
+                    assign(Key::Define, defines),
+                    assign(Key::HostFlags, flags),
+                    assign(Key::HostFlags, own_headers),
+                    assign(Key::Flags, self.words(&[NvccToo])),
+                ]
+            }
+            Some(_) => vec![
+                assign(Key::Flags, if any_nvcc { self.words(&[All, NvccToo]) } else { Vec::new() }),
+                assign(Key::Flags, own_headers),
+                assign(Key::HostFlags, self.words(&[Host])),
+                assign(Key::HostFlags, self.line.is_verbose.then_some("-v")),
+            ],
+        }
+    }
+
+    fn link_line(&self) -> Vec<Word> {
+        let (inputs, audiences) = (&self.choice.inputs, self.host_audiences());
+        let flags = |words: &[String]| words.iter().cloned().map(Word::Flag).collect::<Vec<_>>();
+        // GCC would add its own OpenMP runtime beside LLVM's.
+        let has_openmp = self.choice.toolchain(Model::OpenMp).is_some();
+        let mut words = flags(&self.choice.host_flags);
+        for (index, item) in self.line.items.iter().enumerate() {
+            words.extend(match (item, inputs.open.get(&index)) {
+                (_, Some(path)) => vec![Word::Made(path.clone())],
+                (Item::File { path, language }, _) => {
+                    match (language_of(path, language.as_deref()), language) {
+                        (Some(_), _) => vec![Word::Made(path.clone())],
+                        (None, Some(name)) if language_of(path, Some("c")).is_some() => {
+                            vec![
+                                Word::Flag(format!("-x{name}")),
+                                Word::File(path.clone()),
+                                Word::Flag("-xnone".into()),
+                            ]
+                        }
+                        (None, _) => vec![Word::File(path.clone())],
+                    }
+                }
+                (Item::Library(name), _) if inputs.files.contains_key(&index) => {
+                    vec![Word::Flag(format!("-l{name}"))]
+                }
+                (Item::Library(name), _) => self.toolkit_library(name),
+                (Item::Option { words, .. }, _) if has_openmp && *words == ["-fopenmp"] => Vec::new(),
+                (Item::Option { audience, words }, _)
+                    if *audience == Audience::Link || audiences.contains(audience) =>
+                {
+                    flags(words)
+                }
+                (Item::Option { .. }, _) => Vec::new(),
+            });
+        }
+        if inputs.is_prelinked && self.choice.toolchain(Model::Cuda).is_some() {
+            words.extend(self.toolkit_library("cudadevrt"));
+        }
+        words
+    }
+
+    /// The wheels' libraries have no name that `-l` would find, and the loader does not know their folder.
+    fn toolkit_library(&self, name: &str) -> Vec<Word> {
+        let toolchains: Vec<_> = self.choice.toolchains.iter().collect();
+        let flag = format!("-l{name}");
+        let finder = Finder::new(&self.prober.machine, &Settings::default(), &toolchains);
+        match finder.links(&[], std::slice::from_ref(&flag)).pop() {
+            // A toolkit under /usr shares its folder with libraries that are none of its business.
+            Some(Link::Library(Library { file: Some(file), rpath, .. }))
+                if !file.parent().is_some_and(is_system_folder) =>
+            {
+                let rpath = rpath
+                    .into_iter()
+                    .flat_map(|folder| ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]);
+                std::iter::once(Word::File(file.display().to_string())).chain(rpath.map(Word::Flag)).collect()
+            }
+            _ => vec![Word::Flag(flag)],
+        }
+    }
+}

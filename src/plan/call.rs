@@ -1,0 +1,99 @@
+//! The result of a compiler-style call: a lone object, a device link, or a link in the user's order.
+
+use std::collections::HashMap;
+
+use super::device_link::{self, Inputs};
+use super::planner::{Planned, Planner};
+use super::unit::{Compiled, Unit};
+use super::{compile, host, library, link, nvcc, ready_made};
+use crate::error::{Error, Result};
+use crate::graph::{File, Job, Kind, Library, Link, Response};
+use crate::spec::Language;
+use crate::spec::call::{Call, Goal, Word};
+
+/// With any of these, the driver is left to choose the C++ library.
+const LIBRARY_CHOICES: &[&str] = &["-static-libstdc++", "-stdlib=", "-nostdlib", "-nodefaultlibs"];
+
+pub fn plan(planner: &mut Planner, call: &Call) -> Result<Planned> {
+    let mut compiled = Compiled::default();
+    for group in &planner.artifact.groups {
+        compile(planner, group, &mut compiled)?;
+    }
+    // For each input, what the host linker gets of it apart from the sealed objects.
+    let mut remains: HashMap<&str, File> = HashMap::new();
+    for path in call.sources.iter().flat_map(|sources| &sources.paths) {
+        let object = planner.source(path).object;
+        if call.goal == Goal::Object {
+            return Ok(Planned { files: vec![object], ..Planned::default() });
+        }
+        if compiled.units.iter().all(|unit| unit.object != object) {
+            remains.insert(path, object);
+        }
+    }
+    for (index, input) in planner.artifact.ready_made.iter().enumerate() {
+        ready_made::add(planner, input, &mut compiled);
+        // The archive itself would offer its sealed members again, which --whole-archive would take.
+        let members = std::mem::take(&mut compiled.members);
+        if !members.is_empty() {
+            remains.insert(&input.path, library::archive(planner, &format!("host-{index}.a"), &members));
+        }
+    }
+    let file = match call.goal {
+        Goal::DeviceLink => device_object(planner, &compiled.units)?,
+        _ => host_link(planner, call, &compiled.units, &remains)?,
+    };
+    Ok(Planned { files: vec![file], ..Planned::default() })
+}
+
+fn device_object(planner: &mut Planner, units: &[Unit]) -> Result<File> {
+    let mut object = None;
+    for toolchain in &planner.artifact.toolchains {
+        let Some(inputs) = Inputs::new(planner, toolchain, units)? else { continue };
+        if !toolchain.is_nvcc() {
+            return Err(Error::input(format!("-dlink is nvcc's, but clang links {}", inputs.units[0].label))
+                .help("link the program with offcc, or use -r for one object that replaces these inputs"));
+        }
+        object = Some(nvcc::link(planner, toolchain, &inputs)?.object);
+    }
+    // Makefiles run this step whether or not any object needs it.
+    Ok(object.unwrap_or_else(|| {
+        let job = host::driver(planner, Kind::HostCompile, Language::C).args(["-c", "-xc", "/dev/null"]);
+        planner.add(job.to(&planner.stem().file(".empty.o")))
+    }))
+}
+
+fn host_link(
+    planner: &mut Planner,
+    call: &Call,
+    units: &[Unit],
+    remains: &HashMap<&str, File>,
+) -> Result<File> {
+    let mut sealed = device_link::sealed_objects(planner, units)?;
+    let compiler = host::compiler(planner, Language::Cxx);
+    let mut job = Job::tool(Kind::Link, &planner.subject, &compiler.path);
+    if compiler.is_clang {
+        job = job.args(["--driver-mode=g++", "-Qunused-arguments"]);
+    }
+    let mut chooses_library = false;
+    for word in &call.line {
+        job = match word {
+            Word::Made(path) => {
+                if call.open_inputs.contains(path) || !remains.contains_key(&**path) {
+                    job = job.inputs(&std::mem::take(&mut sealed));
+                }
+                job.inputs(remains.get(&**path))
+            }
+            Word::File(path) => job.input(&File::given(path)),
+            Word::Flag(flag) => {
+                chooses_library |= LIBRARY_CHOICES.iter().any(|choice| flag.starts_with(choice));
+                job.arg(flag)
+            }
+        };
+    }
+    if call.goal == Goal::Link {
+        let mut links = link::link_line(planner);
+        links.retain(|link| !chooses_library || *link != Link::Library(Library::system("stdc++")));
+        job = link::with_links(job, &links);
+    }
+    Ok(planner.add(job.to(&planner.stem().file(".linked")).response(Response::Gnu)))
+}

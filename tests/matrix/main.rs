@@ -9,4 +9,5 @@ mod checks;
 mod kit;
 
 mod candle;
+mod mpi;
 mod toolchains;

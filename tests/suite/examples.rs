@@ -2,7 +2,7 @@
 
 use crate::support::{Project, machine_code, repository, shared, text};
 
-fn example(name: &str) -> Project {
+pub fn example(name: &str) -> Project {
     let (project, folder) = (Project::new(), repository().join("examples").join(name));
     let is_source = |entry: &walkdir::DirEntry| entry.file_name() != "target" && entry.file_name() != "build";
     for entry in walkdir::WalkDir::new(&folder).into_iter().filter_entry(is_source).map(Result::unwrap) {

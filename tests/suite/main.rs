@@ -8,6 +8,7 @@ mod artifacts;
 mod bad_input;
 mod cargo;
 mod commands;
+mod compiler_style;
 mod compilers;
 mod device_link;
 mod examples;

@@ -164,17 +164,12 @@ fn sources(prober: &Prober, line: &Line, settings: &Settings) -> Vec<Source> {
 }
 
 fn named_model(prober: &Prober, line: &Line, settings: &Settings, own: &[Model]) -> Option<Model> {
+    let has_sources = line.files().any(|(path, named)| language_of(path, named).is_some());
     let by_options = || match line.dialect {
         _ if !own.is_empty() => None,
-        _ if wants_openmp_offload(line, settings) => Some(Model::OpenMp),
-        // With objects alone, `native` and `sm_80` could as well be OpenMP's. Their contents will tell.
-        Some(Dialect::Clang)
-            if line.mode == Mode::Link
-                && line.files().all(|(path, named)| language_of(path, named).is_none()) =>
-        {
-            None
-        }
-        Some(Dialect::Clang) if settings.arch.is_empty() => None,
+        _ if line.has_openmp_targets => Some(Model::OpenMp),
+        // clang's architectures serve all three models. The contents of objects will tell which.
+        Some(Dialect::Clang) if !has_sources || settings.arch.is_empty() => None,
         Some(_) => Some(model_of_cu(prober, settings)),
         None => None,
     };

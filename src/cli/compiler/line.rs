@@ -215,6 +215,7 @@ impl Reader {
             Meaning::OutputFolder => line.output_folder = Some(value),
             Meaning::TempsFolder => line.temps_folder = Some(value),
             Meaning::Language => {
+                let value = value.trim_start_matches('=').to_owned();
                 line.dialect = line.dialect.or((value == "cu").then_some(Dialect::Nvcc));
                 line.dialect = line.dialect.or((value == "cuda").then_some(Dialect::Clang));
                 self.language = Some(value).filter(|language| language != "none");

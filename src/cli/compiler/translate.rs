@@ -80,7 +80,7 @@ fn offload_flags(line: &Line, choice: &Choice, is_nvcc: bool) -> Vec<String> {
         audiences.extend([All, NvccToo]);
     }
     // -v would repeat itself for each architecture.
-    let options = line.options(&audiences).filter(|(_, words)| *words != ["-v"]);
+    let options = line.options(&audiences).filter(|(audience, words)| *audience != All || *words != ["-v"]);
     options.flat_map(|(audience, words)| spell(audience, words, is_nvcc)).collect()
 }
 

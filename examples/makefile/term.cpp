@@ -1,0 +1,3 @@
+#include "term.h"
+
+__device__ double term(int n) { return 1 / (n * (n + 1.0)); }

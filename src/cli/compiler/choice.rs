@@ -49,9 +49,7 @@ impl Choice {
         let settings = Settings::from_assignments(&assignments)?;
         let sources = sources(prober, line, &settings);
         let inputs = match line.mode {
-            Mode::Link | Mode::DeviceLink => {
-                Inputs::scan(&prober.machine, line, |path, named| language_of(path, named).is_some())
-            }
+            Mode::Link | Mode::DeviceLink => Inputs::scan(&prober.machine, line),
             _ => Inputs::default(),
         };
         let mut choice =

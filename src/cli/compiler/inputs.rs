@@ -1,8 +1,12 @@
 //! Finds the objects and archives of a link, and learns from their bytes what they need.
 
 use std::collections::{HashMap, HashSet};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use object::read::archive::ArchiveFile;
+
+use super::choice::language_of;
 use super::line::{Audience, Item, Line};
 use crate::binary::{self, CALLBACK_PREFIX, Registration};
 use crate::probe::Machine;
@@ -34,35 +38,16 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// `is_source` tells the files that are compiled first.
-    pub fn scan(machine: &Machine, line: &Line, is_source: impl Fn(&str, Option<&str>) -> bool) -> Self {
-        let mut inputs = Self::default();
-        let named = line.options(&[Audience::Link]).filter_map(|(_, words)| words[0].strip_prefix("-L"));
-        let folders: Vec<PathBuf> =
-            named.map(PathBuf::from).chain(machine.var_paths("LIBRARY_PATH")).collect();
-        let (mut is_static, mut order) = (line.has(|word| word == "-static"), Vec::new());
-        for (index, item) in line.items.iter().enumerate() {
-            let path = match item {
-                Item::File { path, language } => {
-                    Some(path.clone()).filter(|_| !is_source(path, language.as_deref()))
-                }
-                Item::Library(name) => {
-                    let is_theirs =
-                        |(_, names): &&(Model, &str)| names.split(' ').any(|start| name.starts_with(start));
-                    inputs.runtimes.extend(VENDOR_LIBRARIES.iter().find(is_theirs).map(|(model, _)| *model));
-                    library(&folders, name, is_static)
-                }
-                Item::Option { words, .. } => {
-                    for word in words.iter().flat_map(|word| word.split(',')) {
-                        is_static = word == "-Bstatic" || is_static && word != "-Bdynamic";
-                    }
-                    None
-                }
-            };
-            order.extend(path.map(|path| (index, path)));
+    pub fn scan(machine: &Machine, line: &Line) -> Self {
+        let (mut inputs, files) = (Self::default(), files(machine, line));
+        inputs.read(&files);
+        inputs.files = files.into_iter().collect();
+        for item in &line.items {
+            let Item::Library(name) = item else { continue };
+            let is_theirs =
+                |(_, names): &&(Model, &str)| names.split(' ').any(|start| name.starts_with(start));
+            inputs.runtimes.extend(VENDOR_LIBRARIES.iter().find(is_theirs).map(|(model, _)| *model));
         }
-        inputs.read(&order);
-        inputs.files = order.into_iter().collect();
         inputs.runtimes = unique(inputs.runtimes);
         inputs
     }
@@ -101,6 +86,52 @@ impl Inputs {
                 .any(|code| code.model == Model::Cuda && code.registration != Registration::Callback);
         }
     }
+}
+
+/// The files that go to the linker, each with the index of its item.
+fn files(machine: &Machine, line: &Line) -> Vec<(usize, String)> {
+    let named = line.options(&[Audience::Link]).filter_map(|(_, words)| words[0].strip_prefix("-L"));
+    let folders: Vec<PathBuf> = named.map(PathBuf::from).chain(machine.var_paths("LIBRARY_PATH")).collect();
+    let mut is_static = line.has(|word| word == "-static");
+    let file = |(index, item): (usize, &Item)| match item {
+        Item::File { path, language } => {
+            language_of(path, language.as_deref()).is_none().then(|| (index, path.clone()))
+        }
+        Item::Library(name) => Some((index, library(&folders, name, is_static)?)),
+        Item::Option { words, .. } => {
+            for word in words.iter().flat_map(|word| word.split(',')) {
+                is_static = word == "-Bstatic" || is_static && word != "-Bdynamic";
+            }
+            None
+        }
+    };
+    line.items.iter().enumerate().filter_map(file).collect()
+}
+
+/// A thin archive only names its members. Where one has offload code, they all take the archive's place.
+pub fn unpack_thin_archives(machine: &Machine, line: &mut Line) {
+    let mut unpacked = HashSet::new();
+    let mut replacements = HashMap::new();
+    for (index, path) in files(machine, line) {
+        let members = thin_members(Path::new(&path)).unwrap_or_default();
+        let mut inside = Inputs::default();
+        inside.read(&members.iter().cloned().enumerate().collect::<Vec<_>>());
+        if !inside.open.is_empty() || !inside.runtimes.is_empty() {
+            let new =
+                members.into_iter().filter(|member| unpacked.insert(Path::new(member).canonicalize().ok()));
+            replacements.insert(index, new.map(|path| Item::File { path, language: None }).collect());
+        }
+    }
+    let items = std::mem::take(&mut line.items).into_iter().enumerate();
+    line.items = items.flat_map(|(index, item)| replacements.remove(&index).unwrap_or(vec![item])).collect();
+}
+
+fn thin_members(path: &Path) -> Option<Vec<String>> {
+    let mut magic = [0; 8];
+    std::fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?.read_exact(&mut magic).ok()?;
+    let data = (magic == object::archive::THIN_MAGIC).then(|| std::fs::read(path))?.ok()?;
+    let name = |name: &[u8]| Some(path.parent()?.join(std::str::from_utf8(name).ok()?).display().to_string());
+    ArchiveFile::parse(&*data).ok()?.members().map(|member| name(member.ok()?.name())).collect()
 }
 
 /// The file that the linker would take for `-lNAME`.

@@ -73,6 +73,9 @@ pub fn run() -> Result<()> {
         let _ = perform(&prober, &line);
         return Ok(());
     }
+    if matches!(line.mode, Mode::Link | Mode::DeviceLink) {
+        inputs::unpack_thin_archives(&prober.machine, &mut line);
+    }
     let is_per_file = matches!(line.mode, Mode::Compile | Mode::Image(_));
     if !is_per_file || line.files().count() < 2 {
         return perform(&prober, &line);

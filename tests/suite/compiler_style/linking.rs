@@ -84,6 +84,10 @@ fn openmp_objects_run_from_archives_shared_libraries_and_merged_objects() {
     project.run("gcc", &["main.c", "./libwhole.so", "-o", "shared"]).ok();
     prints_seven("./shared");
 
+    project.write("sub/.keep", "").run("ar", &["rcT", "sub/libthin.a", "first.o", "scale.o"]).ok();
+    quietly(&project, "main.c sub/libthin.a -Lsub -lthin -o thin");
+    prints_seven("./thin");
+
     quietly(&project, "-r first.o scale.o -o merged.o");
     quietly(&project, "main.c merged.o -o merged");
     prints_seven("./merged");

@@ -11,7 +11,6 @@ const BUILD_SCRIPT: &str = r#"fn main() {
         .flag("--expt-relaxed-constexpr")
         .std("c++17")
         .arch("sm_80")
-        .debug(false) // Cargo's debug profile would add line tables.
         .compile_device("kernels", offcc::Format::Ptx);
 }"#;
 

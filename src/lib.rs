@@ -26,7 +26,7 @@ mod diagnose;
 mod disk;
 mod driver;
 mod error;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "cmake"))]
 mod export;
 mod graph;
 mod plan;

@@ -208,6 +208,31 @@ impl Build {
         script::compile(self.artifact(name, ArtifactKind::Device(format)))
     }
 
+    /// Prepares the CMake project in the folder `project` with a toolchain file for these settings, and
+    /// tells Cargo when to build it again. On failure it prints the error and ends the script.
+    ///
+    /// Link what it installs with [`file`](Self::file) and [`compile`](Self::compile), which do any device
+    /// link that is still due and add the runtime of the [`model`](Self::model). Needs the feature `cmake`.
+    ///
+    /// ```no_run
+    /// let mut build = offcc::Build::new();
+    /// build.model(offcc::Model::Cuda).arch("sm_80");
+    /// let installed = build.cmake("solver").define("SOLVER_TESTS", "OFF").build();
+    /// build.file(installed.join("lib/libsolver.a")).compile("solver");
+    /// ```
+    #[cfg(feature = "cmake")]
+    #[track_caller]
+    pub fn cmake(&self, project: impl AsRef<Path>) -> cmake::Config {
+        self.try_cmake(project).unwrap_or_else(|error| fail(&error))
+    }
+
+    /// [`cmake`](Self::cmake), which returns its error.
+    #[cfg(feature = "cmake")]
+    #[track_caller]
+    pub fn try_cmake(&self, project: impl AsRef<Path>) -> Result<cmake::Config, Error> {
+        super::cmake::config(&self.assignments, project.as_ref(), &Origin::caller())
+    }
+
     /// Finds out what these settings could build here, without building any source. It never fails: a
     /// toolkit that is missing or unusable is left out. The script runs again when that changes.
     pub fn probe(&self) -> Probe {

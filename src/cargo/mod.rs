@@ -1,6 +1,8 @@
 //! The front end for build scripts.
 
 mod build;
+#[cfg(feature = "cmake")]
+mod cmake;
 mod directives;
 mod images;
 mod metadata;

@@ -70,6 +70,10 @@ pub enum Action {
 
 #[derive(Subcommand)]
 pub enum Export {
+    /// Write compile_commands.json, for clangd, into the output folder
+    CompileCommands(Project),
+    /// Write a toolchain file for an existing CMake project; needs no manifest
+    Toolchain(super::toolchain::Request),
     /// Write build.ninja into the output folder
     Ninja(Project),
 }

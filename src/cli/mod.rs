@@ -1,11 +1,13 @@
 //! The `offcc` command. Progress goes to standard error, and results to standard output.
 
 mod args;
+mod compile_commands;
 mod compiler;
 mod doctor;
 mod exported_job;
 mod progress;
 mod project;
+mod toolchain;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -64,6 +66,10 @@ fn perform(action: Action) -> Result<()> {
                 PlanFormat::Dot => print::dot(&graph),
             })
         }
+        Action::Export(Export::CompileCommands(project)) => {
+            compile_commands::export(&Project::open(&project)?)
+        }
+        Action::Export(Export::Toolchain(request)) => toolchain::export(&request),
         Action::Export(Export::Ninja(project)) => export_ninja(&Project::open(&project)?),
     }
 }

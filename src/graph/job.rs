@@ -79,6 +79,15 @@ impl Subject {
     }
 }
 
+/// How an editor should read a source, in clang's spelling. It has no bearing on what is built.
+#[derive(Debug)]
+pub struct Editor {
+    /// The compiler and its flags, without the source, for the project's folder.
+    pub words: Vec<Arg>,
+    /// Files that the flags lead to, and their text.
+    pub headers: Vec<(File, String)>,
+}
+
 pub type Env = Arc<[(Text, Text)]>;
 
 #[derive(Clone, Debug)]
@@ -104,6 +113,8 @@ pub struct Job {
     pub response: Option<Response>,
     /// The result depends on which files the inputs are, not only on their bytes.
     pub tracks_inodes: bool,
+    /// For the subject's source.
+    pub editor: Option<Arc<Editor>>,
 }
 
 impl Job {
@@ -123,6 +134,7 @@ impl Job {
             listing: None,
             response: None,
             tracks_inodes: false,
+            editor: None,
         }
     }
 

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 pub use file::{Arg, Cwd, File, Folders};
-pub use job::{Action, Env, Job, Kind, Response, Step, Subject};
+pub use job::{Action, Editor, Env, Job, Kind, Response, Step, Subject};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {

@@ -78,7 +78,8 @@ pub fn compiler<'a>(planner: &Planner<'a>, language: Language) -> &'a HostCompil
     if language == Language::C { &planner.artifact.host.c } else { &planner.artifact.host.cxx }
 }
 
-pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) {
+/// All the flags of a host source.
+pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let (settings, compiler) = (&group.settings, compiler(planner, group.language));
     let toolchains = with_dependencies(planner).flat_map(|artifact| &artifact.toolchains);
     let mut args = [code_flags(planner, group), includes(planner, group), defines(planner, group)].concat();
@@ -93,7 +94,12 @@ pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) {
     args.extend(settings.std_for(group.language).map(|std| format!("-std={std}").into()));
     args.extend(settings.host_flags.iter().map(Arg::from));
     args.push(format!("-x{}", group.language).into());
+    args
+}
 
+pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) {
+    let (settings, compiler, args) =
+        (&group.settings, compiler(planner, group.language), flags(planner, group));
     for path in &group.sources {
         let source = planner.source(path);
         let job = |kind, action: &str, output: &File| {

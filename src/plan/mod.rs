@@ -5,6 +5,7 @@ mod call;
 mod clang;
 mod clang_cuda;
 mod device_link;
+mod editor;
 mod hip;
 mod host;
 mod images;
@@ -47,6 +48,7 @@ pub fn plan(facts: &Facts) -> Result<(Graph, Vec<String>)> {
     for artifact in &facts.artifacts {
         let mut planner = Planner::new(facts, artifact, &earlier, &mut graph.jobs, &mut notices);
         let mut planned = plan_artifact(&mut planner)?;
+        planner.describe_sources();
         planned.files.append(&mut planner.kept);
         let (name, files) = (artifact.name.value.clone(), planned.files.clone());
         graph.products.push(Product {

@@ -1,6 +1,8 @@
 //! The state of planning one artifact, and the names of its intermediate files.
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::unit::Unit;
 use crate::graph::{Action, File, Image, Job, Kind, Link, Step, Subject};
@@ -118,6 +120,18 @@ impl<'a> Planner<'a> {
     pub fn keep(&mut self, job: Job) {
         let output = self.add(job);
         self.kept.push(output);
+    }
+
+    /// Gives each job of a source the command with which an editor reads that source.
+    pub fn describe_sources(&mut self) {
+        let mut editors = HashMap::new();
+        for group in &self.artifact.groups {
+            let editor = Arc::new(super::editor::command(self, group));
+            editors.extend(group.sources.iter().map(|path| (path.as_str(), editor.clone())));
+        }
+        for job in &mut self.jobs[self.first_job..] {
+            job.editor = job.subject.source.as_deref().and_then(|source| editors.get(source)).cloned();
+        }
     }
 
     pub fn notice(&mut self, notice: String) {

@@ -13,6 +13,7 @@ mod machine;
 mod rocm;
 mod sealing;
 pub mod sources;
+mod survey;
 mod target;
 
 use std::cell::{OnceCell, RefCell};
@@ -27,6 +28,7 @@ use facts::{Clang, Cuda, Facts, Host, Query, Rocm};
 pub use gpus::Gpu;
 pub use libraries::{Finder, is_system_folder};
 pub use machine::{Machine, Seen};
+pub use survey::{Survey, View};
 pub use target::Target;
 
 use crate::error::{Error, Result};

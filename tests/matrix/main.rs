@@ -10,4 +10,5 @@ mod kit;
 
 mod candle;
 mod mpi;
+mod toolchain_file;
 mod toolchains;

@@ -1,0 +1,78 @@
+//! Hands a build script's settings to an existing CMake project, through a toolchain file.
+
+use std::path::Path;
+
+use super::directives;
+use super::script::Script;
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::export::toolchain;
+use crate::spec::{Assignment, Origin, Settings};
+use crate::text::fingerprint;
+
+pub fn config(assignments: &[Assignment], project: &Path, origin: &Origin) -> Result<cmake::Config> {
+    let script = Script::new();
+    let config = prepare(&script, assignments, project, origin);
+    // Also after a failure, which the script may survive by doing without its GPU code.
+    let announced = script.announce_reruns();
+    config.and_then(|config| announced.map(|()| config))
+}
+
+fn prepare(
+    script: &Script,
+    assignments: &[Assignment],
+    project: &Path,
+    origin: &Origin,
+) -> Result<cmake::Config> {
+    let (prober, machine) = (&script.prober, &script.prober.machine);
+    let out = script.out.as_deref().ok_or_else(|| {
+        Error::input("OUT_DIR is not set").at(origin).help("call this from a Cargo build script")
+    })?;
+    let source = disk::tidy(&machine.root.join(project));
+    if !machine.exists(&source.join("CMakeLists.txt")) {
+        return Err(Error::input(format!("there is no CMakeLists.txt in {}", source.display()))
+            .at(origin)
+            .help("name the project's folder, starting at the crate's"));
+    }
+    watch(script, &source, out);
+
+    // One folder for each project and choice of model, so that a script can build several.
+    let settings = Settings::from_assignments(assignments.iter().chain(&machine.assignments()?))?;
+    let name = fingerprint(&format!("{}{:?}", source.display(), settings.model));
+    let folder = out.join(format!("cmake-{name}"));
+    let export = prober
+        .survey(settings)
+        .and_then(|survey| toolchain::export(&survey, &folder.join("toolchain.cmake")));
+    let own = export.iter().flat_map(|export| export.notices.clone());
+    for notice in prober.take_notices().into_iter().chain(own) {
+        notice.lines().try_for_each(|line| directives::print("warning", line))?;
+    }
+    let export = export?;
+    // CMake keeps to the compilers that it first saw.
+    if disk::read_text(&export.path).is_ok_and(|old| old != export.text) {
+        std::fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;
+    }
+    export.write()?;
+
+    let mut config = cmake::Config::new(source);
+    config.out_dir(folder).define("CMAKE_TOOLCHAIN_FILE", &export.path).define("CMAKE_INSTALL_LIBDIR", "lib");
+    for name in ["CMAKE", "CMAKE_GENERATOR", "CMAKE_PREFIX_PATH"] {
+        machine.var(name);
+    }
+    Ok(config)
+}
+
+/// Watches all of `folder` but the part that holds Cargo's own outputs, as a project at a crate's top does.
+fn watch(script: &Script, folder: &Path, out: &Path) {
+    let machine = &script.prober.machine;
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    if !real(out).starts_with(real(folder)) {
+        return machine.record(|seen| seen.source_folders.insert(folder.to_owned()));
+    }
+    // Cargo tags its target folder.
+    if !folder.join("CACHEDIR.TAG").exists() && real(out) != real(folder) {
+        let entries =
+            machine.list(folder, "").into_iter().filter(|path| !disk::file_name(path).starts_with('.'));
+        entries.for_each(|entry| watch(script, &entry, out));
+    }
+}

@@ -1,0 +1,72 @@
+//! CMake's HIP language, and `find_package(hip)`.
+
+use std::path::Path;
+
+use super::script::{Script, path_text, quote};
+use crate::error::Result;
+use crate::probe::Survey;
+use crate::probe::facts::{Rocm, Toolchain};
+use crate::spec::{Lto, Model};
+use crate::text::fill;
+
+pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> Result<()> {
+    let (settings, clang) = (&survey.settings, toolchain.clang());
+    let rocm = toolchain.rocm.as_deref().expect("HIP comes with a ROCm");
+    super::clang_for(script, survey, "HIP", clang)?;
+    script.set("CMAKE_HIP_PLATFORM", "amd");
+    let archs = toolchain.archs.names();
+    // The second is the name that find_package(hip) reads.
+    for name in ["CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS"] {
+        script.default(name, &archs.join(";"));
+    }
+
+    let mut shared = rocm.clang_flags().to_vec();
+    if settings.rdc || settings.lto.value != Lto::Off {
+        shared.push("-fgpu-rdc".to_owned());
+    }
+    if settings.lto.value != Lto::Off {
+        shared.push(format!("-foffload-lto={}", settings.lto.value));
+    }
+    let compile = [shared.clone(), super::clang_flags(survey, toolchain)].concat();
+    script.compile_options("HIP", &compile)?;
+    script.link_options("HIP", &[shared.clone(), clang.flags(&survey.target)].concat())?;
+
+    // CMake identifies the compiler before any option applies.
+    let mut trial =
+        [vec!["-v".to_owned()], rocm.clang_flags().to_vec(), clang.flags(&survey.target)].concat();
+    trial.extend(archs.first().map(|arch| format!("--offload-arch={arch}")));
+    let trial = script.flags(&trial)?;
+    script.set("CMAKE_HIP_COMPILER_ID_TEST_FLAGS_FIRST", &trial);
+
+    if survey.has_hip_packages {
+        script.set_path("CMAKE_HIP_COMPILER_ROCM_ROOT", &rocm.root)?;
+        return script.append_path("CMAKE_PREFIX_PATH", &rocm.root);
+    }
+    let flags = [script.flags(&compile)?, script.flags(&shared)?];
+    packages(script, survey, rocm, &flags)
+}
+
+/// Debian keeps ROCm's packages where CMake 3.25 does not look, and CMake 4 refuses one of them as too old.
+fn packages(script: &mut Script, survey: &Survey, rocm: &Rocm, [compile, link]: &[String; 2]) -> Result<()> {
+    let (version, include) = rocm.hip.as_ref().expect("HIP's ROCm has its headers");
+    let values = [
+        ("VERSION", version.to_string()),
+        ("INCLUDE", quote(path_text(include)?)),
+        ("RUNTIME", quote(path_text(&survey.runtimes[&Model::Hip][0])?)),
+        ("COMPILE", quote(compile)),
+        ("LINK", quote(link)),
+    ];
+    let values: Vec<(&str, &str)> = values.iter().map(|(key, value)| (*key, value.as_str())).collect();
+    let mut add =
+        |name: &str, template| script.file(&format!("rocm/lib/cmake/{name}"), fill(template, &values));
+    add("hip-lang/hip-lang-config.cmake", include_str!("../../../templates/toolchain/hip-lang-config.cmake"));
+    add(
+        "hip/hip-config-version.cmake",
+        include_str!("../../../templates/toolchain/hip-config-version.cmake"),
+    );
+    let config = add("hip/hip-config.cmake", include_str!("../../../templates/toolchain/hip-config.cmake"));
+    let above = |levels| config.ancestors().nth(levels).unwrap_or(Path::new("/"));
+    script.set_path("CMAKE_HIP_COMPILER_ROCM_ROOT", above(4))?;
+    script.default("hip_DIR", path_text(above(1))?);
+    Ok(())
+}

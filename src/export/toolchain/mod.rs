@@ -1,0 +1,181 @@
+//! A CMake toolchain file, and the folder beside it that makes up for what a toolkit's layout lacks.
+
+mod cuda;
+mod hip;
+mod openmp;
+mod script;
+mod target;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use script::Script;
+
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::probe::facts::{Clang, Toolchain};
+use crate::probe::{Survey, View};
+use crate::spec::{Key, Model, Stream};
+use crate::text::fill;
+
+/// The settings that reach CMake. The others are a CMake project's own business.
+pub const SETTINGS: &[Key] = &[
+    Key::Model,
+    Key::Arch,
+    Key::NeedsArch,
+    Key::Compiler,
+    Key::HostCompiler,
+    Key::Ptx,
+    Key::Rdc,
+    Key::Lto,
+    Key::Include,
+    Key::Define,
+    Key::DefaultStream,
+    Key::Flags,
+    Key::HostFlags,
+    Key::DeviceFlags,
+    Key::LinkFlags,
+    Key::Pic,
+    Key::Runtime,
+];
+
+/// Lists what an export put into its folder, so that the next one removes that and nothing else.
+const CONTENTS: &str = "contents.txt";
+
+#[derive(Debug, Default)]
+pub struct Export {
+    pub path: PathBuf,
+    pub text: String,
+    pub notices: Vec<String>,
+    folder: PathBuf,
+    /// These two are relative to `folder`.
+    files: BTreeMap<String, String>,
+    links: View,
+}
+
+/// The export for the absolute `path`.
+pub fn export(survey: &Survey, path: &Path) -> Result<Export> {
+    let mut script = Script::new(path);
+    target::describe(&mut script, &survey.target, survey.settings.pic)?;
+    host(&mut script, survey)?;
+    for toolchain in &survey.toolchains {
+        script.heading(toolchain.model.title());
+        match toolchain.model {
+            Model::Cuda => cuda::describe(&mut script, survey, toolchain)?,
+            Model::Hip => hip::describe(&mut script, survey, toolchain)?,
+            Model::OpenMp => openmp::describe(&mut script, survey, toolchain)?,
+        }
+    }
+    let mut export = script.finish();
+    export.text =
+        fill(include_str!("../../../templates/toolchain/toolchain.cmake"), &[("BODY", &export.text)]);
+    Ok(export)
+}
+
+/// CMake has one C++ compiler, so that must be clang where C++ files can hold device code.
+fn host(script: &mut Script, survey: &Survey) -> Result<()> {
+    let (settings, host) = (&survey.settings, &survey.host);
+    let hip = survey.toolchain(Model::Hip).filter(|_| settings.model.is_some() && !survey.is_host_named);
+    script.heading("Host code");
+    let mut flags = Vec::new();
+    match survey.toolchain(Model::OpenMp).or(hip) {
+        Some(toolchain) => {
+            script.set_path("CMAKE_C_COMPILER", toolchain.compiler_path())?;
+            clang_for(script, survey, "CXX", toolchain.clang())?;
+            flags.extend(toolchain.clang().flags(&survey.target));
+            script.link_options("C,CXX", &flags)?;
+            if settings.model.is_none() || survey.is_host_named {
+                script.notice(format!(
+                    "C and C++ are compiled by {}, for OpenMP offload; another `model` keeps {}",
+                    toolchain.clang(),
+                    host.cxx
+                ));
+            }
+        }
+        None => {
+            script.set_path("CMAKE_C_COMPILER", &host.c.path)?;
+            script.set_path("CMAKE_CXX_COMPILER", &host.cxx.path)?;
+        }
+    }
+    flags.extend(preprocessor_flags(survey));
+    if settings.default_stream == Stream::PerThread {
+        flags.extend(["CUDA", "HIP"].map(|api| format!("-D{api}_API_PER_THREAD_DEFAULT_STREAM=1")));
+    }
+    flags.extend(settings.host_flags.iter().cloned());
+    script.compile_options("C,CXX", &flags)?;
+    script.link_options("C,CXX,CUDA,HIP", &settings.link_flags)
+}
+
+/// Names a clang as the compiler of a language that links C++'s library.
+fn clang_for(script: &mut Script, survey: &Survey, language: &str, clang: &Clang) -> Result<()> {
+    let driver = survey.cxx_drivers.get(&clang.path).ok_or_else(|| {
+        Error::toolchain(format!("{clang} has no clang++ beside it, which CMake links with"))
+            .help("set `compiler` to a clang that has")
+    })?;
+    script.set_path(&format!("CMAKE_{language}_COMPILER"), driver)
+}
+
+fn preprocessor_flags(survey: &Survey) -> Vec<String> {
+    let settings = &survey.settings;
+    let folders = settings.include.iter().map(|folder| disk::tidy(&survey.root.join(folder)));
+    let includes = folders.map(|folder| format!("-I{}", folder.display()));
+    includes.chain(settings.define.iter().map(|define| format!("-D{define}"))).collect()
+}
+
+/// Each of `flags` for one side of a compile by clang.
+fn for_side(side: &str, flags: &[String]) -> Vec<String> {
+    flags.iter().flat_map(|flag| [format!("-Xarch_{side}"), flag.clone()]).collect()
+}
+
+/// The user's flags for clang. Where nvcc is among the compilers, they are taken to be in its spelling.
+fn offload_flags(survey: &Survey) -> Vec<String> {
+    match survey.toolchains.iter().any(Toolchain::is_nvcc) {
+        true => Vec::new(),
+        false => [survey.settings.flags.clone(), for_side("device", &survey.settings.device_flags)].concat(),
+    }
+}
+
+/// What the settings ask of a CUDA or HIP compile by clang. CMake reads `CUDAFLAGS` and `HIPFLAGS` itself.
+fn clang_flags(survey: &Survey, toolchain: &Toolchain) -> Vec<String> {
+    let settings = &survey.settings;
+    let per_thread = settings.default_stream == Stream::PerThread;
+    [
+        toolchain.clang().flags(&survey.target),
+        preprocessor_flags(survey),
+        Vec::from_iter(per_thread.then(|| "-fgpu-default-stream=per-thread".to_owned())),
+        offload_flags(survey),
+        for_side("host", &settings.host_flags),
+    ]
+    .concat()
+}
+
+impl Export {
+    /// Replaces an earlier export. What stays the same keeps its time, so that nothing is rebuilt for it.
+    pub fn write(&self) -> Result<()> {
+        let contents = self.folder.join(CONTENTS);
+        let is_own = |name: &&str| Path::new(name).is_relative() && !name.split('/').any(|part| part == "..");
+        for name in disk::read_text(&contents).unwrap_or_default().lines().filter(is_own) {
+            if !self.files.contains_key(name) && !self.links.contains_key(name) {
+                disk::remove(&self.folder.join(name))?;
+            }
+        }
+        let names: String =
+            self.files.keys().chain(self.links.keys()).map(|name| format!("{name}\n")).collect();
+        if !names.is_empty() || contents.exists() {
+            disk::write(&contents, names)?;
+        }
+        for (name, target) in &self.links {
+            disk::symlink(target, &self.folder.join(name))?;
+        }
+        for (name, text) in &self.files {
+            let path = self.folder.join(name);
+            disk::write(&path, text)?;
+            #[cfg(unix)]
+            if text.starts_with("#!") {
+                let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+                std::fs::set_permissions(&path, mode).map_err(Error::io("write", &path))?;
+            }
+        }
+        disk::write(&self.path, &self.text)
+    }
+}

@@ -1,0 +1,142 @@
+//! Writes CMake's commands so that paths and flags stay text.
+
+use std::path::{Path, PathBuf};
+
+use super::Export;
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::probe::View;
+use crate::text::{fingerprint, shell_line};
+
+/// CMake writes the paths of tools into scripts, lists and rules of its own without escaping these.
+const NOT_IN_PATHS: &str = ";\"\\$`<>|[]#'";
+
+pub struct Script(Export);
+
+/// A quoted argument.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$"))
+}
+
+/// The path of a tool, a toolkit or a file of the export.
+pub fn path_text(path: &Path) -> Result<&str> {
+    let refusal = |what: String| {
+        Error::input(format!("CMake cannot use a toolchain with {what} in the path {path:?}"))
+            .help("choose another folder, or reach this one through a link with a plain name")
+    };
+    let text = path.to_str().ok_or_else(|| refusal("bytes that are not UTF-8".to_owned()))?;
+    match text.chars().find(|&c| c.is_control() || NOT_IN_PATHS.contains(c)) {
+        Some(c) => Err(refusal(format!("{c:?}"))),
+        None => Ok(text),
+    }
+}
+
+/// Whether CMake, make, Ninja, a shell and nvcc all leave this word alone.
+pub fn is_plain(word: &str) -> bool {
+    shell_line([word]) == word
+}
+
+/// Words as CMake's `SHELL:` and its variables of flags take them. They hold nothing of [`NOT_IN_PATHS`].
+pub fn line(words: &[String]) -> String {
+    let quote = |word: &String| if is_plain(word) { word.clone() } else { format!("\"{word}\"") };
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+impl Script {
+    pub fn new(path: &Path) -> Self {
+        let folder = path.with_file_name(format!("{}.d", disk::file_name(path)));
+        Self(Export { path: path.to_owned(), folder, ..Export::default() })
+    }
+
+    pub fn finish(self) -> Export {
+        self.0
+    }
+
+    pub fn notice(&mut self, notice: String) {
+        self.0.notices.push(notice);
+    }
+
+    pub fn command(&mut self, text: &str) {
+        self.0.text.extend([text, "\n"]);
+    }
+
+    pub fn heading(&mut self, title: &str) {
+        self.command(&format!("\n# {title}"));
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.command(&format!("set({name} {})", quote(value)));
+    }
+
+    pub fn set_path(&mut self, name: &str, path: &Path) -> Result<()> {
+        self.set(name, path_text(path)?);
+        Ok(())
+    }
+
+    /// Sets what `cmake -D` may choose otherwise.
+    pub fn default(&mut self, name: &str, value: &str) {
+        self.command(&format!("if(NOT DEFINED {name})\n  set({name} {})\nendif()", quote(value)));
+    }
+
+    pub fn append_path(&mut self, name: &str, path: &Path) -> Result<()> {
+        self.command(&format!("list(APPEND {name} {})", quote(path_text(path)?)));
+        Ok(())
+    }
+
+    /// Adds a file to the folder beside the toolchain file.
+    pub fn file(&mut self, name: &str, text: String) -> PathBuf {
+        self.0.links.remove(name);
+        self.0.files.insert(name.to_owned(), text);
+        self.0.folder.join(name)
+    }
+
+    /// Adds a folder of links there.
+    pub fn view(&mut self, name: &str, view: &View) -> PathBuf {
+        let links = view.iter().map(|(link, target)| (format!("{name}/{link}"), target.clone()));
+        self.0.links.extend(links.filter(|(link, _)| !self.0.files.contains_key(link)));
+        self.0.folder.join(name)
+    }
+
+    /// `@FILE` for gcc or clang. The name follows the contents, so that a change rebuilds.
+    pub fn response_file(&mut self, words: &[String]) -> Result<String> {
+        let escape = |word: &String| format!("\"{}\"\n", word.replace('\\', r"\\").replace('"', "\\\""));
+        let text: String = words.iter().map(escape).collect();
+        let path = self.file(&format!("flags-{}.rsp", fingerprint(&text)), text);
+        Ok(format!("@{}", path_text(&path)?))
+    }
+
+    /// Flags of gcc or clang as a [`line`], by way of a file unless all are plain.
+    pub fn flags(&mut self, words: &[String]) -> Result<String> {
+        match words.iter().all(|word| is_plain(word)) {
+            true => Ok(line(words)),
+            false => Ok(line(&[self.response_file(words)?])),
+        }
+    }
+
+    /// Options outlast a project, or the `cmake` crate, that replaces `CMAKE_<LANG>_FLAGS`.
+    pub fn compile_line(&mut self, languages: &str, line: &str) {
+        if !line.is_empty() {
+            let option = format!("$<$<COMPILE_LANGUAGE:{languages}>:SHELL:{line}>");
+            self.command(&format!("add_compile_options({})", quote_expression(&option)));
+        }
+    }
+
+    pub fn compile_options(&mut self, languages: &str, words: &[String]) -> Result<()> {
+        let line = self.flags(words)?;
+        self.compile_line(languages, &line);
+        Ok(())
+    }
+
+    pub fn link_options(&mut self, languages: &str, words: &[String]) -> Result<()> {
+        if !words.is_empty() {
+            let option = format!("$<HOST_LINK:$<$<LINK_LANGUAGE:{languages}>:SHELL:{}>>", self.flags(words)?);
+            self.command(&format!("add_link_options({})", quote_expression(&option)));
+        }
+        Ok(())
+    }
+}
+
+/// [`quote`], which leaves generator expressions readable.
+fn quote_expression(text: &str) -> String {
+    quote(text).replace(r"\$<", "$<")
+}

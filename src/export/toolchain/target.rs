@@ -1,0 +1,86 @@
+//! The machine that CMake builds for.
+
+use super::script::Script;
+use crate::error::{Error, Result};
+use crate::probe::Target;
+
+pub fn describe(script: &mut Script, target: &Target, pic: bool) -> Result<()> {
+    script.heading(&format!("For {}", target.triple));
+    // Naming the system at all makes CMake take the build for a cross build.
+    if target.is_cross() {
+        let (system, processor) = system(target)?;
+        script.set("CMAKE_SYSTEM_NAME", system);
+        script.set("CMAKE_SYSTEM_PROCESSOR", processor);
+        for language in ["C", "CXX", "CUDA", "HIP"] {
+            script.set(&format!("CMAKE_{language}_COMPILER_TARGET"), &target.triple);
+        }
+        script.set("CMAKE_FIND_ROOT_PATH_MODE_PROGRAM", "NEVER");
+        if system == "Linux" {
+            script.set("CMAKE_LIBRARY_ARCHITECTURE", &target.multiarch());
+        }
+    }
+    if target.triple.ends_with("-msvc") {
+        // Rust links the release runtime in every profile.
+        let runtime = if target.static_crt { "MultiThreaded" } else { "MultiThreadedDLL" };
+        script.set("CMAKE_POLICY_DEFAULT_CMP0091", "NEW");
+        script.default("CMAKE_MSVC_RUNTIME_LIBRARY", runtime);
+    }
+    script.default("CMAKE_POSITION_INDEPENDENT_CODE", if pic { "ON" } else { "OFF" });
+    Ok(())
+}
+
+/// The names that the target's own CMake would find.
+fn system(target: &Target) -> Result<(&'static str, &str)> {
+    let is = |system: &str| target.triple.split('-').any(|part| part == system);
+    match target.cpu() {
+        "x86_64" if is("windows") => Ok(("Windows", "AMD64")),
+        "aarch64" if is("windows") => Ok(("Windows", "ARM64")),
+        "powerpc64le" if is("linux") => Ok(("Linux", "ppc64le")),
+        cpu if is("linux") => Ok(("Linux", cpu)),
+        _ => Err(Error::toolchain(format!("offcc cannot describe {} to CMake", target.triple))
+            .help("choose a Linux target")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LINUX: &str = "x86_64-unknown-linux-gnu";
+
+    fn text(triple: &str, static_crt: bool) -> String {
+        let target = Target { triple: triple.to_owned(), builder: LINUX.to_owned(), static_crt };
+        let mut script = Script::new("/toolchain.cmake".as_ref());
+        describe(&mut script, &target, true).unwrap();
+        script.finish().text
+    }
+
+    #[test]
+    fn a_native_build_names_no_system() {
+        let text = text(LINUX, false);
+        assert!(text.contains("set(CMAKE_POSITION_INDEPENDENT_CODE \"ON\")"), "{text}");
+        assert!(!text.contains("CMAKE_SYSTEM") && !text.contains("MSVC"), "{text}");
+    }
+
+    #[test]
+    fn a_cross_build_names_the_system_and_each_compilers_target() {
+        let text = text("aarch64-unknown-linux-gnu", false);
+        for line in [
+            "set(CMAKE_SYSTEM_NAME \"Linux\")",
+            "set(CMAKE_SYSTEM_PROCESSOR \"aarch64\")",
+            "set(CMAKE_HIP_COMPILER_TARGET \"aarch64-unknown-linux-gnu\")",
+            "set(CMAKE_LIBRARY_ARCHITECTURE \"aarch64-linux-gnu\")",
+        ] {
+            assert!(text.contains(line), "{line} in {text}");
+        }
+    }
+
+    #[test]
+    fn msvc_gets_the_targets_c_runtime() {
+        for (static_crt, runtime) in [(true, "MultiThreaded"), (false, "MultiThreadedDLL")] {
+            let text = text("x86_64-pc-windows-msvc", static_crt);
+            assert!(text.contains(&format!("set(CMAKE_MSVC_RUNTIME_LIBRARY \"{runtime}\")")), "{text}");
+            assert!(text.contains("CMP0091 \"NEW\"") && text.contains("PROCESSOR \"AMD64\""), "{text}");
+        }
+    }
+}

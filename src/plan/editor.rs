@@ -1,0 +1,155 @@
+//! How an editor should read each source: one host pass, in clang's spelling whatever builds it.
+//!
+//! The editor's clangd is of any version and brings its own built-in headers. So these commands name no
+//! architecture and no device library, which it might not know, and stand in for headers that it might lack.
+
+use super::host;
+use super::planner::Planner;
+use crate::graph::{Arg, Editor, File};
+use crate::probe::facts::{Cuda, Group, Toolchain, Version};
+use crate::spec::{Model, Stream};
+
+pub fn command(planner: &Planner, group: &Group) -> Editor {
+    let Some(model) = group.model else {
+        let compiler = Arg::path("", &File::given(&host::compiler(planner, group.language).path));
+        return Editor { words: [vec![compiler], host::flags(planner, group)].concat(), headers: Vec::new() };
+    };
+    let (toolchain, settings) = (planner.artifact.toolchain(model), &group.settings);
+    let mut words: Vec<String> = match toolchain.is_nvcc() {
+        true => {
+            let target = &planner.facts.target;
+            let cross = target.is_cross().then(|| format!("--target={}", target.triple));
+            std::iter::once("clang++".to_owned()).chain(cross).collect()
+        }
+        false => {
+            let clang = toolchain.clang();
+            [vec![clang.path.display().to_string()], clang.flags(&planner.facts.target)].concat()
+        }
+    };
+    let (own, headers) = match model {
+        Model::Cuda => cuda(toolchain.cuda()),
+        Model::Hip => (hip(toolchain), Vec::new()),
+        Model::OpenMp => openmp(planner, group, toolchain),
+    };
+    words.extend(own);
+    if model != Model::OpenMp {
+        words.extend(["--cuda-host-only", "-nogpulib"].map(String::from));
+        words.extend(planner.settings.rdc.then(|| "-fgpu-rdc".to_owned()));
+        let per_thread = settings.default_stream == Stream::PerThread;
+        words.extend(per_thread.then(|| "-fgpu-default-stream=per-thread".to_owned()));
+    }
+    words.extend(settings.std_for(group.language).map(|std| format!("-std={std}")));
+
+    let folder = planner.stem().folder.with(&format!("/editor-{model}"));
+    let mut words: Vec<Arg> = words.into_iter().map(Arg::from).collect();
+    words.extend((!headers.is_empty()).then(|| Arg::path("-idirafter", &folder)));
+    words.extend([host::includes(planner, group), host::defines(planner, group)].concat());
+    let users =
+        [&toolchain.leading_flags, &settings.flags, &settings.device_flags, &toolchain.trailing_flags];
+    let users = users.into_iter().flatten().cloned();
+    match toolchain.is_nvcc() {
+        true => words.extend(meaningful(users.chain(settings.host_flags.clone())).into_iter().map(Arg::from)),
+        false => words
+            .extend(users.chain(settings.host_flags.clone()).filter(|flag| is_for_host(flag)).map(Arg::from)),
+    }
+    let headers = headers.into_iter().map(|(name, text)| (folder.with(&format!("/{name}")), text)).collect();
+    Editor { words, headers }
+}
+
+type Headers = Vec<(&'static str, String)>;
+
+/// Spells out what `--cuda-path` would find, so that any layout and any version will do.
+fn cuda(cuda: &Cuda) -> (Vec<String>, Headers) {
+    // This only picks the way that `<<<>>>` launches, which clang gets wrong for a version that it does not know.
+    let version = format!("-target-sdk-version={}", cuda.version.min(Version(11, 0)));
+    let mut words = ["-xcuda", "-nogpuinc", "-Xclang", &version].map(String::from).to_vec();
+    words.extend(
+        ["-Wno-unknown-cuda-version", "-include", "__clang_cuda_runtime_wrapper.h"].map(String::from),
+    );
+    // nvcc lets device code declare them, and libcu++ does.
+    words.extend(["-Xclang", "-fcuda-allow-variadic-functions"].map(String::from));
+    let folders = cuda.includes.iter().filter(|folder| *folder != "/usr/include");
+    words.extend(folders.map(|folder| format!("-isystem{}", folder.display())));
+    // clang's wrapper includes these. CUDA 13 has dropped the first, and the second comes only with cuRAND.
+    let text =
+        "// Written by offcc, for editors: clang asks for this header, and does without its contents.\n";
+    (
+        words,
+        ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"].map(|name| (name, text.to_owned())).to_vec(),
+    )
+}
+
+fn hip(toolchain: &Toolchain) -> Vec<String> {
+    let rocm = toolchain.rocm.as_ref().expect("HIP comes with a ROCm");
+    let mut words = vec!["-xhip".to_owned(), format!("--rocm-path={}", rocm.root.display())];
+    // Older headers need a macro that newer clangs no longer define.
+    if rocm.hip.as_ref().is_some_and(|(version, _)| *version < Version(7, 0)) {
+        words.extend(["-U__AMDGCN_WAVEFRONT_SIZE", "-D__AMDGCN_WAVEFRONT_SIZE=64"].map(String::from));
+    }
+    words
+}
+
+/// `omp.h` lies among one clang's built-in headers, the rest of which another must not see.
+fn openmp(planner: &Planner, group: &Group, toolchain: &Toolchain) -> (Vec<String>, Headers) {
+    let own = ["-fopenmp".to_owned(), format!("-x{}", group.language)];
+    let header = toolchain.clang().openmp_header.iter();
+    let headers = header.map(|path| ("omp.h", format!("#include \"{}\"\n", path.display()))).collect();
+    ([&own[..], &host::compiler(planner, group.language).flags].concat(), headers)
+}
+
+fn is_for_host(flag: &str) -> bool {
+    !flag.starts_with("--offload-arch=") && !flag.starts_with("--cuda-gpu-arch=")
+}
+
+/// Of nvcc's and its host compiler's flags, those that change what a source means, as clang spells them.
+fn meaningful(mut flags: impl Iterator<Item = String>) -> Vec<String> {
+    const OPTIONS: &[(&str, &str, &str)] = &[
+        ("-D", "--define-macro", "-D"),
+        ("-U", "--undefine-macro", "-U"),
+        ("-I", "--include-path", "-I"),
+        ("-isystem", "--system-include", "-isystem"),
+        ("-include", "--pre-include", "-include"),
+        ("-std", "--std", "-std="),
+        ("-Xcompiler", "--compiler-options", ""),
+    ];
+    const SWITCHES: &[&str] = &["-fopenmp", "-pthread", "-funsigned-char", "-fsigned-char", "-fno-rtti"];
+    let mut kept = Vec::new();
+    while let Some(flag) = flags.next() {
+        let option = OPTIONS.iter().find_map(|(short, long, spelling)| {
+            Some((flag.strip_prefix(long).or_else(|| flag.strip_prefix(short))?, *spelling))
+        });
+        let Some((rest, spelling)) = option.filter(|_| !flag.starts_with("-stdlib")) else {
+            let is_instruction_set =
+                ["-march=", "-mavx", "-msse", "-mfma", "-mf16c"].iter().any(|set| flag.starts_with(set));
+            kept.extend((is_instruction_set || SWITCHES.contains(&&*flag)).then_some(flag));
+            continue;
+        };
+        let value = match rest {
+            "" => flags.next().unwrap_or_default(),
+            _ => rest.strip_prefix('=').unwrap_or(rest).to_owned(),
+        };
+        match spelling {
+            "" => kept.extend(meaningful(
+                value.split([',', ' ']).map(String::from).collect::<Vec<_>>().into_iter(),
+            )),
+            // nvcc takes a list wherever it takes one value.
+            _ => kept.extend(value.split(',').map(|value| format!("{spelling}{value}"))),
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nvccs_flags_are_respelt_or_dropped() {
+        let flags = "--use_fast_math -DA=1,B --define-macro C -I inc --include-path=x --std c++20 -Xptxas -v \
+            --pre-include pre.h -Xcompiler -fopenmp,-fno-gnu-unique,-DD -maxrregcount=32 -mavx2 -lineinfo";
+        assert_eq!(
+            meaningful(flags.split(' ').map(String::from)).join(" "),
+            "-DA=1 -DB -DC -Iinc -Ix -std=c++20 -includepre.h -fopenmp -DD -mavx2"
+        );
+    }
+}

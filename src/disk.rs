@@ -61,6 +61,14 @@ pub fn tidy(path: &Path) -> PathBuf {
     if tidied.as_os_str().is_empty() { ".".into() } else { tidied }
 }
 
+/// The same file, named without `..`, for tools that would resolve that without a look at links.
+#[cfg(feature = "cli")]
+pub fn without_dots(path: &Path) -> PathBuf {
+    let up = path.ancestors().find(|folder| folder.ends_with(".."));
+    let resolved = up.and_then(|up| Some(up.canonicalize().ok()?.join(path.strip_prefix(up).ok()?)));
+    tidy(resolved.as_deref().unwrap_or(path))
+}
+
 /// What the file system says of a file without reading it. Any write changes it, even one that restores
 /// the size and the modification time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

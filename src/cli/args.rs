@@ -76,6 +76,14 @@ pub enum Export {
     Toolchain(super::toolchain::Request),
     /// Write build.ninja into the output folder
     Ninja(Project),
+    /// Write CMakeLists.txt into the output folder, to build alone or through add_subdirectory
+    Cmake(Project),
+    /// Write the CMake module that has offcc_add_library and offcc_add_executable
+    CmakeModule {
+        /// Where it goes, such as cmake/Offcc.cmake
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

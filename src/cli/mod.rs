@@ -4,6 +4,7 @@ mod args;
 mod compile_commands;
 mod compiler;
 mod doctor;
+mod export;
 mod exported_job;
 mod progress;
 mod project;
@@ -21,11 +22,10 @@ use project::Project;
 
 use crate::driver::Prepared;
 use crate::error::{Error, ErrorKind, Result};
-use crate::export::{ninja, print};
-use crate::probe::Machine;
+use crate::export::{cmake, ninja, print};
 use crate::run::{self, Options};
 use crate::spec::ArtifactKind;
-use crate::text::{list, shell_line};
+use crate::text::list;
 
 /// Exits with 0 on success, 1 if a build failed, and 2 for a wrong call or manifest.
 pub fn main() -> ExitCode {
@@ -70,7 +70,9 @@ fn perform(action: Action) -> Result<()> {
             compile_commands::export(&Project::open(&project)?)
         }
         Action::Export(Export::Toolchain(request)) => toolchain::export(&request),
-        Action::Export(Export::Ninja(project)) => export_ninja(&Project::open(&project)?),
+        Action::Export(Export::Ninja(project)) => export::rules(&Project::open(&project)?, ninja::export),
+        Action::Export(Export::Cmake(project)) => export::rules(&Project::open(&project)?, cmake::export),
+        Action::Export(Export::CmakeModule { output }) => export::cmake_module(&output),
     }
 }
 
@@ -125,32 +127,4 @@ fn run_program(project: &Project, name: Option<String>, args: &[OsString], runni
     let cause =
         command.status().map_or_else(|cause| cause, |status| std::process::exit(status.code().unwrap_or(1)));
     Err(Error::io("run", &path)(cause))
-}
-
-fn export_ninja(project: &Project) -> Result<()> {
-    let Prepared { graph, folders, .. } = project.prepare(&[])?;
-    let offcc = std::env::current_exe().map_err(Error::io("find", Path::new("offcc")))?;
-    let seen = project.prober.machine.seen();
-    // The export is made again under the variables that it was made under.
-    let (set, unset): (Vec<_>, Vec<_>) = seen
-        .variables
-        .iter()
-        .map(|name| (name, Machine::untracked_var(name)))
-        .partition(|(_, value)| value.is_some());
-    let mut words = vec!["env".to_owned()];
-    words.extend(unset.iter().map(|(name, _)| format!("-u{name}")));
-    words.extend(set.into_iter().map(|(name, value)| format!("{name}={}", value.unwrap_or_default())));
-    words.extend([offcc.display().to_string()].into_iter().chain(arguments()));
-    let here = project::current_dir()?;
-    let command = format!(
-        "cd {} && {}",
-        shell_line([&*here.to_string_lossy()]),
-        shell_line(words.iter().map(String::as_str))
-    );
-    let inputs = seen.files.into_iter().chain(seen.source_folders).chain([offcc.clone()]).collect();
-    for (name, text) in ninja::export(&graph, &folders, &offcc, &ninja::Regeneration { command, inputs })? {
-        crate::disk::write(&folders.out.join(name), text)?;
-    }
-    Progress::plain().line(&format!("wrote {}", folders.out.join(ninja::FILE_NAME).display()));
-    Ok(())
 }

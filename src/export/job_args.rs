@@ -1,17 +1,25 @@
 //! A job as the arguments of `offcc __job`, through which exported rules run it. Exports are stored by
 //! users, so a change here needs a new `FORMAT`, and the old ones must still be read.
 //!
-//! `FORMAT (OPTION VALUE)… -- PROGRAM ARG…`, where files are relative to the exported build's folder.
+//! `FORMAT (OPTION VALUE)… -- PROGRAM ARG…`, where the files of options are relative to the build's folder.
+//! That folder is known only when the job runs, so in an `ARG`, `%/` stands for it, and `%%` for `%`.
 
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::graph::{Action, Cwd, File, Folders, Job, Kind, Response, Step, Subject};
+use crate::graph::{Action, Arg, Cwd, File, Folders, Job, Kind, Response, Step, Subject};
 use crate::text::Named;
 
 const FORMAT: &str = "1";
 
-pub fn write(job: &Job, folders: &Folders) -> Vec<String> {
+pub struct Rule {
+    pub job: Job,
+    pub folders: Folders,
+    /// Outputs that the build tool knows only by their alias.
+    pub aliased: Vec<File>,
+}
+
+pub fn write(job: &Job, folders: &Folders, aliased: &[&File]) -> Vec<String> {
     let mut args = vec![FORMAT.to_owned()];
     let mut option = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
     if job.cwd == Cwd::Root {
@@ -19,42 +27,69 @@ pub fn write(job: &Job, folders: &Folders) -> Vec<String> {
     }
     job.env.iter().for_each(|(name, value)| option("--env", &format!("{name}={value}")));
     job.outputs.iter().for_each(|file| option("--writes", file.text()));
+    aliased.iter().for_each(|file| option("--alias", file.text()));
     job.depfile.iter().for_each(|file| option("--depfile", file.text()));
     job.stdout.iter().for_each(|file| option("--stdout", file.text()));
     job.response.iter().for_each(|style| option("--response", style.name()));
     args.push("--".to_owned());
-    args.extend(job.words(folders));
+    args.extend(job.words(folders).into_iter().take(1));
+    args.extend(job.args.iter().map(|arg| match arg {
+        Arg::Path { prefix, file: File::Built(path) } => format!("{}%/{path}", prefix.replace('%', "%%")),
+        _ => folders.word(arg, job.cwd).replace('%', "%%"),
+    }));
     args
 }
 
-/// The job, for a build whose folder is `out`.
-pub fn read(args: &[String], out: &Path) -> Result<(Job, Folders)> {
+/// The rule, for a build whose folder is `out`.
+pub fn read(args: &[String], out: &Path) -> Result<Rule> {
     parse(args, out).ok_or_else(|| {
         Error::input("this rule was exported by a newer offcc, or was edited").help("export the build again")
     })
 }
 
-fn parse(args: &[String], out: &Path) -> Option<(Job, Folders)> {
-    let (options, words) = args.split_at(args.iter().position(|arg| arg == "--")?);
-    let ([format, options @ ..], [_, program, args @ ..]) = (options, words) else { return None };
+fn parse(args: &[String], out: &Path) -> Option<Rule> {
+    let ([format], mut rest) = args.split_first_chunk()?;
+    let mut options = Vec::new();
+    while rest.first()? != "--" {
+        let (option, tail) = rest.split_first_chunk::<2>()?;
+        options.push(option);
+        rest = tail;
+    }
+    let [_, program, args @ ..] = rest else { return None };
     let mut job = match program.strip_prefix("offcc:") {
         Some(step) => Job::step(Kind::Generate, &Subject::default(), Step::from_name(step)?),
         None => Job::tool(Kind::Compile, &Subject::default(), program),
     };
-    let (mut root, mut env) = (out.to_owned(), Vec::new());
-    for [name, value] in options.as_chunks().0 {
+    let (mut root, mut env, mut aliased) = (out.to_owned(), Vec::new(), Vec::new());
+    for [name, value] in options {
         match name.as_str() {
             "--in" => root = PathBuf::from(value),
             "--env" => env.push(value.split_once('=').map(|(name, value)| (name.into(), value.into()))?),
             "--writes" => job.outputs.push(File::built(&**value)),
+            "--alias" => aliased.push(File::built(&**value)),
             "--depfile" => job.depfile = Some(File::built(&**value)),
             "--stdout" => job.stdout = Some(File::built(&**value)),
             "--response" => job.response = Some(Response::from_name(value)?),
             _ => return None,
         }
     }
+    job.args = args.iter().map(|word| argument(word)).collect::<Option<_>>()?;
     let is_sound = format == FORMAT
         && !job.outputs.is_empty()
         && (matches!(job.action, Action::Step(_)) || !program.is_empty());
-    is_sound.then(|| (job.args(args).env(&env.into()), Folders { root, out: out.to_owned() }))
+    let folders = Folders { root, out: out.to_owned() };
+    is_sound.then(|| Rule { job: job.env(&env.into()), folders, aliased })
+}
+
+fn argument(mut word: &str) -> Option<Arg> {
+    let mut text = String::new();
+    while let Some((before, rest)) = word.split_once('%') {
+        text += before;
+        if let Some(path) = rest.strip_prefix('/') {
+            return Some(Arg::path(&text, &File::built(path)));
+        }
+        word = rest.strip_prefix('%')?;
+        text.push('%');
+    }
+    Some((text + word).into())
 }

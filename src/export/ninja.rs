@@ -1,78 +1,73 @@
 //! `build.ninja`. Each rule runs its job through `offcc __job`, which sets the job's folder and variables,
 //! reports its headers, and keeps the time of an output that came out the same.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
 
-use super::job_args;
+use super::rules::{self, AGAIN, Context, Export};
+use super::{alias, job_args};
 use crate::error::{Error, Result};
-use crate::graph::{File, Folders, Graph};
-use crate::text::{fill, fingerprint, shell_line, unique};
+use crate::graph::{File, Folders, Graph, Product};
+use crate::text::{fill, shell_line, unique};
 
-pub const FILE_NAME: &str = "build.ninja";
-/// Ninja's depfile reader stops at quotes and other characters of real paths. Lines with a prefix carry any.
-pub const HEADER_PREFIX: &str = "offcc header:";
+const FILE_NAME: &str = "build.ninja";
+const FOLDER: &str = ".offcc-ninja";
 /// Ninja hands a command to the shell as one argument, which Linux limits to 128 KiB.
 const LONGEST_COMMAND: usize = 30_000;
 
-/// How the export is made again, and when.
-pub struct Regeneration {
-    pub command: String,
-    pub inputs: Vec<PathBuf>,
-}
-
-/// The files to write into the output folder, `build.ninja` last.
-pub fn export(
-    graph: &Graph,
-    folders: &Folders,
-    offcc: &Path,
-    regeneration: &Regeneration,
-) -> Result<Vec<(String, String)>> {
-    let paths = |files: &[File]| {
-        let name = |file: &File| {
-            if let File::Built(path) = file {
-                path.to_string()
-            } else {
-                folders.absolute(file).display().to_string()
-            }
-        };
-        path_list(unique(files.iter().map(name)))
-    };
-    let (mut files, mut builds) = (Vec::new(), String::new());
+pub fn export(context: &Context) -> Result<Export> {
+    let Context { graph, folders, .. } = context;
+    rules::check_names(graph, "Ninja", &[FILE_NAME])?;
+    let (mut export, mut builds) = (Export::new(FILE_NAME, FOLDER), String::new());
+    let (producers, mut targets, mut extras) = (graph.producers(), String::new(), HashMap::new());
+    for product in &graph.products {
+        let (name, mut files) = (File::built(&*product.name), files_for(graph, product));
+        if !producers.contains_key(&name) {
+            targets += &format!("build {}: phony {}\n", product.name, paths(folders, &files)?);
+        } else if files.first() == Some(&name) && files.len() > 1 {
+            // A program has its artifact's name already, so its own rule asks for the rest.
+            extras.insert(name, files.split_off(1));
+        }
+    }
     for job in &graph.jobs {
-        let args = job_args::write(job, folders);
+        let args = job_args::write(job, folders, &[]);
         let mut line = shell_line(args.iter().map(String::as_str));
         if line.len() > LONGEST_COMMAND || line.contains(['\n', '\r']) {
-            // Named after its contents, so that Ninja sees a change as a new command.
-            let name = format!("{}/ninja/{}.args", crate::run::OWN_FOLDER, fingerprint(&line));
-            line = format!("@{name}");
-            files.push((name, args.join("\0")));
+            line = format!("@{FOLDER}/{}", export.store(&args));
         }
-        let rule = if job.depfile.is_some() { "compile" } else { "job" };
-        builds += &format!("\nbuild {}: {rule} {}\n", paths(&job.outputs)?, paths(&job.inputs)?);
-        builds += &format!("  args = {}\n  what = {}\n", value(&line)?, value(&job.to_string())?);
+        builds += &format!("\nbuild {}: job {}", paths(folders, &job.outputs)?, paths(folders, &job.inputs)?);
+        if let Some(files) = extras.get(&job.outputs[0]) {
+            builds += &format!(" || {}", paths(folders, files)?);
+        }
+        builds += &format!("\n  args = {}\n  what = {}\n", value(&line)?, value(&job.to_string())?);
+        if let Some(depfile) = &job.depfile {
+            builds += &format!("  depfile = {}\n  deps = gcc\n", value(alias::report(depfile).text())?);
+        }
+        if rules::is_heavy(job) {
+            builds += "  pool = heavy\n";
+        }
     }
-    let built = graph.producers();
-    for product in graph.products.iter().filter(|product| !built.contains_key(&File::built(&*product.name))) {
-        builds += &format!("\nbuild {}: phony {}\n", product.name, paths(&product.files)?);
-    }
-    let watched: Vec<String> = regeneration.inputs.iter().map(|path| path.display().to_string()).collect();
+    let watched = context.watched_files.iter().chain(context.watched_folders.iter().map(|(path, _)| path));
+    let watched: Vec<File> = watched.map(File::given).collect();
     // If one of these goes away, Ninja should export again rather than stop.
-    let may_vanish = watched.iter().map(|path| Ok(format!("build {}: phony\n", path_list([path.clone()])?)));
+    let may_vanish = watched.iter().map(|file| Ok(format!("build {}: phony\n", paths(folders, [file])?)));
     let values = [
-        ("OFFCC", value(&shell_line([&*offcc.to_string_lossy()]))?),
-        ("HEADER_PREFIX", HEADER_PREFIX.to_owned()),
-        ("REGENERATE", value(&regeneration.command)?),
-        ("WATCHED", path_list(watched.iter().cloned())?),
-        ("MAY_VANISH", may_vanish.collect::<Result<String>>()?),
-        ("BUILDS", builds),
-        (
-            "DEFAULT",
-            paths(&graph.products.iter().flat_map(|product| product.files.clone()).collect::<Vec<_>>())?,
-        ),
+        ("OFFCC", &*value(&shell_line([&*context.offcc.to_string_lossy()]))?),
+        ("HEAVY_JOBS", &context.heavy_jobs.to_string()),
+        ("AGAIN", &format!("{FOLDER}/{AGAIN}")),
+        ("WATCHED", &paths(folders, &watched)?),
+        ("MAY_VANISH", &may_vanish.collect::<Result<String>>()?),
+        ("BUILDS", &builds),
+        ("TARGETS", &targets),
+        ("DEFAULT", &paths(folders, graph.products.iter().flat_map(|product| &product.files))?),
     ];
-    let values: Vec<(&str, &str)> = values.iter().map(|(key, text)| (*key, text.as_str())).collect();
-    files.push((FILE_NAME.to_owned(), fill(include_str!("../../templates/build.ninja"), &values)));
-    Ok(files)
+    export.text = fill(include_str!("../../templates/build.ninja"), &values);
+    Ok(export)
+}
+
+/// What `offcc build NAME` leaves.
+fn files_for(graph: &Graph, product: &Product) -> Vec<File> {
+    let deps = graph.products.iter().filter(|other| product.deps.contains(&other.name));
+    [product].into_iter().chain(deps).flat_map(|each| each.files.clone()).collect()
 }
 
 fn value(text: &str) -> Result<String> {
@@ -83,11 +78,14 @@ fn value(text: &str) -> Result<String> {
     Ok(text.replace('$', "$$"))
 }
 
-fn path_list(paths: impl IntoIterator<Item = String>) -> Result<String> {
-    let escape = |path: String| match path.contains('|') {
-        true => Err(Error::input(format!("Ninja cannot express the `|` in the path {path}"))
-            .help("rename it, or use `offcc build`")),
-        false => Ok(value(&path)?.replace(' ', "$ ").replace(':', "$:")),
+fn paths<'a>(folders: &Folders, files: impl IntoIterator<Item = &'a File>) -> Result<String> {
+    let escape = |file: &File| {
+        let path = match file {
+            File::Built(path) => path.to_string(),
+            // Ninja drops `..` with the name before it, which is wrong where that is a link.
+            File::Given(_) => crate::disk::without_dots(&folders.absolute(file)).display().to_string(),
+        };
+        Ok(value(&path)?.replace(' ', "$ ").replace(':', "$:").replace('|', "${bar}"))
     };
-    Ok(paths.into_iter().map(escape).collect::<Result<Vec<_>>>()?.join(" "))
+    Ok(unique(files.into_iter().map(escape).collect::<Result<Vec<_>>>()?).join(" "))
 }

@@ -20,11 +20,32 @@ pub struct Graph {
 #[derive(Clone, Debug)]
 pub struct Product {
     pub name: String,
+    pub form: Form,
+    /// The artifacts that it depends on, directly or not.
+    pub deps: Vec<String>,
     /// The program or library first, then everything else that building it should leave.
     pub files: Vec<File>,
     /// What another build system needs on its link line, in order.
     pub links: Vec<Link>,
     pub images: Vec<Image>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Form {
+    Program,
+    Static,
+    Shared,
+    Images,
+}
+
+/// What a program from outside the build needs in order to use a library, its dependencies included.
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    /// Flags, with absolute paths.
+    pub compile: Vec<String>,
+    /// What follows the library on the link line.
+    pub links: Vec<Link>,
 }
 
 /// A file of a device-only artifact.

@@ -19,6 +19,7 @@ mod planner;
 mod ready_made;
 mod seal;
 mod unit;
+mod usage;
 
 use std::collections::HashMap;
 
@@ -28,7 +29,7 @@ use planner::{Planned, Planner};
 use unit::Compiled;
 
 use crate::error::{Error, Result};
-use crate::graph::{File, Graph, Product};
+use crate::graph::{File, Form, Graph, Product};
 use crate::probe::facts::{ArtifactFacts, Facts, Group, Query};
 use crate::spec::call::Goal;
 use crate::spec::{ArtifactKind, Model};
@@ -53,6 +54,19 @@ pub fn plan(facts: &Facts) -> Result<(Graph, Vec<String>)> {
         let (name, files) = (artifact.name.value.clone(), planned.files.clone());
         graph.products.push(Product {
             name,
+            form: match artifact.kind {
+                ArtifactKind::Program => Form::Program,
+                ArtifactKind::Static | ArtifactKind::Prebuilt { .. } => Form::Static,
+                ArtifactKind::Shared => Form::Shared,
+                ArtifactKind::Device(_) => Form::Images,
+            },
+            deps: artifact
+                .relations
+                .reaches
+                .iter()
+                .map(|&at| facts.artifacts[at].name.value.clone())
+                .collect(),
+            usage: usage::of(&planner),
             files,
             links: planned.links.clone(),
             images: planned.images.clone(),

@@ -1,11 +1,11 @@
 //! The `.pc` file beside a library.
 
 use super::planner::Planner;
-use super::{host, link};
+use super::{link, usage};
 use crate::disk;
 use crate::graph::{File, Library, Link};
 use crate::spec::ArtifactKind;
-use crate::text::{fill, unique};
+use crate::text::fill;
 
 /// pkg-config splits values as a shell does, and `#` starts a comment.
 fn escape(word: &str) -> String {
@@ -29,27 +29,9 @@ fn outside(library: &Library) -> Vec<String> {
 }
 
 pub fn write(planner: &mut Planner, library: &File) -> File {
-    let (artifact, root) = (planner.artifact, &planner.facts.root);
-    let mut compile = Vec::new();
-    for each in host::with_dependencies(planner) {
-        compile.extend(
-            each.settings
-                .include
-                .iter()
-                .map(|folder| format!("-I{}", disk::tidy(&root.join(folder)).display())),
-        );
-        compile.extend(each.toolchains.iter().flat_map(host::toolkit_flags));
-    }
-    let mut compile: Vec<String> = unique(compile).iter().map(|flag| escape(flag)).collect();
-    compile.extend(artifact.package_flags.iter().map(|flag| escape(flag)));
-
-    // A vendor's driver that links a `later` library needs the device code of those below it too.
-    let open = artifact.relations.opens.iter().filter(|_| artifact.relations.is_open);
-    let mut libs: Vec<String> = [library]
-        .into_iter()
-        .chain(open.filter_map(|&index| planner.earlier[index].files.first()))
-        .map(own)
-        .collect();
+    let artifact = planner.artifact;
+    let compile: Vec<String> = usage::compile_flags(planner).iter().map(|flag| escape(flag)).collect();
+    let mut libs: Vec<String> = [library].into_iter().chain(usage::open_below(planner)).map(own).collect();
     let links = link::link_line(planner);
     let mut needs = Vec::new();
     for link in &links {

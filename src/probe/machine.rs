@@ -90,6 +90,16 @@ impl Machine {
             .filter(|value| !value.is_empty())
     }
 
+    /// The bytes of memory that this machine or its container has.
+    pub fn memory() -> Option<u64> {
+        let number = |path: &str, marker: &str| {
+            let text = disk::read_text(Path::new(path)).ok()?;
+            crate::text::after(&text, marker)?.split_whitespace().next()?.parse::<u64>().ok()
+        };
+        let total = number("/proc/meminfo", "MemTotal:")? * 1024;
+        Some(number("/sys/fs/cgroup/memory.max", "").map_or(total, |limit| limit.min(total)))
+    }
+
     pub fn var(&self, name: &str) -> Option<String> {
         self.record(|seen| seen.variables.insert(name.to_owned()));
         Self::untracked_var(name)

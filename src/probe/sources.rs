@@ -169,6 +169,9 @@ fn walk(machine: &Machine, base: &Path, depth: usize, out: &Path) -> Result<Vec<
         path == out
             || path == out.join("temps")
             || ["CACHEDIR.TAG", ".offcc"].iter().any(|mark| path.join(mark).exists())
+            // CMake's build folders hold sources of its own.
+            || path.ends_with("CMakeFiles")
+            || path.join("CMakeFiles").exists() && !path.join("CMakeLists.txt").exists()
     };
     let walker = WalkDir::new(&top).max_depth(depth).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();

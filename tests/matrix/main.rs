@@ -5,10 +5,14 @@ mod support;
 
 #[path = "../suite/device_link/checks.rs"]
 mod checks;
+#[path = "../suite/fixtures.rs"]
+#[allow(dead_code)]
+mod fixtures;
 #[path = "../suite/device_link/kit.rs"]
 mod kit;
 
 mod candle;
 mod mpi;
+mod rules;
 mod toolchain_file;
 mod toolchains;

@@ -17,6 +17,7 @@ mod fixtures;
 mod ninja;
 mod paths;
 mod rebuilds;
+mod rules;
 mod running;
 mod settings;
 mod toolchain_file;

@@ -1,0 +1,3 @@
+#include "square.h"
+
+DEVICE int square(int x) { return x * x; }

@@ -1,0 +1,93 @@
+//! `offcc export ninja` and `cmake`: writes the rules, and keeps what it takes to write them again.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::progress::Progress;
+use super::project::{self, Project};
+use crate::disk;
+use crate::driver::Prepared;
+use crate::error::{Error, Result};
+use crate::export::cmake;
+use crate::export::rules::{AGAIN, Context, Export, MARK};
+use crate::probe::Machine;
+
+const MEMORY_PER_HEAVY_JOB: u64 = 4 << 30;
+
+pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>) -> Result<()> {
+    let Prepared { graph, folders, .. } = project.prepare(&[])?;
+    let (machine, offcc) = (&project.prober.machine, own_path()?);
+    let seen = machine.seen();
+    let with_names = |folder: PathBuf| {
+        let names = machine.list(&folder, "").iter().map(|path| disk::file_name(path).to_owned()).collect();
+        (folder, names)
+    };
+    let mut export = format(&Context {
+        graph: &graph,
+        folders: &folders,
+        watched_files: seen.files.into_iter().chain([offcc.clone()]).collect(),
+        watched_folders: seen.source_folders.into_iter().map(with_names).collect(),
+        heavy_jobs: Machine::memory().map_or(2, |bytes| (bytes / MEMORY_PER_HEAVY_JOB).max(1)),
+        offcc,
+    })?;
+
+    // `FOLDER NAME=VALUE… -- ARG…`: the call as it was made, with the variables that had a bearing on it.
+    let mut call = vec![project::current_dir()?.display().to_string()];
+    let setting = |name: &String| format!("{name}={}", Machine::untracked_var(name).unwrap_or_default());
+    call.extend(seen.variables.iter().map(setting).chain(["--".to_owned()]).chain(super::arguments()));
+    export.files.insert(AGAIN.to_owned(), call.join("\0"));
+    write(&export, &folders.out)
+}
+
+fn own_path() -> Result<PathBuf> {
+    std::env::current_exe().map_err(Error::io("find", Path::new("offcc")))
+}
+
+fn write(export: &Export, out: &Path) -> Result<()> {
+    let (path, folder) = (out.join(export.name), out.join(export.folder));
+    if disk::read_text(&path).is_ok_and(|text| !text.starts_with(MARK)) {
+        return Err(Error::input(format!("{} was not written by offcc", path.display()))
+            .help("export to another folder with --out-dir, or remove the file"));
+    }
+    export.files.iter().try_for_each(|(name, text)| disk::write(&folder.join(name), text))?;
+    for (name, target) in &export.links {
+        if !folder.join(name).read_link().is_ok_and(|old| old == *target) {
+            disk::symlink(target, &folder.join(name))?;
+        }
+    }
+    disk::write(&path, &export.text)?;
+    for entry in folder.read_dir().map_err(Error::io("read", &folder))?.flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        // A hidden file is one that another export is writing.
+        if !(name.starts_with('.') || export.files.contains_key(&name) || export.links.contains_key(&name)) {
+            disk::remove(&entry.path())?;
+        }
+    }
+    Progress::plain().line(&format!("wrote {}", path.display()));
+    Ok(())
+}
+
+/// Repeats the `call` that [`rules`] stored. Comes back only if that cannot be started.
+pub fn again(call: &[String]) -> Result<()> {
+    let parts = call.iter().position(|word| word == "--").map(|at| call.split_at(at));
+    let Some(([folder, variables @ ..], [_, args @ ..])) = parts else {
+        return Err(Error::input("the stored call of the export is damaged").help("export the build again"));
+    };
+    let mut command = Command::new(own_path()?);
+    command.current_dir(folder).args(args);
+    for (name, value) in variables.iter().filter_map(|variable| variable.split_once('=')) {
+        match value {
+            "" => command.env_remove(name),
+            _ => command.env(name, value),
+        };
+    }
+    let failed = Error::io("export again in", Path::new(folder));
+    let status = command.status().map_err(|cause| failed(cause).help("export the build again"))?;
+    std::process::exit(status.code().unwrap_or(1))
+}
+
+pub fn cmake_module(path: &Path) -> Result<()> {
+    disk::write(path, cmake::MODULE)?;
+    Progress::plain().line(&format!("wrote {}", path.display()));
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! Make, CMake and the readers of depfiles each give up on different characters. All of them follow
+//! symbolic links, so a file with an awkward path is watched through a link with a plain one.
+
+use crate::graph::File;
+use crate::text::fingerprint;
+
+/// Whether every build tool takes `path` as it is.
+pub fn is_plain(path: &str) -> bool {
+    let is_plain_part = |part: &str| {
+        // They would drop `..` with the name before it, which is wrong where that is a link.
+        part != ".."
+            && part.trim() == part
+            && part.chars().all(|c| c.is_alphanumeric() || "_-+. ".contains(c))
+    };
+    path.split('/').all(is_plain_part)
+}
+
+/// The link to `path` in the build's folder.
+pub fn of(path: &str) -> File {
+    File::built(format!("{}/aliases/{}", crate::run::OWN_FOLDER, fingerprint(path)))
+}
+
+/// Where `offcc __job` lists the headers of a job for the build tool, in a depfile of plain paths.
+pub fn report(depfile: &File) -> File {
+    depfile.with(".plain")
+}

@@ -1,0 +1,217 @@
+//! `CMakeLists.txt`, and the rules that it includes. Commands lie in files of arguments and awkward paths
+//! have aliases, so CMake's quoting, which differs between generators, meets little of the user's text.
+
+use std::path::Path;
+
+use super::rules::{self, AGAIN, Context, Export};
+use super::{alias, job_args};
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::graph::{File, Form, Job, Library, Link, Product};
+use crate::text::{fill, fingerprint, shell_line, unique};
+
+pub const MODULE: &str = include_str!("../../cmake/Offcc.cmake");
+
+const FILE_NAME: &str = "CMakeLists.txt";
+const FOLDER: &str = ".offcc-cmake";
+const OWN_FILES: &[&str] =
+    &[FILE_NAME, "CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "Makefile", "build.ninja"];
+/// A program may have one of these names, but its rule may not.
+const OWN_TARGETS: &[&str] = &["all", "clean", "help", "install", "package", "test"];
+
+pub fn export(context: &Context) -> Result<Export> {
+    rules::check_names(context.graph, "CMake", OWN_FILES)?;
+    check_folder(&context.folders.out)?;
+    let mut writer = Writer { context, export: Export::new(FILE_NAME, FOLDER) };
+    let values = [
+        ("HEAVY_JOBS", &*context.heavy_jobs.to_string()),
+        ("WATCHED", &writer.watched()),
+        ("JOBS", &context.graph.jobs.iter().map(|job| writer.command(job)).collect::<String>()),
+        (
+            "TARGETS",
+            &context
+                .graph
+                .products
+                .iter()
+                .map(|product| writer.targets(product))
+                .collect::<Result<String>>()?,
+        ),
+    ];
+    let mut export = writer.export;
+    export.files.insert("rules.cmake".into(), fill(include_str!("../../templates/rules.cmake"), &values));
+    export.links.insert("offcc".into(), context.offcc.clone());
+    export.text = fill(include_str!("../../templates/export.cmake"), &[("FOLDER", FOLDER), ("AGAIN", AGAIN)]);
+    Ok(export)
+}
+
+/// The aliases lie in this folder, so it can have none itself.
+fn check_folder(out: &Path) -> Result<()> {
+    let text = out.to_string_lossy();
+    match text.chars().find(|c| c.is_ascii() && !c.is_ascii_alphanumeric() && !"/_-+. @~,".contains(*c)) {
+        Some(c) => Err(Error::input(format!("CMake cannot express the `{c}` in the folder {text}"))
+            .help("export to another with --out-dir; the sources can stay where they are")),
+        None => Ok(()),
+    }
+}
+
+fn is_aliased(file: &File) -> bool {
+    !alias::is_plain(file.text()) || OWN_TARGETS.contains(&file.text())
+}
+
+struct Writer<'a> {
+    context: &'a Context<'a>,
+    export: Export,
+}
+
+impl Writer<'_> {
+    /// A path from outside the build, for use between quotes.
+    fn given(&mut self, path: &Path) -> String {
+        let text = path.to_string_lossy();
+        if alias::is_plain(&text) {
+            return text.into_owned();
+        }
+        let name = fingerprint(&text);
+        self.export.links.insert(name.clone(), path.to_owned());
+        format!("${{here}}/{name}")
+    }
+
+    fn files<'f>(&mut self, files: impl IntoIterator<Item = &'f File>) -> String {
+        let name = |file: &File| match file {
+            File::Given(_) => self.given(&self.context.folders.absolute(file)),
+            File::Built(path) if is_aliased(file) => format!("${{out}}/{}", alias::of(path).text()),
+            File::Built(path) => format!("${{out}}/{path}"),
+        };
+        quoted(unique(files.into_iter().map(name)))
+    }
+
+    fn watched(&mut self) -> String {
+        let (mut timed, mut listed) = (Vec::new(), Vec::new());
+        timed.extend(self.context.watched_files.iter().map(|path| self.given(path)));
+        for (folder, names) in &self.context.watched_folders {
+            // A folder's time changes whenever an editor saves a file in it, so its listing is the better
+            // sign. But CMake stores listings unescaped.
+            match names.iter().all(|name| alias::is_plain(name)) {
+                true => listed.push(format!("{}/[!.]*", self.given(folder))),
+                false => timed.push(self.given(folder)),
+            }
+        }
+        let globs = listed.iter().map(|glob| format!("file(GLOB listing CONFIGURE_DEPENDS \"{glob}\")\n"));
+        format!("set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS {})\n", quoted(timed))
+            + &globs.collect::<String>()
+    }
+
+    fn command(&mut self, job: &Job) -> String {
+        let aliased: Vec<&File> = job.outputs.iter().filter(|file| is_aliased(file)).collect();
+        let args = self.export.store(&job_args::write(job, self.context.folders, &aliased));
+        let comment =
+            job.to_string().replace(|c: char| !c.is_alphanumeric() && !"_-+./ :,()".contains(c), "?");
+        let mut text = format!("\nadd_custom_command(\n  OUTPUT {}\n", self.files(&job.outputs));
+        text += &format!("  COMMAND ${{job}} \"@${{here}}/{args}\"\n");
+        if !job.inputs.is_empty() {
+            text += &format!("  DEPENDS {}\n", self.files(&job.inputs));
+        }
+        if let Some(depfile) = &job.depfile {
+            text += &format!("  DEPFILE \"${{out}}/{}\"\n", alias::report(depfile).text());
+        }
+        if rules::is_heavy(job) {
+            text += "  JOB_POOL offcc_heavy\n";
+        }
+        text + &format!("  COMMENT \"{comment}\"\n  VERBATIM)\n")
+    }
+
+    fn targets(&mut self, product: &Product) -> Result<String> {
+        let Product { name, form, files, deps, usage, .. } = product;
+        // Under make, a rule that two targets share would run twice at once, unless one that both wait for has it.
+        let jobs = self.context.graph.jobs.iter().filter(|job| *job.subject.artifact == **name);
+        let outputs = self.files(jobs.map(|job| &job.outputs[0]));
+        let mut text = format!("\nadd_custom_target(offcc_{name} ALL DEPENDS {outputs})\n");
+        text.extend(deps.iter().map(|dep| format!("add_dependencies(offcc_{name} offcc_{dep})\n")));
+        let (kind, file) = match form {
+            Form::Program => ("PROGRAM", files[0].text()),
+            Form::Static => ("STATIC", files[0].text()),
+            Form::Shared => ("SHARED", files[0].text()),
+            Form::Images => ("INTERFACE", ""),
+        };
+        text += &format!("_offcc_import(\"{name}\" {kind} \"{file}\")\n");
+
+        let (mut folders, mut flags) = (Vec::new(), Vec::new());
+        for flag in &usage.compile {
+            match ["-I", "-isystem"].iter().find_map(|prefix| flag.strip_prefix(prefix)) {
+                Some(folder) if folder.starts_with('/') => folders.push(self.given(Path::new(folder))),
+                _ => flags.push(flag.as_str()),
+            }
+        }
+        if !folders.is_empty() {
+            text += &format!("_offcc_include(\"{name}\" {})\n", quoted(folders));
+        }
+        let options = if flags.is_empty() { vec![] } else { vec![format!("SHELL:{}", line(name, &flags)?)] };
+        for (property, items) in [("COMPILE_OPTIONS", options), ("LINK_LIBRARIES", self.link_items(product)?)]
+        {
+            if !items.is_empty() {
+                let items = quoted(items);
+                text += &format!(
+                    "set_property(TARGET offcc::{name} APPEND PROPERTY INTERFACE_{property} {items})\n"
+                );
+            }
+        }
+        Ok(text)
+    }
+
+    fn link_items(&mut self, product: &Product) -> Result<Vec<String>> {
+        let mut items = Vec::new();
+        // CMake leaves an item that starts with a dash as it is, so one item keeps a flag with its value.
+        for run in product.usage.links.chunk_by(|a, b| flag(a).is_some_and(|_| flag(b).is_some())) {
+            match &run[0] {
+                Link::Archive { file, .. } | Link::Shared(file) => {
+                    items.push(format!("${{out}}/{}", file.text()))
+                }
+                Link::Library(library) => items.push(self.library(&product.name, library)?),
+                Link::Flag(_) => {
+                    let words: Vec<&str> = run.iter().filter_map(flag).collect();
+                    let (files, flags) =
+                        words.split_at(words.iter().take_while(|word| !word.starts_with('-')).count());
+                    items.extend(files.iter().map(|file| self.given(&self.context.folders.root.join(file))));
+                    if let [first, ..] = flags {
+                        // The dash must stay outside the quotes.
+                        let words: Vec<&str> =
+                            [&first[1..]].into_iter().chain(flags[1..].iter().copied()).collect();
+                        items.push(format!("-{}", line(&product.name, &words)?));
+                    }
+                }
+            }
+        }
+        Ok(items)
+    }
+
+    fn library(&mut self, artifact: &str, library: &Library) -> Result<String> {
+        let Some(file) = &library.file else { return Ok(format!("-l{}", line(artifact, &[&library.name])?)) };
+        let (folder, name) = (self.given(file.parent().unwrap_or(file)), disk::file_name(file));
+        // CMake makes an rpath of the folder of each shared library that it is shown, even of a stub.
+        Ok(match alias::is_plain(name) && (library.is_static() || library.rpath.is_some()) {
+            true => format!("{folder}/{name}"),
+            false => format!("-L'{folder}' -l:{}", line(artifact, &[name])?),
+        })
+    }
+}
+
+fn flag(link: &Link) -> Option<&str> {
+    if let Link::Flag(flag) = link { Some(flag) } else { None }
+}
+
+fn quoted(items: Vec<String>) -> String {
+    items.iter().map(|item| format!("\"{item}\"")).collect::<Vec<_>>().join(" ")
+}
+
+/// Flags that CMake itself must pass to the users of `artifact`, as a shell's line for use between quotes.
+fn line(artifact: &str, words: &[&str]) -> Result<String> {
+    for word in words {
+        if let Some(part) =
+            [";", "[", "]", "\\", "$<", "$(", "\n", "\r"].iter().find(|part| word.contains(**part))
+        {
+            return Err(Error::input(format!("CMake cannot express the {part:?} in the flag {word:?}"))
+                .note(format!("offcc::{artifact} would hand it to the targets that link it"))
+                .help("put the flag in a response file, or use `offcc export ninja`"));
+        }
+    }
+    Ok(shell_line(words.iter().copied()).replace('\\', r"\\").replace('"', "\\\"").replace('$', "\\$"))
+}

@@ -1,0 +1,39 @@
+//! What programs from outside the build need in order to use a library.
+
+use super::planner::Planner;
+use super::{host, link};
+use crate::disk;
+use crate::graph::{File, Link, Usage};
+use crate::spec::ArtifactKind;
+use crate::text::unique;
+
+pub fn of(planner: &Planner) -> Usage {
+    let line = link::link_line(planner).into_iter();
+    let links = match planner.artifact.kind {
+        ArtifactKind::Static => open_below(planner)
+            .map(|file| Link::Archive { file: file.clone(), whole: false })
+            .chain(line)
+            .collect(),
+        // It holds its static libraries already, but its users may call the runtimes too.
+        ArtifactKind::Shared => {
+            line.filter(|link| matches!(link, Link::Shared(_) | Link::Library(_))).collect()
+        }
+        _ => return Usage::default(),
+    };
+    Usage { compile: compile_flags(planner), links }
+}
+
+pub fn compile_flags(planner: &Planner) -> Vec<String> {
+    let include = |folder| format!("-I{}", disk::tidy(&planner.facts.root.join(folder)).display());
+    let flags = host::with_dependencies(planner).flat_map(|each| {
+        each.settings.include.iter().map(include).chain(each.toolchains.iter().flat_map(host::toolkit_flags))
+    });
+    [unique(flags), planner.artifact.package_flags.clone()].concat()
+}
+
+/// A vendor's driver that links a `later` library needs the device code of those below it too.
+pub fn open_below<'a>(planner: &Planner<'a>) -> impl Iterator<Item = &'a File> + use<'a> {
+    let (relations, earlier) = (&planner.artifact.relations, planner.earlier);
+    let open = relations.opens.iter().filter(|_| relations.is_open);
+    open.filter_map(move |&index| earlier[index].files.first())
+}

@@ -1,0 +1,45 @@
+//! Exported rules under CMake 4.4 and Ninja 1.13.
+
+#[path = "../suite/rules/checks.rs"]
+mod checks;
+#[path = "../suite/rules/tools.rs"]
+#[allow(dead_code)]
+mod tools;
+
+use tools::Tool;
+
+use crate::fixtures::Toolchain;
+use crate::support::installed;
+
+fn newest() -> [Tool; 3] {
+    Tool::all_in(installed("matrix/cmake-4.4/bin"))
+}
+
+#[test]
+fn every_tool_makes_the_same_code_with_nvcc_and_hip() {
+    checks::same_code(Toolchain::Nvcc, &newest());
+    checks::same_code(Toolchain::Hip, &newest());
+}
+
+#[test]
+fn every_tool_makes_the_same_code_with_clang_cuda_and_openmp() {
+    checks::same_code(Toolchain::ClangCuda, &newest());
+    checks::same_code(Toolchain::OpenMp, &newest());
+}
+
+#[test]
+fn awkward_paths_and_defines_arrive_unchanged() {
+    (2..8).for_each(|seed| checks::awkward_text(seed, &newest()));
+}
+
+#[test]
+fn the_rules_follow_changes_and_no_more() {
+    newest().iter().for_each(checks::regeneration);
+    checks::early_cutoff(&newest()[..2]);
+}
+
+#[test]
+fn a_parent_project_uses_the_export_and_the_module() {
+    newest()[1..].iter().for_each(checks::subdirectory);
+    newest()[1..].iter().for_each(checks::module);
+}

@@ -1,0 +1,51 @@
+//! Exported rules and the CMake module, run by the real Ninja, make and CMake.
+
+mod checks;
+mod module;
+mod ninja;
+mod refusals;
+mod tools;
+
+use tools::Tool;
+
+use crate::fixtures::Toolchain;
+
+#[test]
+fn every_tool_makes_the_same_cuda_code() {
+    checks::same_code(Toolchain::Nvcc, &Tool::all());
+}
+
+#[test]
+fn every_tool_makes_the_same_hip_code() {
+    checks::same_code(Toolchain::Hip, &Tool::all());
+}
+
+#[test]
+fn every_tool_makes_the_same_openmp_code_and_it_runs() {
+    checks::same_code(Toolchain::OpenMp, &Tool::all());
+}
+
+#[test]
+fn awkward_paths_and_defines_arrive_unchanged() {
+    (0..2).for_each(|seed| checks::awkward_text(seed, &Tool::all()));
+}
+
+#[test]
+fn the_rules_follow_the_manifest_and_the_sources() {
+    Tool::all().iter().for_each(checks::regeneration);
+}
+
+#[test]
+fn an_unchanged_stage_stops_a_rebuild_under_ninja() {
+    checks::early_cutoff(&Tool::all()[..2]);
+}
+
+#[test]
+fn a_parent_project_links_the_exported_targets() {
+    Tool::all()[1..].iter().for_each(checks::subdirectory);
+}
+
+#[test]
+fn the_module_builds_across_folders_and_keeps_text() {
+    Tool::all()[1..].iter().for_each(checks::module);
+}

@@ -3,11 +3,20 @@ cmake_policy(VERSION 3.20...3.25)
 set(here "${CMAKE_CURRENT_LIST_DIR}")
 set(out "${CMAKE_CURRENT_BINARY_DIR}")
 
-set(job "${here}/offcc" __job)
-if(NOT CMAKE_GENERATOR MATCHES "Ninja")
-  # Only Ninja remembers that a rule ran and left its output alone.
-  list(APPEND job --touch)
+# CMake copies a link flag into Ninja's file without escaping it.
+set(dollar "$")
+if(CMAKE_GENERATOR MATCHES "Ninja")
+  set(dollar "$$")
 endif()
+
+# Sets `job` to the command for the rules of an artifact.
+function(_offcc_begin name)
+  set(job "${here}/offcc" __job)
+  if(NOT CMAKE_GENERATOR MATCHES "Ninja")
+    list(APPEND job --make "CMakeFiles/offcc_${name}.dir/compiler_depend.internal")
+  endif()
+  set(job "${job}" PARENT_SCOPE)
+endfunction()
 
 get_property(pools GLOBAL PROPERTY JOB_POOLS)
 if(NOT pools)
@@ -45,4 +54,4 @@ function(_offcc_include name)
   endforeach()
 endfunction()
 
-@WATCHED@@JOBS@@TARGETS@
+@WATCHED@@ARTIFACTS@

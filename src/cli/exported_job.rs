@@ -1,6 +1,6 @@
 //! `offcc __job`, which exported rules call from their build folder.
 //!
-//! `[--touch] (@FILE | ARG…)` runs a job, and `--export FILE` makes the export again.
+//! `[--make HEADER_CACHE] (@FILE | ARG…)` runs a job, and `--export FILE` makes the export again.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -16,7 +16,12 @@ use crate::run::process;
 pub fn run(args: &[String]) -> Result<()> {
     match args {
         [flag, file] if flag == "--export" => export::again(&stored(file)?),
-        [flag, args @ ..] if flag == "--touch" => run_job(args, true),
+        [flag, header_cache, args @ ..] if flag == "--make" => {
+            // CMake only ever adds to this list, and a header that is gone would rebuild its user every time.
+            // Without the list it reads the depfiles afresh.
+            disk::remove(Path::new(header_cache))?;
+            run_job(args, true)
+        }
         _ => run_job(args, false),
     }
 }

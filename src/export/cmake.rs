@@ -23,19 +23,11 @@ pub fn export(context: &Context) -> Result<Export> {
     rules::check_names(context.graph, "CMake", OWN_FILES)?;
     check_folder(&context.folders.out)?;
     let mut writer = Writer { context, export: Export::new(FILE_NAME, FOLDER) };
+    let artifacts: Result<String> = context.graph.products.iter().map(|each| writer.artifact(each)).collect();
     let values = [
         ("HEAVY_JOBS", &*context.heavy_jobs.to_string()),
         ("WATCHED", &writer.watched()),
-        ("JOBS", &context.graph.jobs.iter().map(|job| writer.command(job)).collect::<String>()),
-        (
-            "TARGETS",
-            &context
-                .graph
-                .products
-                .iter()
-                .map(|product| writer.targets(product))
-                .collect::<Result<String>>()?,
-        ),
+        ("ARTIFACTS", &artifacts?),
     ];
     let mut export = writer.export;
     export.files.insert("rules.cmake".into(), fill(include_str!("../../templates/rules.cmake"), &values));
@@ -119,12 +111,14 @@ impl Writer<'_> {
         text + &format!("  COMMENT \"{comment}\"\n  VERBATIM)\n")
     }
 
-    fn targets(&mut self, product: &Product) -> Result<String> {
+    fn artifact(&mut self, product: &Product) -> Result<String> {
         let Product { name, form, files, deps, usage, .. } = product;
-        // Under make, a rule that two targets share would run twice at once, unless one that both wait for has it.
         let jobs = self.context.graph.jobs.iter().filter(|job| *job.subject.artifact == **name);
+        let mut text = format!("\n_offcc_begin(\"{name}\")\n");
+        text.extend(jobs.clone().map(|job| self.command(job)));
+        // Make would run a rule that two targets share twice at once, so its own artifact asks for each.
         let outputs = self.files(jobs.map(|job| &job.outputs[0]));
-        let mut text = format!("\nadd_custom_target(offcc_{name} ALL DEPENDS {outputs})\n");
+        text += &format!("\nadd_custom_target(offcc_{name} ALL DEPENDS {outputs})\n");
         text.extend(deps.iter().map(|dep| format!("add_dependencies(offcc_{name} offcc_{dep})\n")));
         let (kind, file) = match form {
             Form::Program => ("PROGRAM", files[0].text()),
@@ -144,15 +138,15 @@ impl Writer<'_> {
         if !folders.is_empty() {
             text += &format!("_offcc_include(\"{name}\" {})\n", quoted(folders));
         }
-        let options = if flags.is_empty() { vec![] } else { vec![format!("SHELL:{}", line(name, &flags)?)] };
-        for (property, items) in [("COMPILE_OPTIONS", options), ("LINK_LIBRARIES", self.link_items(product)?)]
-        {
-            if !items.is_empty() {
-                let items = quoted(items);
-                text += &format!(
-                    "set_property(TARGET offcc::{name} APPEND PROPERTY INTERFACE_{property} {items})\n"
-                );
-            }
+        let property = format!("set_property(TARGET offcc::{name} APPEND PROPERTY INTERFACE");
+        if !flags.is_empty() {
+            text += &format!(
+                "{property}_COMPILE_OPTIONS \"SHELL:{}\")\n",
+                line(name, &flags)?.replace('$', "\\$")
+            );
+        }
+        if !usage.links.is_empty() {
+            text += &format!("{property}_LINK_LIBRARIES {})\n", quoted(self.link_items(product)?));
         }
         Ok(text)
     }
@@ -171,11 +165,9 @@ impl Writer<'_> {
                     let (files, flags) =
                         words.split_at(words.iter().take_while(|word| !word.starts_with('-')).count());
                     items.extend(files.iter().map(|file| self.given(&self.context.folders.root.join(file))));
-                    if let [first, ..] = flags {
-                        // The dash must stay outside the quotes.
-                        let words: Vec<&str> =
-                            [&first[1..]].into_iter().chain(flags[1..].iter().copied()).collect();
-                        items.push(format!("-{}", line(&product.name, &words)?));
+                    if !flags.is_empty() {
+                        // The dash must stand before any quote.
+                        items.push(format!("-{}", link_line(&product.name, flags)?.replacen('-', "", 1)));
                     }
                 }
             }
@@ -184,12 +176,14 @@ impl Writer<'_> {
     }
 
     fn library(&mut self, artifact: &str, library: &Library) -> Result<String> {
-        let Some(file) = &library.file else { return Ok(format!("-l{}", line(artifact, &[&library.name])?)) };
+        let Some(file) = &library.file else {
+            return Ok(format!("-l{}", link_line(artifact, &[&library.name])?));
+        };
         let (folder, name) = (self.given(file.parent().unwrap_or(file)), disk::file_name(file));
         // CMake makes an rpath of the folder of each shared library that it is shown, even of a stub.
         Ok(match alias::is_plain(name) && (library.is_static() || library.rpath.is_some()) {
             true => format!("{folder}/{name}"),
-            false => format!("-L'{folder}' -l:{}", line(artifact, &[name])?),
+            false => format!("-L'{folder}' -l:{}", link_line(artifact, &[name])?),
         })
     }
 }
@@ -203,6 +197,7 @@ fn quoted(items: Vec<String>) -> String {
 }
 
 /// Flags that CMake itself must pass to the users of `artifact`, as a shell's line for use between quotes.
+/// The caller escapes `$`.
 fn line(artifact: &str, words: &[&str]) -> Result<String> {
     for word in words {
         if let Some(part) =
@@ -213,5 +208,9 @@ fn line(artifact: &str, words: &[&str]) -> Result<String> {
                 .help("put the flag in a response file, or use `offcc export ninja`"));
         }
     }
-    Ok(shell_line(words.iter().copied()).replace('\\', r"\\").replace('"', "\\\"").replace('$', "\\$"))
+    Ok(shell_line(words.iter().copied()).replace('\\', r"\\").replace('"', "\\\""))
+}
+
+fn link_line(artifact: &str, words: &[&str]) -> Result<String> {
+    Ok(line(artifact, words)?.replace('$', "${dollar}"))
 }

@@ -38,7 +38,7 @@ pub fn same_code(toolchain: Toolchain, tools: &[Tool]) {
 
 const AWKWARD: &[&str] = &[
     " ", "$", ";", "#", ":", "'", "\"", "é", "日本", "%", "%/", "|", "&", "(", ")", "[", "]", "=", "@", ",",
-    "<", ">", "`", "~", "!", "^", "*", "?", "$$", "${out}", "$<1:x>", "$(x)", "@JOBS@", "--", "{", "}",
+    "<", ">", "`", "~", "!", "^", "*", "?", "$$", "${out}", "$<1:x>", "$(x)", "@BUILDS@", "--", "{", "}",
 ];
 
 /// A seeded source of awkward text, which uses every piece before it repeats one.

@@ -39,9 +39,9 @@ fn only_jobs_over_a_whole_artifact_wait_in_the_pool() {
 
 #[test]
 fn long_commands_go_through_files_that_outlive_a_clean() {
-    let project = Project::with(&[("main.c", "int main(void) { return D9999; }")]);
+    let project = Project::with(&[("main.c", "int main(void) { return D399; }")]);
     let manifest = |value: u32| {
-        let defines: Vec<String> = (0..10_000).map(|n| format!("D{n}={value}")).collect();
+        let defines: Vec<String> = (0..400).map(|n| format!("D{n}={value}{}", "+0".repeat(40))).collect();
         format!("[bin.x]\nsources = 'main.c'\ndefine = {defines:?}")
     };
     project.manifest(manifest(0)).offcc(&["export", "ninja"]).ok();

@@ -29,7 +29,7 @@ impl Tool {
     #[track_caller]
     pub fn export(&self, project: &Project, flags: &[&str]) {
         let (format, to) =
-            if self.generator.is_some() { ("cmake", "../the rules") } else { ("ninja", &*self.folder) };
+            if self.generator.is_some() { ("cmake", "../the rules @~,é") } else { ("ninja", &*self.folder) };
         let to = text(project.root().parent().unwrap().join(&to[3..]));
         project.offcc(&[&["export", format, "--out-dir", &to], flags].concat()).ok();
         if self.generator.is_some() {

@@ -45,13 +45,17 @@ function(_offcc_import name kind file)
   endif()
 endfunction()
 
-function(_offcc_include name)
-  foreach(folder IN LISTS ARGN)
-    # A compiler passes over a missing folder, but CMake stops at one.
-    if(IS_DIRECTORY "${folder}")
-      set_property(TARGET offcc::${name} APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${folder}")
-    endif()
-  endforeach()
+function(_offcc_include name option folder)
+  # A compiler passes over a missing folder, but CMake stops at one.
+  if(NOT IS_DIRECTORY "${folder}")
+    return()
+  endif()
+  set_property(TARGET offcc::${name} APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${folder}")
+  if(option MATCHES "^-isystem$")
+    set_property(TARGET offcc::${name} APPEND PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES "${folder}")
+  endif()
+  # Otherwise CMake takes the project's own headers for the system's too.
+  set_property(TARGET offcc::${name} PROPERTY SYSTEM OFF)
 endfunction()
 
 @WATCHED@@ARTIFACTS@

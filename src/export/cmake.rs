@@ -128,15 +128,15 @@ impl Writer<'_> {
         };
         text += &format!("_offcc_import(\"{name}\" {kind} \"{file}\")\n");
 
-        let (mut folders, mut flags) = (Vec::new(), Vec::new());
+        let mut flags = Vec::new();
         for flag in &usage.compile {
-            match ["-I", "-isystem"].iter().find_map(|prefix| flag.strip_prefix(prefix)) {
-                Some(folder) if folder.starts_with('/') => folders.push(self.given(Path::new(folder))),
+            match flag.find('/').map(|at| flag.split_at(at)) {
+                Some((option @ ("-I" | "-isystem"), folder)) => {
+                    let folder = self.given(Path::new(folder));
+                    text += &format!("_offcc_include(\"{name}\" {option} \"{folder}\")\n");
+                }
                 _ => flags.push(flag.as_str()),
             }
-        }
-        if !folders.is_empty() {
-            text += &format!("_offcc_include(\"{name}\" {})\n", quoted(folders));
         }
         let property = format!("set_property(TARGET offcc::{name} APPEND PROPERTY INTERFACE");
         if !flags.is_empty() {

@@ -1,20 +1,6 @@
 //! The projects in `examples/`, each copied to a temporary folder and used as its comments say.
 
-use crate::support::{Project, machine_code, repository, shared, text};
-
-pub fn example(name: &str) -> Project {
-    let (project, folder) = (Project::new(), repository().join("examples").join(name));
-    let is_source = |entry: &walkdir::DirEntry| entry.file_name() != "target" && entry.file_name() != "build";
-    for entry in walkdir::WalkDir::new(&folder).into_iter().filter_entry(is_source).map(Result::unwrap) {
-        if entry.file_type().is_file() {
-            let contents = std::fs::read_to_string(entry.path()).unwrap();
-            let contents = contents.replace("path = \"../..\"", &format!("path = {:?}", repository()));
-            project.write(entry.path().strip_prefix(&folder).unwrap(), contents);
-        }
-    }
-    project.share_lock_file();
-    project
-}
+use crate::support::{example, machine_code, shared, text};
 
 fn cargo_program(name: &str) -> String {
     text(shared("cargo/debug").join(name))

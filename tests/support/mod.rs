@@ -63,3 +63,18 @@ pub fn tool(name: &str) -> PathBuf {
 pub fn text(path: impl AsRef<Path>) -> String {
     path.as_ref().to_str().expect("a UTF-8 path").to_owned()
 }
+
+/// A copy of a project in `examples/`, which depends on this checkout.
+pub fn example(name: &str) -> Project {
+    let (project, folder) = (Project::new(), repository().join("examples").join(name));
+    let is_source = |entry: &walkdir::DirEntry| entry.file_name() != "target" && entry.file_name() != "build";
+    for entry in walkdir::WalkDir::new(&folder).into_iter().filter_entry(is_source).map(Result::unwrap) {
+        if entry.file_type().is_file() {
+            let contents = std::fs::read_to_string(entry.path()).unwrap();
+            let contents = contents.replace("path = \"../..\"", &format!("path = {:?}", repository()));
+            project.write(entry.path().strip_prefix(&folder).unwrap(), contents);
+        }
+    }
+    project.share_lock_file();
+    project
+}

@@ -1,7 +1,7 @@
 //! make and CMake, with offcc as their compiler.
 
 use super::{call, sources};
-use crate::examples::example;
+use crate::support::example;
 use crate::support::{OFFCC, Project, machine_code};
 
 #[test]

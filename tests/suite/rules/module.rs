@@ -2,7 +2,7 @@
 
 use super::checks::add_module;
 use super::tools::Tool;
-use crate::examples::example;
+use crate::support::example;
 use crate::support::{Project, machine_code};
 
 #[test]

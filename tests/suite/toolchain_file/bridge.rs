@@ -1,14 +1,13 @@
 //! Build scripts that build a CMake project and link what it installs.
 
-use super::checks::{example, lists};
-use crate::support::{Project, machine_code, repository, shared, text};
+use super::checks::lists;
+use crate::support::example;
+use crate::support::{Project, machine_code, shared};
 
 /// The example, under a name of its own, since all crates share a target folder.
 fn bridge(name: &str) -> Project {
     let project = example("cmake-bridge");
-    let manifest = project.read("Cargo.toml").replace("../..", &text(repository()));
-    project.write("Cargo.toml", manifest.replace("cmake-bridge", name));
-    project.write("Cargo.lock", std::fs::read(repository().join("Cargo.lock")).unwrap());
+    project.write("Cargo.toml", project.read("Cargo.toml").replace("cmake-bridge", name));
     project
 }
 

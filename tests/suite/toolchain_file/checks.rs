@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::{Project, Run, machine_code, repository, text};
+use crate::support::{Project, Run, example, machine_code, text};
 
 pub struct Cmake {
     pub program: PathBuf,
@@ -24,18 +24,6 @@ impl Cmake {
     pub fn build(&self, project: &Project, flags: &str) -> Run {
         self.build_with(project, "tools/gpu.cmake", &flags.split_whitespace().collect::<Vec<_>>())
     }
-}
-
-pub fn example(name: &str) -> Project {
-    let (project, folder) = (Project::new(), repository().join("examples").join(name));
-    let is_source =
-        |entry: &walkdir::DirEntry| !["build", "target"].iter().any(|made| entry.file_name() == *made);
-    for entry in walkdir::WalkDir::new(&folder).into_iter().filter_entry(is_source).map(Result::unwrap) {
-        if entry.file_type().is_file() {
-            project.write(entry.path().strip_prefix(&folder).unwrap(), std::fs::read(entry.path()).unwrap());
-        }
-    }
-    project
 }
 
 pub fn lists(project: &Project, languages: &str, body: &str) {

@@ -5,8 +5,17 @@ use crate::kit::{FIRST, Family, Kit, SCALE, SECOND, each, two_files};
 use crate::support::{installed, machine_code, shared, text, tool};
 
 impl Kit {
+    /// Old enough to be left to run its own stages.
+    fn nvcc_12_4() -> Self {
+        Self::nvcc_of_conda("12.4")
+    }
+
     fn nvcc_12_9() -> Self {
-        let root = installed("matrix/cuda-12.9");
+        Self::nvcc_of_conda("12.9")
+    }
+
+    fn nvcc_of_conda(version: &str) -> Self {
+        let root = installed(&format!("matrix/cuda-{version}"));
         Self::nvcc_at(&root, &root.join(format!("targets/{}-linux/lib", std::env::consts::ARCH)))
     }
 
@@ -69,7 +78,7 @@ impl Kit {
     }
 }
 
-each!(plain_equals_the_vendors_build: nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 clang_22_cuda_12_9 hip_22);
+each!(plain_equals_the_vendors_build: nvcc_12_4 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 clang_22_cuda_12_9 hip_22);
 fn plain_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Plain);
 }
@@ -79,7 +88,7 @@ fn rdc_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Rdc);
 }
 
-each!(lto_equals_the_vendors_build: nvcc_12_9 nvcc_13_5 hip_22);
+each!(lto_equals_the_vendors_build: nvcc_12_4 nvcc_12_9 nvcc_13_5 hip_22);
 fn lto_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Lto);
 }
@@ -96,7 +105,7 @@ fn ptx_links_for_a_newer_gpu(kit: &Kit) {
     checks::ptx_links_for_a_newer_gpu(kit, "lto = true");
 }
 
-each!(sealed_and_open_libraries_share_a_program: nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 hip_22);
+each!(sealed_and_open_libraries_share_a_program: nvcc_12_4 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 hip_22);
 fn sealed_and_open_libraries_share_a_program(kit: &Kit) {
     let manifest = "[lib.sealed]\nsources = [\"second.cu\", \"shift.cu\"]\nrdc = true\n\
                     [lib.open]\nsources = [\"scale.cu\"]\ndevice-link = \"later\"\n\

@@ -99,9 +99,15 @@ impl<'a> Call<'a> {
     }
 
     /// An image has no objects to keep PTX in, so its PTX comes from an LTO link for that architecture.
-    fn is_linked(&self, arch: &Arch) -> bool {
+    pub fn is_linked(&self, arch: &Arch) -> bool {
         let is_image = matches!(self.artifact.kind, ArtifactKind::Device(_));
         self.archs.machine.contains(arch) || is_image && self.artifact.settings.lto.value != Lto::Off
+    }
+
+    /// Without this flag, nvlink drops the kernels that only other objects, or Rust, will launch.
+    pub fn keeps_all_kernels(&self) -> Option<&'static str> {
+        (self.goal == Goal::DeviceLink && self.toolchain.cuda().version >= Version(11, 7))
+            .then_some("--ignore-host-info")
     }
 
     fn gencodes(&self) -> Vec<String> {
@@ -135,7 +141,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn args(&self) -> Vec<String> {
-        let (settings, toolchain, cuda) = (self.settings, self.toolchain, self.toolchain.cuda());
+        let (settings, toolchain) = (self.settings, self.toolchain);
         let mut args: Vec<&str> = match self.goal {
             Goal::Object if self.artifact.settings.rdc => vec!["-dc"],
             Goal::Object => vec!["-c"],
@@ -145,15 +151,11 @@ impl<'a> Call<'a> {
             Goal::DeviceLink if self.is_lto() => vec!["-dlink", "-dlto"],
             Goal::DeviceLink => vec!["-dlink"],
         };
-        // Otherwise nvlink drops the kernels that only other objects, or Rust, will launch.
-        args.extend(
-            (self.goal == Goal::DeviceLink && cuda.version >= Version(11, 7))
-                .then_some("-Xnvlink=--ignore-host-info"),
-        );
         args.extend(if settings.device_debug { Some("-G") } else { settings.debug.then_some("-lineinfo") });
         args.extend((settings.default_stream == Stream::PerThread).then_some("--default-stream=per-thread"));
         let mut args: Vec<String> = args.into_iter().map(String::from).collect();
         args.extend(["-ccbin".to_owned(), self.host_compiler().display().to_string()]);
+        args.extend(self.keeps_all_kernels().map(|flag| format!("-Xnvlink={flag}")));
         args.extend(self.gencodes());
         args.extend(settings.std_for(Language::Cxx).map(|std| format!("-std={}", std.replace("gnu", "c"))));
         let users =

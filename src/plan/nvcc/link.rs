@@ -18,72 +18,110 @@ pub struct Linked {
 }
 
 pub fn link(planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<Linked> {
-    let (call, stem) = (Call::link(planner.artifact), &inputs.stem);
-    let objects: Vec<File> =
+    let call = Call::link(planner.artifact);
+    let objects =
         inputs.units.iter().map(|unit| unit.object.clone()).chain(nvptx::static_libraries(planner)).collect();
-    let mut images = Images::default();
-    let (extra, reads) = toolkit_flags(planner, toolchain, &call);
-    let Some(script) = Script::of(planner, &call) else {
+    let (flags, reads) = toolkit_flags(planner, toolchain, &call);
+    let mut linker = Linker { call, inputs, objects, flags, reads, images: Images::default() };
+    let object = match Script::of(planner, &linker.call) {
+        Some(script) => linker.in_stages(planner, &script),
+        None => linker.whole(planner)?,
+    };
+    let mut images = linker.images;
+    images.cubins.retain(|(arch, _)| toolchain.archs.machine.contains(arch));
+    for (arch, cubin) in &images.cubins {
+        nvptx::keep_sass(planner, toolchain, &inputs.stem.for_arch(arch), cubin);
+    }
+    Ok(Linked { object, images })
+}
+
+struct Linker<'a> {
+    call: Call<'a>,
+    inputs: &'a Inputs,
+    objects: Vec<File>,
+    /// For every run of nvlink, with the files that they stand for.
+    flags: Vec<Arg>,
+    reads: Vec<File>,
+    images: Images,
+}
+
+fn is_nvvm_path(arg: &Arg) -> bool {
+    let (Arg::Text(text) | Arg::Path { prefix: text, .. }) = arg;
+    text.starts_with("-nvvmpath")
+}
+
+impl Linker<'_> {
+    fn in_stages(&mut self, planner: &mut Planner, script: &Script) -> File {
+        let (stem, host_flags) = (&self.inputs.stem, &["-fPIC".into()]);
+        let binding = Binding {
+            stem,
+            source: None,
+            host_flags,
+            defines: &[],
+            device_defines: &[],
+            objects: &self.objects,
+        };
+        let mut object = None;
+        for mut job in script.jobs(&binding) {
+            match job.kind {
+                Kind::DeviceLink => {
+                    job.args.retain(|arg| !is_nvvm_path(arg));
+                    job = job.args(&self.flags).reads(&self.reads);
+                    let lists = job.outputs.iter().filter(|file| file.text().ends_with(".reg.c"));
+                    self.images.registrations.extend(lists.cloned());
+                    add_images(planner, self.inputs, &job, self.call.is_lto(), &mut self.images);
+                }
+                Kind::HostCompile => {
+                    let merged = seal::merge_registrations(
+                        planner,
+                        &self.images.registrations,
+                        &stem.file(".dlink.reg.c"),
+                    );
+                    job = job.reads([&merged]);
+                }
+                _ => {}
+            }
+            object = Some(planner.add(job));
+        }
+        object.expect("a script has stages")
+    }
+
+    fn whole(&mut self, planner: &mut Planner) -> Result<File> {
+        let (call, stem, toolchain) = (&self.call, &self.inputs.stem, self.call.toolchain);
+        // nvlink warns of a second path, so it gets one only where nvcc's own leads nowhere.
+        let finds_nvvm =
+            toolchain.cuda().libnvvm.as_ref().is_some_and(|path| path.ends_with("nvvm/lib64/libnvvm.so"));
+        let needed = self.flags.iter().filter(|arg| !(finds_nvvm && is_nvvm_path(arg)));
         let job = Job::tool(Kind::DeviceLink, &stem.subject, toolchain.compiler_path())
             .args(call.args())
             .arg("-Xcompiler=-fPIC");
         let job = job
-            .args(extra.iter().flat_map(|arg| ["-Xnvlink".into(), arg.clone()]))
-            .inputs(&objects)
-            .reads(&reads);
+            .args(needed.flat_map(|arg| ["-Xnvlink".into(), arg.clone()]))
+            .inputs(&self.objects)
+            .reads(&self.reads);
         let job = job.to(&stem.file(Goal::DeviceLink.suffix())).reads(&call.tools()).in_out_dir();
         let object = planner.add(job.response(Response::Nvidia));
-        // The cubins stay inside nvcc, so those that are wanted alone take a link of their own.
-        for arch in &toolchain.archs.machine {
+        // The images stay inside nvcc, so those that are wanted alone take a link of their own.
+        for arch in toolchain.archs.passes().iter().filter(|arch| call.is_linked(arch)) {
             let stem = stem.for_arch(arch);
             let job = Job::tool(Kind::DeviceLink, &stem.subject, toolchain.cuda().tool("nvlink")?)
                 .arg(format!("--arch={arch}"));
             let job = job
                 .args(call.is_lto().then_some("-dlto"))
-                .args(&extra)
-                .arg("-lcudadevrt")
-                .inputs(&objects)
-                .reads(&reads);
-            let cubin = planner.add(job.to(&stem.file(".cubin")).in_out_dir().response(Response::Nvidia));
-            nvptx::keep_sass(planner, toolchain, &stem, &cubin);
-            images.cubins.push((arch.clone(), cubin));
+                .args(call.keeps_all_kernels())
+                .args(&self.flags)
+                .arg("-lcudadevrt");
+            let job = job
+                .inputs(&self.objects)
+                .reads(&self.reads)
+                .to(&stem.file(".cubin"))
+                .in_out_dir()
+                .response(Response::Nvidia);
+            add_images(planner, self.inputs, &job, call.is_lto(), &mut self.images);
+            planner.add(job);
         }
-        return Ok(Linked { object, images });
-    };
-
-    let mut object = None;
-    let binding = Binding {
-        stem,
-        source: None,
-        host_flags: &["-fPIC".into()],
-        defines: &[],
-        device_defines: &[],
-        objects: &objects,
-    };
-    for mut job in script.jobs(&binding) {
-        match job.kind {
-            Kind::DeviceLink => {
-                job.args.retain(|arg| !matches!(arg, Arg::Text(text) if text.starts_with("-nvvmpath")));
-                job = job.args(&extra).reads(&reads);
-                images
-                    .registrations
-                    .extend(job.outputs.iter().filter(|file| file.text().ends_with(".reg.c")).cloned());
-                add_images(planner, inputs, &job, call.is_lto(), &mut images);
-            }
-            Kind::HostCompile => {
-                let merged =
-                    seal::merge_registrations(planner, &images.registrations, &stem.file(".dlink.reg.c"));
-                job = job.reads([&merged]);
-            }
-            _ => {}
-        }
-        object = Some(planner.add(job));
+        Ok(object)
     }
-    images.cubins.retain(|(arch, _)| toolchain.archs.machine.contains(arch));
-    for (arch, cubin) in &images.cubins {
-        nvptx::keep_sass(planner, toolchain, &stem.for_arch(arch), cubin);
-    }
-    Ok(Linked { object: object.expect("a script has stages"), images })
 }
 
 /// Shows nvlink the libraries that nvcc's own paths miss in wheels and split toolkits.

@@ -187,6 +187,8 @@ impl Run {
         let words = std::iter::once(command.get_program()).chain(command.get_args());
         let line = words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ");
         let output = command.output().unwrap_or_else(|cause| panic!("cannot run {line}: {cause}"));
+        // Ninja and make cannot see an edit in the same tick of the file system's clock as their last output.
+        std::thread::sleep(std::time::Duration::from_millis(11));
         let lossy = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self {
             command: line,

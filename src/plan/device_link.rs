@@ -11,7 +11,7 @@ use crate::spec::arch::Arch;
 use crate::spec::{Lto, Model};
 use crate::text::Named;
 
-/// clang's own ThinLTO link fails for CUDA, and cannot reach the shared memory of OpenMP's GPU runtime.
+/// clang's own ThinLTO link fails for NVIDIA, and parts OpenMP's AMD kernels from their runtime's shared memory.
 pub fn check_lto(planner: &Planner, toolchain: &Toolchain) -> Result<()> {
     let lto = &planner.settings.lto;
     let lacks_thin =

@@ -146,3 +146,22 @@ fn ptx_that_the_driver_cannot_read_gets_a_warning() {
     project.plan(&["--arch", "sm_80"]).run.says(&["Test GPU", "PTX", "13.0", "12.4", "upgrade the driver"]);
     project.plan(&["--arch", "sm_90"]).run.never_says("would depend on PTX");
 }
+
+#[test]
+fn a_model_is_linked_for_what_the_overrides_give_all_its_files() {
+    let project = Project::with(&[("k.hip", ""), ("loop.cpp", "")]);
+    project.manifest(
+        "[lib.x]\nsources = ['k.hip', 'loop.cpp']\narch = 'gfx90a'\n\
+         [[lib.x.override]]\nmatch = 'loop.cpp'\nmodel = 'openmp'\narch = 'host'",
+    );
+    let plan = project.plan(&[]);
+    let links: Vec<_> = plan.of_kind("device-link").iter().map(|job| job.arch.as_deref()).collect();
+    assert_eq!(links, [Some("host")]);
+}
+
+#[test]
+fn clang_is_not_offered_an_architecture_that_only_its_back_end_has() {
+    let project = Project::with(&[("k.cu", "")]);
+    project.manifest("[lib.x]\nsources = 'k.cu'\ncompiler = 'clang'\narch = 'sm_100f'");
+    project.offcc(&["plan"]).exits(2).says(&["cannot build for sm_100f", "sm_100a", "offcc.toml:4"]);
+}

@@ -163,3 +163,8 @@ fn crlf_and_a_byte_order_mark_change_nothing() {
     let complaint = project.manifest(&wrong).offcc(&["build"]).exits(2).says(&["offcc.toml:7:1"]).stderr;
     assert_eq!(project.manifest(windows(&wrong)).offcc(&["build"]).exits(2).stderr, complaint);
 }
+
+#[test]
+fn an_invisible_character_is_named() {
+    library("arch\u{a0}= 'sm_80'").offcc(&["build"]).exits(2).says(&["invisible character", "u{a0}"]);
+}

@@ -136,3 +136,26 @@ fn hip_and_openmp_share_a_program() {
     assert_eq!(machine_code::archs(project.path("build/app")), ["gfx90a"; 2]);
     recorder::run(&project, "build/app").ran(&["first_kernel"]).run.says(&["loop=8"]);
 }
+
+#[test]
+fn sealing_leaves_a_shared_static_library_to_the_final_link() {
+    let source = |name: &str| {
+        format!("int helper(); __global__ void {name}_kernel() {{}} int {name}() {{ return helper(); }}")
+    };
+    let (left, right) = (source("left"), source("right"));
+    let project = crate::support::Project::with(&[
+        ("left.cu", &left),
+        ("right.cu", &right),
+        ("helper.cpp", "int helper() { return 2; }"),
+        ("main.cpp", "int left(), right(); int main() { return left() + right(); }"),
+    ]);
+    project.run("g++", &["-fPIC", "-c", "helper.cpp"]).ok();
+    project.run("ar", &["rcs", "libhelper.a", "helper.o"]).ok();
+    project.manifest(
+        "[defaults]\narch = 'sm_80'\nrdc = true\nlibs = 'helper'\nlib-dirs = '.'\n\
+         [lib.left]\nsources = 'left.cu'\n[lib.right]\nsources = 'right.cu'\n\
+         [bin.app]\nsources = 'main.cpp'\ndeps = ['left', 'right']",
+    );
+    project.build(&[]);
+    project.run("build/app", &[]).exits(4);
+}

@@ -8,6 +8,7 @@ mod kit;
 mod language;
 mod libraries;
 mod lto;
+mod openmp_images;
 mod ptx;
 mod save_temps;
 mod symbols;

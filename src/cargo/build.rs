@@ -14,7 +14,10 @@ use crate::spec::{
 ///
 /// Each method is named after the manifest's setting, or after `cc::Build`'s method where that has one.
 /// Paths start at the crate's folder. The target, and `opt_level` and `debug` for host code, follow Cargo. `OFFCC_*`
-/// variables win over what is set here.
+/// variables win over what is set here. A value that is given as text is spelt as in the manifest, and a wrong
+/// one is reported by `compile`, with its line in the script.
+///
+/// Clone a `Build` to give several libraries the same settings.
 #[derive(Clone, Debug, Default)]
 pub struct Build {
     assignments: Vec<Assignment>,
@@ -146,6 +149,12 @@ impl Build {
         self.set(Key::Include, folders.into_iter().map(|folder| folder.as_ref().display().to_string()))
     }
 
+    /// Calls [`flag`](Self::flag) for each flag.
+    #[track_caller]
+    pub fn flags(&mut self, flags: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
+        self.set(Key::Flags, flags.into_iter().map(|flag| flag.as_ref().to_owned()))
+    }
+
     /// Defines a macro, with a value or with `None`.
     #[track_caller]
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
@@ -199,7 +208,7 @@ impl Build {
         Artifact { name: Given::new(name, &Origin::caller()), kind, deps, assignments, overrides, call: None }
     }
 
-    /// Builds the static library `name`, and tells Cargo how to link it and when to build it again.
+    /// Builds the static library `name` in `$OUT_DIR`, and tells Cargo how to link it and when to build it again.
     /// On failure it prints the error and ends the script.
     #[track_caller]
     pub fn compile(&self, name: &str) {
@@ -207,6 +216,8 @@ impl Build {
     }
 
     /// [`compile`](Self::compile), which returns its error.
+    ///
+    /// Cargo is told what to watch after a failure too, so a script may go on without its GPU code.
     #[track_caller]
     pub fn try_compile(&self, name: &str) -> Result<(), Error> {
         script::compile(self.artifact(name, ArtifactKind::Static))

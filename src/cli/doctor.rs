@@ -143,8 +143,8 @@ fn to_json(prober: &Prober, settings: &Settings, entries: &[Entry]) -> Value {
             "rocm": toolchain.rocm.as_ref().map(|rocm| {
                 json!({ "root": rocm.root.to_string_lossy(), "version": rocm.hip.as_ref().map(|(version, _)| version.to_string()) })
             }),
-            "archs": toolchain.archs.names(),
-            "supported": supported.archs.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            "chosen_archs": toolchain.archs.names(),
+            "supported_archs": supported.archs.iter().map(ToString::to_string).collect::<Vec<_>>(),
             "reasons": toolchain.reasons,
         }),
     };

@@ -56,7 +56,7 @@ pub fn json(graph: &Graph, folders: &Folders) -> impl Iterator<Item = String> {
     };
     let products =
         graph.products.iter().map(|product| json!({ "name": product.name, "files": paths(&product.files) }));
-    let head = format!("{{\"version\":1,\n\"products\":{},\n\"jobs\":[", Value::from_iter(products));
+    let head = format!("{{\"version\":1,\n\"artifacts\":{},\n\"jobs\":[", Value::from_iter(products));
     let jobs = graph.jobs.iter().zip(graph.prerequisites()).map(job).enumerate();
     let lines = jobs.map(|(index, job)| format!("{}\n{job}", if index == 0 { "" } else { "," }));
     [head].into_iter().chain(lines).chain(["\n]}\n".to_owned()])

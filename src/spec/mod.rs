@@ -4,7 +4,7 @@ pub mod arch;
 pub mod call;
 mod deps;
 mod key;
-#[cfg(feature = "manifest")]
+#[cfg(feature = "cli")]
 pub mod manifest;
 mod origin;
 pub mod pgo;
@@ -60,7 +60,6 @@ pub struct Artifact {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(not(feature = "manifest"), allow(dead_code))]
 pub enum ArtifactKind {
     Program,
     Static,

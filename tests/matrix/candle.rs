@@ -1,8 +1,8 @@
-//! Real kernels, from the `candle-kernels` crate, through `compile_device`.
+//! Real kernels, from the `candle-kernels` crate.
 
 use std::fs;
 
-use crate::support::{Project, cuda_tool, installed, repository, text};
+use crate::support::{Project, cuda_tool, installed, machine_code, repository, text};
 
 const BUILD_SCRIPT: &str = r#"fn main() {
     offcc::Build::new()
@@ -61,4 +61,25 @@ fn its_ptx_equals_nvccs_own() {
         assert_eq!(ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs), None, "in {stem}");
         assert_eq!(ours.len(), theirs.len(), "in {stem}");
     }
+}
+
+#[test]
+fn the_whole_crate_is_ported_with_a_short_build_script() {
+    let mut project = Project::new();
+    project.env("OFFCC_CACHE_DIR", "").env("OFFCC_CACHE_SIZE", "");
+    let run = project.run(repository().join("scripts/port-candle"), &["port"]).ok();
+    run.says(&["linked 50 launchers, and 11 PTX modules"]);
+
+    assert!(project.read("port/candle-kernels/build.rs").lines().count() <= 25);
+    project
+        .run("diff", &["-r", &text(installed("matrix/candle-kernels/src")), "port/candle-kernels/src"])
+        .ok();
+    let pattern = project.path("port/target/debug/build/candle-kernels-*/out/libmoe.a");
+    let library = glob::glob(&text(pattern)).unwrap().next().unwrap().unwrap();
+    assert_eq!(project.run("ar", &["t", &text(&library)]).ok().stdout.lines().count(), 26 - 11 + 1);
+    assert_eq!(machine_code::archs(library), ["sm_80", "sm_90"]);
+    project
+        .cargo(&["build", "-v", "--manifest-path=port/Cargo.toml", "--target-dir=port/target"])
+        .ok()
+        .never_says("Compiling");
 }

@@ -16,6 +16,7 @@ mod kit;
 mod candle;
 mod check;
 mod inspect;
+mod installing;
 mod launcher;
 mod lazy;
 mod mpi;

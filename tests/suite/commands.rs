@@ -75,8 +75,8 @@ fn a_plan_has_a_job_for_each_source_architecture_and_stage() {
         assert_eq!(subjects, [("k.cu", "sm_80"), ("k.cu", "sm_90"), ("l.cu", "sm_80"), ("l.cu", "sm_90")]);
     }
     assert_eq!(plan.of_kind("host-compile").len(), 2);
-    assert_eq!((&plan.json["version"], &plan.json["products"][0]["name"]), (&1.into(), &"k".into()));
-    assert!(plan.json["products"][0]["files"].to_string().contains("libk.a"));
+    assert_eq!((&plan.json["version"], &plan.json["artifacts"][0]["name"]), (&1.into(), &"k".into()));
+    assert!(plan.json["artifacts"][0]["files"].to_string().contains("libk.a"));
     assert!(!project.exists("build"), "a plan builds nothing");
 }
 
@@ -136,7 +136,7 @@ fn doctor_chooses_a_working_set_with_no_manifest_and_no_flag() {
             "{toolchain}"
         );
         assert!(
-            ["archs", "supported", "reasons"].iter().all(|list| toolchain[list][0].is_string()),
+            ["chosen_archs", "supported_archs", "reasons"].iter().all(|list| toolchain[list][0].is_string()),
             "{toolchain}"
         );
     }

@@ -1,0 +1,82 @@
+//! offcc as a stranger gets it: from its package or from a Git repository, with no checkout at hand.
+
+use crate::support::{Project, example, installed, machine_code, repository, shared, text};
+
+const PACKAGE: &str = concat!("offcc-", env!("CARGO_PKG_VERSION"));
+
+/// A project whose folder `PACKAGE` holds what `cargo package` would publish.
+fn packaged() -> Project {
+    let project = Project::new();
+    let manifest = text(repository().join("Cargo.toml"));
+    let options = ["--allow-dirty", "--no-verify", "--target-dir=packed"];
+    project.cargo(&[&["package", "--manifest-path", &manifest], &options[..]].concat()).ok();
+    // tar's `-m` drops the package's fixed times, by which Cargo would take an earlier build for fresh.
+    project.run("tar", &["-xmzf", &format!("packed/package/{PACKAGE}.crate")]).ok();
+    project
+}
+
+/// A Git repository of the working tree, and its URL.
+fn committed() -> (Project, String) {
+    let project = Project::new();
+    let git = |args: &[&str]| project.run("git", args).ok();
+    git(&["init", "--quiet"]);
+    git(&["--work-tree", &text(repository()), "add", "--all"]);
+    git(&["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--no-gpg-sign", "-m", "All"]);
+    let url = format!("file://{}", project.root().display());
+    (project, url)
+}
+
+/// Installs the command from `source`, removes `origin`, and has the command do its main jobs.
+fn assert_installs(origin: Project, source: &[&str]) {
+    let mut project = example("heat");
+    let options = ["install", "--debug", "--locked", "--root=installed"];
+    project.run(env!("CARGO"), &[&options[..], source].concat()).ok();
+    drop(origin);
+    project.first_on_path("installed/bin");
+    let offcc = |args: &[&str]| project.run("installed/bin/offcc", args).ok();
+
+    offcc(&["run"]).says(&["heat: ok, 6300 updates ran on a device"]);
+    offcc(&["build", "--arch=sm_80,gfx90a"]);
+    assert_eq!(machine_code::archs(project.path("build/heat")), ["gfx90a", "sm_80"]);
+    offcc(&["export", "cmake-module", "-o", "Offcc.cmake"]);
+    assert!(project.read("Offcc.cmake").contains("function(offcc_add_library"));
+    offcc(&["export", "ninja", "--out-dir=rules"]);
+    project.run("ninja", &["-C", "rules"]).ok();
+    project.run("rules/heat", &[]).ok().says(&["heat: ok"]);
+}
+
+/// The example crate, with `source` in place of its path to the checkout.
+fn dependent(name: &str, source: &str) -> Project {
+    let project = example("heat-crate");
+    let manifest = project.read("Cargo.toml").replace(&format!("path = {:?}", repository()), source);
+    assert!(manifest.contains(source));
+    project.write("Cargo.toml", manifest.replace("heat-crate", name) + "\n[lib]\nname = \"heat_crate\"\n");
+    project
+}
+
+#[test]
+fn the_package_serves_a_crate_and_installs() {
+    let package = packaged();
+    let folder = text(package.path(PACKAGE));
+    dependent("from-package", &format!("path = {folder:?}")).cargo(&["run"]).ok().says(&["heat: ok"]);
+    assert_installs(package, &["--path", &folder]);
+}
+
+#[test]
+fn a_git_repository_serves_a_crate_and_installs() {
+    let (origin, url) = committed();
+    // Cargo does not clone under `--offline`, even from a file.
+    dependent("from-git", &format!("git = {url:?}")).run(env!("CARGO"), &["run"]).ok().says(&["heat: ok"]);
+    assert_installs(origin, &["--git", &url, "offcc"]);
+}
+
+#[test]
+fn the_package_builds_with_the_oldest_rust_that_it_claims() {
+    let mut package = packaged();
+    package.first_on_path(installed("matrix/oldest-rust/bin")).env("CARGO_TARGET_DIR", shared("oldest-rust"));
+    package.env("RUSTC", installed("matrix/oldest-rust/bin/rustc"));
+    let claimed = concat!("rustc ", env!("CARGO_PKG_RUST_VERSION"), ".");
+    package.run("rustc", &["--version"]).ok().says(&[claimed]);
+    let manifest = format!("--manifest-path={PACKAGE}/Cargo.toml");
+    package.run("cargo", &["check", "--locked", "--all-features", &manifest]).ok();
+}

@@ -183,7 +183,9 @@ impl Machine {
     /// Programs on `PATH` named `name-VERSION`, the highest version of each folder first.
     pub fn versioned(&self, name: &str) -> Vec<PathBuf> {
         let prefix = format!("{name}-");
-        let is_version = |path: &PathBuf| disk::file_name(path)[prefix.len()..].parse::<u32>().is_ok();
+        let is_version = |path: &PathBuf| {
+            disk::file_name(path).strip_prefix(&prefix).is_some_and(|rest| rest.parse::<u32>().is_ok())
+        };
         self.var_paths("PATH")
             .iter()
             .flat_map(|folder| self.list(folder, &prefix))

@@ -168,3 +168,11 @@ fn crlf_and_a_byte_order_mark_change_nothing() {
 fn an_invisible_character_is_named() {
     library("arch\u{a0}= 'sm_80'").offcc(&["build"]).exits(2).says(&["invisible character", "u{a0}"]);
 }
+
+#[test]
+fn a_name_on_path_that_is_not_text_is_passed_over() {
+    let mut project = Project::new();
+    let name: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(b"tools/clang-\xff");
+    project.write(name, "");
+    project.first_on_path("tools").offcc(&["doctor"]).ok().says(&["clangs"]);
+}

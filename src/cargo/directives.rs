@@ -6,9 +6,8 @@ use std::time::UNIX_EPOCH;
 
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::{Folders, Library, Link};
+use crate::graph::{Folders, Library, Link, OWN_FOLDER};
 use crate::probe::Seen;
-use crate::run::OWN_FOLDER;
 use crate::text::fingerprint;
 
 /// Cargo reads a line at a time, so a line break in a value would start a directive of its own.

@@ -11,10 +11,9 @@ use std::sync::Mutex;
 use super::directives;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::Folders;
+use crate::graph::{Folders, OWN_FOLDER};
 use crate::probe::Machine;
 use crate::probe::facts::Facts;
-use crate::run::OWN_FOLDER;
 use crate::spec::{Artifact, ArtifactKind, Assignment, DeviceLink, Given, Key, Origin, Runtime};
 use crate::text::Named;
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::{directives, images, metadata, shadows};
 use crate::driver;
 use crate::error::{Error, Result};
-use crate::graph::Job;
+use crate::graph::{Job, OWN_FOLDER};
 use crate::probe::{Machine, Prober, Target};
-use crate::run::{OWN_FOLDER, Options, Reason, Reporter};
+use crate::run::{Options, Reason, Reporter};
 use crate::spec::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings, Spec};
 
 pub struct Script {

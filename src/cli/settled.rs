@@ -10,9 +10,9 @@ use super::project::Project;
 use crate::cache::{Fields, Key};
 use crate::disk::{self, Stamp};
 use crate::driver::Prepared;
-use crate::graph::File;
+use crate::graph::{File, OWN_FOLDER};
 use crate::probe::Machine;
-use crate::run::{self, OWN_FOLDER};
+use crate::run;
 
 /// They decide which GPUs are found. So does `/dev`, which changes when one comes or goes.
 const GPU_VARIABLES: &[&str] = &["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"];

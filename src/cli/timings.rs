@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::disk;
 use crate::error::Result;
-use crate::graph::{Cwd, File, Folders, Graph};
-use crate::run::{OWN_FOLDER, Span};
+use crate::graph::{Cwd, File, Folders, Graph, OWN_FOLDER};
+use crate::run::Span;
 use crate::text::size;
 
 const SLOWEST: usize = 10;

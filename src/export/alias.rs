@@ -1,7 +1,7 @@
 //! Make, CMake and the readers of depfiles each give up on different characters. All of them follow
 //! symbolic links, so a file with an awkward path is watched through a link with a plain one.
 
-use crate::graph::File;
+use crate::graph::{File, OWN_FOLDER};
 use crate::text::fingerprint;
 
 /// Whether every build tool takes `path` as it is.
@@ -24,7 +24,7 @@ pub fn slashed(path: &std::path::Path) -> String {
 
 /// The link to `path` in the build's folder.
 pub fn of(path: &str) -> File {
-    File::built(format!("{}/aliases/{}", crate::run::OWN_FOLDER, fingerprint(path)))
+    File::built(format!("{OWN_FOLDER}/aliases/{}", fingerprint(path)))
 }
 
 /// Where `offcc __job` lists the headers of a job for the build tool, in a depfile of plain paths.

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::text::Text;
 
+/// offcc's own folder in the output folder.
+pub const OWN_FOLDER: &str = ".offcc";
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum File {
     /// A source, tool or folder that the build does not make: absolute, or relative to the project.

@@ -7,7 +7,7 @@ mod launcher;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub use file::{Arg, Cwd, File, Folders};
+pub use file::{Arg, Cwd, File, Folders, OWN_FOLDER};
 pub use job::{Action, Editor, Env, Job, Kind, Response, Sharing, Step, Subject};
 pub use launcher::Launcher;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::portable;
 use super::precompile::Candidate;
 use super::unit::Unit;
-use crate::graph::{Action, Env, File, Image, Job, Kind, Link, Step, Subject};
+use crate::graph::{Action, Env, File, Image, Job, Kind, Link, OWN_FOLDER, Step, Subject};
 use crate::probe::facts::{ArtifactFacts, Facts, Query};
 use crate::spec::{ArtifactKind, Settings};
 use crate::text::fingerprint;
@@ -83,7 +83,10 @@ impl<'a> Planner<'a> {
         notices: &'a mut Vec<String>,
     ) -> Self {
         let (name, settings) = (&artifact.name.value, &artifact.settings);
-        let folder = format!("{}/{}", if settings.save_temps { "temps" } else { ".offcc/work" }, plain(name));
+        let folder = match settings.save_temps {
+            true => format!("temps/{}", plain(name)),
+            false => format!("{OWN_FOLDER}/work/{}", plain(name)),
+        };
         // A compiler-style call has the whole output folder to itself.
         let folder = if artifact.call.is_some() { ".".to_owned() } else { folder };
         let subject = Subject { artifact: name.as_str().into(), ..Subject::default() };
@@ -177,7 +180,8 @@ impl<'a> Planner<'a> {
     /// folder, and the file that stands for it among inputs.
     pub fn view(&mut self, name: &str, links: &[(String, &Path)]) -> (File, File) {
         // Artifacts share it, so that their flags can be the same.
-        let folder = File::built(format!(".offcc/work/.{name}-{}", &fingerprint(&format!("{links:?}"))[..8]));
+        let folder =
+            File::built(format!("{OWN_FOLDER}/work/.{name}-{}", &fingerprint(&format!("{links:?}"))[..8]));
         let job = Job::step(Kind::Generate, &self.subject, Step::Symlinks).output(&folder.with("/links.txt"));
         let pairs = links.iter().flat_map(|(name, target)| [name.clone(), target.display().to_string()]);
         (folder, self.add_once(job.args(pairs)))

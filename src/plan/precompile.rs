@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use crate::graph::{Arg, Cwd, File, Job, Kind, Response, Subject};
+use crate::graph::{Arg, Cwd, File, Job, Kind, OWN_FOLDER, Response, Subject};
 use crate::probe::builder::NULL;
 use crate::spec::Model;
 use crate::text::fingerprint;
@@ -111,8 +111,10 @@ struct Headers {
 impl Headers {
     fn of(user: &Job, candidate: &Candidate) -> Self {
         let (args, inputs) = (&user.args[..candidate.args], &user.inputs[..candidate.inputs]);
-        let folder =
-            File::built(format!(".offcc/work/.headers/{}", fingerprint(&format!("{inputs:?}{args:?}"))));
+        let folder = File::built(format!(
+            "{OWN_FOLDER}/work/.headers/{}",
+            fingerprint(&format!("{inputs:?}{args:?}"))
+        ));
         let subject = Subject { source: None, ..user.subject.clone() };
         let job = |action: &[&str], name: &str| {
             let job = Job::tool(Kind::Precompile, &subject, inputs[0].text()).reads(&inputs[1..]);

@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 use super::Machine;
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::graph::OWN_FOLDER;
 use crate::spec::{Given, Language, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -185,7 +186,7 @@ fn walk(
     let is_output = |path: &Path| {
         path == out
             || path == out.join("temps")
-            || ["CACHEDIR.TAG", ".offcc"].iter().any(|mark| path.join(mark).exists())
+            || ["CACHEDIR.TAG", OWN_FOLDER].iter().any(|mark| path.join(mark).exists())
             // CMake's build folders hold sources of its own.
             || path.ends_with("CMakeFiles")
             || path.join("CMakeFiles").exists() && !path.join("CMakeLists.txt").exists()

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::folder::{self, Fence};
 use super::state::State;
-use super::{OWN_FOLDER, Reporter, state_path};
+use super::{Reporter, state_path};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::File;
+use crate::graph::{File, OWN_FOLDER};
 
 /// Gives the number of files.
 pub fn clean(out: &Path, reporter: &mut dyn Reporter) -> Result<usize> {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::{OWN_FOLDER, Reporter};
+use super::Reporter;
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result};
-use crate::graph::{Action, File, Folders, Graph, Job, Kind};
+use crate::graph::{Action, File, Folders, Graph, Job, Kind, OWN_FOLDER};
 
 /// One build at a time in an output folder. The lock ends with the file, or with the process.
 pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<fs::File> {

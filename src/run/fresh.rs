@@ -17,7 +17,7 @@ use super::reason::Reason;
 use super::state::{Record, State, TextId, Version, VersionId};
 use crate::disk::{Stamp, nanoseconds};
 use crate::error::Result;
-use crate::graph::{Action, Arg, Cwd, File, Job};
+use crate::graph::{Action, Arg, Cwd, File, Job, OWN_FOLDER};
 
 pub struct Freshness<'a> {
     pub files: Files<'a>,
@@ -299,7 +299,7 @@ impl<'a> Freshness<'a> {
         let out = self.files.folders.relative(&File::built(""), job.cwd);
         match file.text().strip_prefix(&out).filter(|path| !path.starts_with('/')).map(File::built) {
             Some(built) if job.inputs.contains(&built) => None,
-            Some(built) if built.text().starts_with(super::OWN_FOLDER) => Some(built),
+            Some(built) if built.text().starts_with(OWN_FOLDER) => Some(built),
             _ => Some(file.clone()),
         }
     }

@@ -37,10 +37,7 @@ use crate::cache::Cache;
 use crate::children::{Group, Usage};
 use crate::disk::Stamp;
 use crate::error::{Error, Result};
-use crate::graph::{File, Folders, Graph, Job};
-
-/// offcc's own folder in the output folder.
-pub const OWN_FOLDER: &str = ".offcc";
+use crate::graph::{File, Folders, Graph, Job, OWN_FOLDER};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {

@@ -13,10 +13,10 @@ use super::queue::{Choice, Need, Place, Queue, Room};
 use super::reuse::Reuse;
 use super::slots::Slots;
 use super::worker::{self, Ended};
-use super::{Failure, OWN_FOLDER, Options, Outcome, Reason, Reporter, launch};
+use super::{Failure, Options, Outcome, Reason, Reporter, launch};
 use crate::children::Group;
 use crate::error::{Error, Result, Shortage};
-use crate::graph::{Folders, Graph};
+use crate::graph::{Folders, Graph, OWN_FOLDER};
 use crate::memory::Memory;
 
 const REMOTE_JOBS: usize = 64;

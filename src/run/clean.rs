@@ -70,13 +70,13 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// The lock goes last, because from then on a new build may start.
 fn remove_own_folder(own: &Path) -> Result<()> {
-    for path in entries(own).filter(|path| !path.ends_with("lock")) {
+    for path in entries(own).filter(|path| !path.ends_with(folder::LOCK)) {
         match path.is_dir() && !path.is_symlink() {
             true => fs::remove_dir_all(&path).map_err(Error::io("remove", &path))?,
             false => disk::remove(&path)?,
         }
     }
-    disk::remove(&own.join("lock"))?;
+    disk::remove(&own.join(folder::LOCK))?;
     let _ = fs::remove_dir(own);
     Ok(())
 }

@@ -9,10 +9,13 @@ use crate::disk::{self, Stamp};
 use crate::error::{Error, Result};
 use crate::graph::{Action, File, Folders, Graph, Job, Kind, OWN_FOLDER};
 
+/// In offcc's own folder.
+pub const LOCK: &str = "lock";
+
 /// One build at a time in an output folder. The lock ends with the file, or with the process.
 pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<fs::File> {
     let own = out.join(OWN_FOLDER);
-    let path = own.join("lock");
+    let path = own.join(LOCK);
     [&own, &path].into_iter().try_for_each(|path| refuse_link(path))?;
     let mut has_waited = false;
     loop {
@@ -31,6 +34,12 @@ pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<fs::File> {
             return Ok(file);
         }
     }
+}
+
+/// Whether a build is going on in `out`.
+#[cfg(feature = "cli")]
+pub fn is_busy(out: &Path) -> bool {
+    fs::File::open(out.join(OWN_FOLDER).join(LOCK)).is_ok_and(|file| file.try_lock_shared().is_err())
 }
 
 #[cfg(unix)]

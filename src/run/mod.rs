@@ -28,6 +28,8 @@ use std::time::Instant;
 
 #[cfg(feature = "cli")]
 pub use clean::clean;
+#[cfg(feature = "cli")]
+pub use folder::is_busy;
 pub use reason::Reason;
 #[cfg(feature = "cli")]
 pub use slots::jobserver;
@@ -122,10 +124,4 @@ pub fn run(
 
 fn state_path(out: &Path) -> PathBuf {
     out.join(OWN_FOLDER).join("state")
-}
-
-/// Whether a build is going on in `out`.
-#[cfg(feature = "cli")]
-pub fn is_busy(out: &Path) -> bool {
-    std::fs::File::open(out.join(OWN_FOLDER).join("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
 }

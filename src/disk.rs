@@ -137,6 +137,15 @@ impl Stamp {
         Some(Self { size: metadata.len(), inode, modified, changed })
     }
 
+    pub fn encode(&self) -> [[u8; 8]; 4] {
+        [self.size, self.inode, self.modified, self.changed].map(u64::to_le_bytes)
+    }
+
+    pub fn decode(numbers: [[u8; 8]; 4]) -> Self {
+        let [size, inode, modified, changed] = numbers.map(u64::from_le_bytes);
+        Self { size, inode, modified, changed }
+    }
+
     /// Whether a write at `time` could fall into the same tick of the file system's clock, and so leave the stamp
     /// as it is.
     pub fn is_racy(&self, time: std::time::SystemTime) -> bool {

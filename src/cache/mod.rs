@@ -1,14 +1,16 @@
 //! What builds keep for each other outside their output folders.
 
+pub mod checked;
 mod fields;
 mod ledger;
 mod store;
 
 use std::path::{Path, PathBuf};
 
+pub use checked::Key;
 pub use fields::Fields;
 use ledger::Ledger;
-pub use store::{Key, Store};
+pub use store::Store;
 
 pub const DEFAULT_LIMIT: u64 = 10 << 30;
 

@@ -4,15 +4,13 @@
 //! no lock, and a damaged or misplaced entry is only a miss.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
-use super::Ledger;
+use super::{Key, Ledger, checked};
 use crate::error::{Error, Result};
-
-pub type Key = blake3::Hash;
 
 /// A file that is still being written is never this old, so its writer was killed.
 const ABANDONED: Duration = Duration::from_secs(3600);
@@ -34,30 +32,23 @@ pub(super) fn open_plain(path: &Path) -> Option<File> {
     path.symlink_metadata().ok()?.is_file().then(|| File::open(path).ok())?
 }
 
-fn checksum(key: &Key, contents: &[u8]) -> Key {
-    blake3::keyed_hash(key.as_bytes(), contents)
-}
-
 impl Store {
     pub(super) fn new(folder: PathBuf, limit: u64) -> Self {
         Self { folder, limit }
     }
 
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
-        let mut file = open_plain(&self.folder.join(&*key.to_hex()))?;
-        let (mut sum, mut contents) = ([0; blake3::OUT_LEN], Vec::new());
-        file.read_exact(&mut sum).and_then(|()| file.read_to_end(&mut contents)).ok()?;
-        (checksum(key, &contents) == sum).then(|| {
-            // Eviction goes by this time. A read-only cache still serves.
-            let _ = file.set_modified(SystemTime::now());
-            contents
-        })
+        let file = open_plain(&self.folder.join(&*key.to_hex()))?;
+        let contents = checked::read(&file, key)?;
+        // Eviction goes by this time. A read-only cache still serves.
+        let _ = file.set_modified(SystemTime::now());
+        Some(contents)
     }
 
     /// Stores `contents`, unless they alone are over the limit.
     pub fn put(&self, key: &Key, contents: &[u8]) -> Result<()> {
         static WRITES: AtomicU64 = AtomicU64::new(0);
-        let size = (contents.len() + blake3::OUT_LEN) as u64;
+        let size = (contents.len() + checked::OVERHEAD) as u64;
         if size > self.limit {
             return Ok(());
         }
@@ -65,10 +56,7 @@ impl Store {
         let path = self.folder.join(&*key.to_hex());
         let number = WRITES.fetch_add(1, Ordering::Relaxed);
         let partial = path.with_extension(format!("{}-{number}.partial", std::process::id()));
-        let write = |mut file: File| {
-            file.write_all(checksum(key, contents).as_bytes())?;
-            file.write_all(contents)
-        };
+        let write = |file| checked::write(file, key, contents);
         File::create_new(&partial).and_then(write).and_then(|()| fs::rename(&partial, &path)).map_err(
             |cause| {
                 let _ = fs::remove_file(&partial);

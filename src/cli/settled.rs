@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::project::Project;
-use crate::cache::{Fields, Key};
+use crate::cache::{Fields, Key, checked};
 use crate::disk::{self, Stamp};
 use crate::driver::Prepared;
 use crate::graph::{File, OWN_FOLDER};
@@ -32,11 +32,6 @@ pub struct Told {
     pub program: String,
 }
 
-fn stamp_bytes(stamp: Option<Stamp>) -> [[u8; 8]; 4] {
-    let Stamp { size, inode, modified, changed } = stamp.unwrap_or_default();
-    [size, inode, modified, changed].map(u64::to_le_bytes)
-}
-
 fn setting(name: &str) -> String {
     format!("{name}={}", Machine::untracked_var(name).unwrap_or_default())
 }
@@ -51,15 +46,16 @@ impl Settled {
 
     /// What the last build told, if another would do nothing.
     pub fn check(&self, out: &Path) -> Option<Told> {
-        let stored = std::fs::read(&self.path).ok().filter(|_| !run::is_busy(out))?;
-        let (&sum, body) = stored.split_first_chunk::<{ blake3::OUT_LEN }>()?;
-        let fields = Fields::split(body).filter(|_| blake3::keyed_hash(self.key.as_bytes(), body) == sum)?;
+        let file = std::fs::File::open(&self.path).ok().filter(|_| !run::is_busy(out))?;
+        let body = checked::read(file, &self.key)?;
+        let fields = Fields::split(&body)?;
         let ([program, notices, variables], files) = fields.split_first_chunk()?;
         let texts = |list| Some(Fields::split(list)?.into_iter().map(String::from_utf8_lossy));
         let is_set_alike =
             texts(variables)?.all(|then| then == setting(then.split('=').next().unwrap_or_default()));
         let is_unchanged = |[path, stamp]: &[&[u8]; 2]| {
-            stamp_bytes(Stamp::of(Path::new(&*String::from_utf8_lossy(path)))).as_flattened() == *stamp
+            let now = Stamp::of(Path::new(&*String::from_utf8_lossy(path)));
+            now.unwrap_or_default().encode().as_flattened() == *stamp
         };
         (is_set_alike && files.as_chunks().0.iter().all(is_unchanged)).then_some(())?;
         Some(Told {
@@ -91,12 +87,12 @@ impl Settled {
         let missing = seen.missing.into_iter().map(|path| (None, path));
         let used = files.into_iter().map(|(file, stamp)| (Some(stamp), prepared.folders.absolute(&file)));
         for (stamp, path) in used.chain(probed).chain(missing) {
-            body.push(path.as_os_str().as_encoded_bytes()).push(stamp_bytes(stamp).as_flattened());
+            body.push(path.as_os_str().as_encoded_bytes())
+                .push(stamp.unwrap_or_default().encode().as_flattened());
         }
         // Without the file, the next build only takes the long way.
-        let _ = disk::write(
-            &self.path,
-            [blake3::keyed_hash(self.key.as_bytes(), &body.0).as_bytes(), &*body.0].concat(),
-        );
+        let _ = disk::replace(&self.path, |partial| {
+            checked::write(std::fs::File::create(partial)?, &self.key, &body.0)
+        });
     }
 }

@@ -1,6 +1,6 @@
 //! Files and arguments, kept apart from the folders that they are finally resolved against.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::text::Text;
 
@@ -31,6 +31,24 @@ impl File {
 
     pub fn name(&self) -> &str {
         self.text().rsplit('/').next().unwrap_or_default()
+    }
+
+    /// As the state and the cache store it.
+    pub fn encode(&self) -> String {
+        [if matches!(self, Self::Built(_)) { "b" } else { "g" }, self.text()].concat()
+    }
+
+    pub fn decode(text: &str) -> Self {
+        match text.strip_prefix('b') {
+            Some(path) => Self::Built(path.into()),
+            None => Self::Given(text.strip_prefix('g').unwrap_or_default().into()),
+        }
+    }
+
+    /// Whether it is built, and its name does not lead out of the output folder.
+    pub fn is_in_out_dir(&self) -> bool {
+        let goes_down = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        matches!(self, Self::Built(path) if Path::new(&**path).components().all(goes_down))
     }
 
     /// The same path with `suffix` after it.

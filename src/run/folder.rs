@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::Reporter;
 use crate::disk::{self, Stamp};
@@ -74,9 +74,7 @@ pub struct Fence {
 impl Fence {
     pub fn check(&mut self, file: &File, out: &Path) -> Result<()> {
         let path = Path::new(file.text());
-        if !matches!(file, File::Built(_))
-            || !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        {
+        if !file.is_in_out_dir() {
             return Err(Error::input(format!("`{}` would lie outside the output folder", path.display()))
                 .help("rename its source"));
         }

@@ -4,7 +4,6 @@
 //! variables, and the contents of its tools and inputs. A run then shows what else counted, which is its
 //! [`Variant`]. The base key leads to the variants seen lately, and each of those gives the key of one result.
 
-use std::path::{Component, Path};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -48,25 +47,18 @@ struct Variant {
     headers: Vec<File>,
 }
 
-fn push_file(fields: &mut Fields, file: &File) {
-    fields.push([if matches!(file, File::Built(_)) { "b" } else { "g" }, file.text()].concat());
-}
-
 impl Variant {
     fn encode(&self) -> Vec<u8> {
         let mut fields = Fields::default();
         fields.push([self.place as u8, self.is_exact.into()]);
-        self.headers.iter().for_each(|file| push_file(&mut fields, file));
+        self.headers.iter().map(File::encode).fold(&mut fields, Fields::push);
         fields.0
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
         let fields = Fields::split(bytes)?;
         let (&&[place, is_exact], headers) = fields.split_first()? else { return None };
-        let file = |field: &&[u8]| match std::str::from_utf8(field).ok()?.split_at_checked(1)? {
-            ("b", path) => Some(File::built(path)),
-            (_, path) => Some(File::given(path)),
-        };
+        let file = |field: &&[u8]| std::str::from_utf8(field).ok().map(File::decode);
         Some(Self {
             place: *[Place::Nothing, Place::Spelling, Place::Everything].get(usize::from(place))?,
             is_exact: is_exact != 0,
@@ -119,25 +111,22 @@ impl<'a> Reuse<'a> {
         fields.push([job.cwd as u8]).push(job.args.len().to_le_bytes()).push(job.env.len().to_le_bytes());
         for arg in &job.args {
             match arg {
-                Arg::Text(text) => drop(fields.push("text").push(&**text)),
-                Arg::Path { prefix, file } => push_file(fields.push("path").push(&**prefix), file),
-                Arg::Folder { prefix, folder, is_full, suffix } => {
-                    fields
-                        .push("folder")
-                        .push(&**prefix)
-                        .push([*folder as u8, *is_full as u8])
-                        .push(&**suffix);
-                }
-            }
+                Arg::Text(text) => fields.push("text").push(&**text),
+                Arg::Path { prefix, file } => fields.push("path").push(&**prefix).push(file.encode()),
+                Arg::Folder { prefix, folder, is_full, suffix } => fields
+                    .push("folder")
+                    .push(&**prefix)
+                    .push([*folder as u8, *is_full as u8])
+                    .push(&**suffix),
+            };
         }
         for (name, value) in job.env.iter() {
             fields.push(&**name).push(&**value);
         }
-        job.outputs.iter().chain(&job.stdout).for_each(|file| push_file(&mut fields, file));
+        job.outputs.iter().chain(&job.stdout).map(File::encode).fold(&mut fields, Fields::push);
         for file in &job.inputs {
             let look = self.freshness.files.current(file)?;
-            push_file(&mut fields, file);
-            fields.push(meaning(job, file, &look.version.contents));
+            fields.push(file.encode()).push(meaning(job, file, &look.version.contents));
         }
         Some(fields)
     }
@@ -192,12 +181,7 @@ impl<'a> Reuse<'a> {
         if let Some(at) = job.outputs.iter().position(|file| Some(file) == job.listing.as_ref()) {
             names.extend(std::str::from_utf8(stored.get(at)?[2]).ok()?.lines().map(File::built));
         }
-        let is_inside = |file: &File| {
-            Path::new(file.text())
-                .components()
-                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        (names.len() == stored.len() && names.iter().all(is_inside)).then_some(())?;
+        (names.len() == stored.len() && names.iter().all(File::is_in_out_dir)).then_some(())?;
         self.freshness.will_write(&names).ok()?;
         let output = |(file, [contents, mode, bytes]): (File, &[&[u8]; 3])| {
             disk::create(&files.folders.absolute(&file), bytes, *mode == [1]).ok()?;

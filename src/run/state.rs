@@ -14,7 +14,7 @@ use crate::text::Text;
 pub type TextId = u32;
 pub type VersionId = u32;
 
-const HEADER: &str = "offcc state 2\n";
+const HEADER: &str = "offcc state 3\n";
 
 const TEXT: u8 = 0;
 const VERSION: u8 = 1;
@@ -75,10 +75,7 @@ impl Tables {
     }
 
     pub fn file(&self, id: TextId) -> File {
-        match self.text(id).strip_prefix("built ") {
-            Some(path) => File::Built(path.into()),
-            None => File::Given(self.text(id).strip_prefix("given ").unwrap_or_default().into()),
-        }
+        File::decode(self.text(id))
     }
 
     pub fn made(&self) -> impl Iterator<Item = File> {
@@ -103,15 +100,12 @@ impl Tables {
             }
             VERSION => {
                 let (numbers, contents) = body.split_at_checked(6 * 8)?;
-                let &[file, is_racy, size, inode, modified, changed] = numbers.as_chunks().0 else {
-                    return None;
-                };
-                let [file, is_racy, size, inode, modified, changed] =
-                    [file, is_racy, size, inode, modified, changed].map(u64::from_le_bytes);
+                let &[file, is_racy, stamp @ ..] = <&[[u8; 8]; 6]>::try_from(numbers.as_chunks().0).ok()?;
+                let [file, is_racy] = [file, is_racy].map(u64::from_le_bytes);
                 let file = u32::try_from(file).ok().filter(|&file| file < texts)?;
                 self.versions.push(Version {
                     file,
-                    stamp: Stamp { size, inode, modified, changed },
+                    stamp: Stamp::decode(stamp),
                     is_racy: is_racy != 0,
                     contents: Contents::decode(contents)?,
                 });
@@ -173,15 +167,14 @@ impl State {
     }
 
     pub fn file_id(&mut self, file: &File) -> TextId {
-        self.text_id(
-            &[if matches!(file, File::Built(_)) { "built " } else { "given " }, file.text()].concat(),
-        )
+        self.text_id(&file.encode())
     }
 
     pub fn add_version(&mut self, Version { file, stamp, is_racy, contents }: Version) -> VersionId {
-        let numbers = [file.into(), is_racy.into(), stamp.size, stamp.inode, stamp.modified, stamp.changed]
-            .map(u64::to_le_bytes);
-        self.push(&[&[VERSION], numbers.as_flattened(), &contents.encode()].concat());
+        let numbers = [file.into(), is_racy.into()].map(u64::to_le_bytes);
+        self.push(
+            &[&[VERSION], numbers.as_flattened(), stamp.encode().as_flattened(), &contents.encode()].concat(),
+        );
         self.tables.latest[&file]
     }
 

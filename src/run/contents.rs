@@ -62,16 +62,19 @@ impl Contents {
             return Ok(Self { hash, ..Self::default() });
         }
         file.read_to_end(&mut text)?;
-        let hash = blake3::hash(&text).into();
-        Ok(match reading {
-            Reading::Preprocessed => Self {
-                hash,
-                tokens: Some(tokens(&text)),
-                marks: marks(&text, PREPROCESSED_MARKS),
-                ..Self::default()
-            },
-            _ => Self { hash, tokens: None, marks: source_marks(&text), sought: sought(&text).into() },
-        })
+        Ok(Self::of(&text, reading))
+    }
+
+    /// For a file that is in memory.
+    pub fn of(text: &[u8], reading: Reading) -> Self {
+        let plain = Self { hash: blake3::hash(text).into(), ..Self::default() };
+        match reading {
+            Reading::Bytes => plain,
+            Reading::Source => Self { marks: source_marks(text), sought: sought(text).into(), ..plain },
+            Reading::Preprocessed => {
+                Self { tokens: Some(tokens(text)), marks: marks(text, PREPROCESSED_MARKS), ..plain }
+            }
+        }
     }
 
     pub fn encode(&self) -> Vec<u8> {

@@ -144,6 +144,14 @@ impl<'a> Files<'a> {
         Some(look)
     }
 
+    /// [`Self::read`] for a built file whose bytes are wanted too.
+    pub fn load(&self, file: &File) -> Option<(Look, Vec<u8>)> {
+        let reading = if self.preprocessed.contains(file) { Reading::Preprocessed } else { Reading::Bytes };
+        let (stamp, bytes) = (self.stamp(file), std::fs::read(self.folders.absolute(file)).ok());
+        let contents = bytes.as_ref().map(|bytes| Contents::of(bytes, reading));
+        self.note(file, stamp.zip(contents), false).zip(bytes)
+    }
+
     /// Compilers are hundreds of megabytes, and the same for every output folder.
     fn read_source(&self, path: &Path, stamp: Stamp, is_racy: bool) -> Option<Contents> {
         let read = || Contents::read(path, Reading::Source).ok();

@@ -242,11 +242,17 @@ impl<'a> Freshness<'a> {
     }
 
     /// Notes a successful run, unless something that it read has been edited: then the next build repeats it.
-    /// Gives the run if its result can serve again.
-    pub fn finish(&self, job: &Job, start: Start, success: &Success) -> Option<Run> {
+    /// Gives the run if its result can serve again. Each output is shown to `read` once.
+    pub fn finish(
+        &self,
+        job: &Job,
+        start: Start,
+        success: &Success,
+        mut read: impl FnMut(&File) -> Option<Look>,
+    ) -> Option<Run> {
         self.files.lock().state.add_made(&success.listed);
         let written = job.outputs.iter().chain(&success.listed);
-        let outputs: Vec<_> = written.map(|file| Some((file.clone(), self.files.read(file)?))).collect();
+        let outputs: Vec<_> = written.map(|file| Some((file.clone(), read(file)?))).collect();
         let run = outputs.into_iter().collect::<Option<_>>().and_then(|outputs| {
             Some(Run { sources: self.unedited_sources(job, start, &success.headers)?, outputs })
         });

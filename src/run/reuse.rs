@@ -11,7 +11,8 @@ use memchr::memmem;
 
 use super::contents::Contents;
 use super::files::{Files, Look};
-use super::fresh::{Freshness, Run, Sources, meaning};
+use super::fresh::{Freshness, Run, Sources, Start, meaning};
+use super::process::Success;
 use crate::cache::{Fields, Key, Store};
 use crate::disk;
 use crate::error::{Error, Result};
@@ -191,25 +192,28 @@ impl<'a> Reuse<'a> {
         Some((String::from_utf8_lossy(messages).into_owned(), outputs))
     }
 
-    /// A cache that cannot be written only costs time.
-    pub fn keep(&self, job: &Job, run: &Run, messages: &str) {
-        if is_cached(job)
-            && self.trouble.get().is_none()
-            && let Some(Err(error)) = self.try_keep(job, run, messages)
-        {
+    /// Whether a run of `job` would be kept. A cache that cannot be written only costs time.
+    pub fn takes(&self, job: &Job) -> bool {
+        is_cached(job) && self.trouble.get().is_none()
+    }
+
+    /// [`Freshness::finish`], and keeps the very bytes that it saw.
+    pub fn finish(&self, job: &Job, start: Start, success: &Success, messages: &str) {
+        let (mut entry, files) = (Fields::default(), &self.freshness.files);
+        entry.push(messages);
+        let run = self.freshness.finish(job, start, success, |file| {
+            let (look, bytes) = files.load(file)?;
+            let mode = [disk::is_executable(&files.folders.absolute(file)).into()];
+            entry.push(look.version.contents.encode()).push(mode).push(bytes);
+            Some(look)
+        });
+        if let Some(Err(error)) = run.and_then(|run| self.keep(job, &run, messages, &entry)) {
             let _ = self.trouble.set(error);
         }
     }
 
-    fn try_keep(&self, job: &Job, run: &Run, messages: &str) -> Option<Result<()>> {
-        let (mut entry, folders) = (Fields::default(), self.freshness.files.folders);
-        entry.push(messages);
-        for (file, Look { version, .. }) in &run.outputs {
-            let path = folders.absolute(file);
-            let bytes =
-                disk::read(&path).ok().filter(|bytes| blake3::hash(bytes) == version.contents.hash)?;
-            entry.push(version.contents.encode()).push([disk::is_executable(&path).into()]).push(bytes);
-        }
+    fn keep(&self, job: &Job, run: &Run, messages: &str, entry: &Fields) -> Option<Result<()>> {
+        let folders = self.freshness.files.folders;
         let is_exact = !messages.is_empty() && !job.preprocessed.is_empty();
         let mut headers: Vec<File> =
             run.sources.read[job.inputs.len()..].iter().map(|(file, _)| file.clone()).collect();

@@ -36,10 +36,9 @@ pub fn perform(
     let (output, result) = catch_unwind(execute).unwrap_or_else(|_| {
         (String::new(), Err(Error::build("offcc itself failed").help("report this, with the message above")))
     });
-    let result = result.map(|success| {
-        if let Some((run, reuse)) = freshness.finish(job, before, &success).zip(reuse) {
-            reuse.keep(job, &run, &output);
-        }
+    let result = result.map(|success| match reuse.filter(|reuse| reuse.takes(job)) {
+        Some(reuse) => reuse.finish(job, before, &success, &output),
+        None => drop(freshness.finish(job, before, &success, |file| freshness.files.read(file))),
     });
     let span =
         Span { job: index, start, end: Instant::now(), usage: processes.usage, has_failed: result.is_err() };

@@ -25,9 +25,7 @@ fn prepare(
     origin: &Origin,
 ) -> Result<cmake::Config> {
     let (prober, machine) = (&script.prober, &script.prober.machine);
-    let out = script.out.as_deref().ok_or_else(|| {
-        Error::input("OUT_DIR is not set").at(origin).help("call this from a Cargo build script")
-    })?;
+    let out = script.out(origin)?;
     let source = disk::tidy(&machine.root.join(project));
     if !machine.exists(&source.join("CMakeLists.txt")) {
         return Err(Error::input(format!("there is no CMakeLists.txt in {}", source.display()))
@@ -44,9 +42,7 @@ fn prepare(
         .survey(settings)
         .and_then(|survey| toolchain::export(&survey, &folder.join("toolchain.cmake")));
     let own = export.iter().flat_map(|export| export.notices.clone());
-    for notice in prober.take_notices().into_iter().chain(own) {
-        notice.lines().try_for_each(|line| directives::print("warning", line))?;
-    }
+    prober.take_notices().into_iter().chain(own).for_each(|notice| directives::warn(&notice));
     let export = export?;
     // CMake keeps to the compilers that it first saw.
     if disk::read_text(&export.path).is_ok_and(|old| old != export.text) {

@@ -22,6 +22,10 @@ pub fn print(key: &str, value: impl std::fmt::Display) -> Result<()> {
     Ok(())
 }
 
+pub fn warn(text: &str) {
+    text.lines().for_each(|line| println!("cargo:warning={line}"));
+}
+
 fn search(folder: &Path) -> Result<()> {
     print("rustc-link-search", format_args!("native={}", folder.display()))
 }

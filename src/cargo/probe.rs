@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::directives;
 use super::script::Script;
 use crate::probe::Choice;
 use crate::probe::facts::Version;
@@ -71,7 +72,7 @@ pub fn probe(assignments: &[Assignment]) -> Probe {
             Ok(settings) => probe.toolkits.extend(
                 Model::ALL.iter().filter_map(|&model| toolkit(prober.choose(model, &settings).ok()?)),
             ),
-            Err(error) => error.to_string().lines().for_each(|line| println!("cargo:warning={line}")),
+            Err(error) => directives::warn(&error.to_string()),
         }
         let gpus = [Vendor::Nvidia, Vendor::Amd].into_iter().flat_map(|vendor| prober.gpus(vendor));
         probe.gpus.extend(gpus.map(|gpu| Gpu { arch: gpu.arch.to_string(), name: gpu.name.clone() }));

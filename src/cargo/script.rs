@@ -1,6 +1,6 @@
 //! One `compile` of a build script: Cargo's settings in, Cargo's directives out.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{directives, images, metadata, shadows};
 use crate::driver;
@@ -12,7 +12,7 @@ use crate::spec::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings
 
 pub struct Script {
     pub prober: Prober,
-    pub out: Option<PathBuf>,
+    out: Option<PathBuf>,
 }
 
 impl Script {
@@ -42,6 +42,13 @@ impl Script {
         Self { prober: Prober::new(machine, target), out }
     }
 
+    /// `origin` is the call that needs it.
+    pub fn out(&self, origin: &Origin) -> Result<&Path> {
+        let missing =
+            || Error::input("OUT_DIR is not set").at(origin).help("call this from a Cargo build script");
+        self.out.as_deref().ok_or_else(missing)
+    }
+
     /// docs.rs has no toolkit, and links nothing.
     pub fn is_for_docs(&self) -> bool {
         self.prober.machine.var("DOCS_RS").is_some()
@@ -60,11 +67,7 @@ impl Script {
 
     fn build(&self, mut artifact: Artifact) -> Result<()> {
         artifact.check_name()?;
-        let out = self.out.as_deref().ok_or_else(|| {
-            Error::input("OUT_DIR is not set")
-                .at(&artifact.name.origin)
-                .help("call this from a Cargo build script")
-        })?;
+        let out = self.out(&artifact.name.origin)?;
         let (machine, name) = (&self.prober.machine, artifact.name.value.clone());
         if self.is_for_docs() {
             let ArtifactKind::Device(format) = artifact.kind else { return Ok(()) };
@@ -115,7 +118,7 @@ struct Warnings;
 
 impl Reporter for Warnings {
     fn notice(&mut self, text: &str) {
-        text.lines().for_each(|line| println!("cargo:warning={line}"));
+        directives::warn(text);
     }
 
     fn started(&mut self, job: &Job, reason: &Reason, position: usize, total: usize) {

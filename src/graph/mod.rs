@@ -95,6 +95,13 @@ pub struct Library {
     pub rpath: Option<PathBuf>,
 }
 
+impl Link {
+    /// Whether it is the standard library that a C++ compiler's driver adds by itself.
+    pub fn is_cxx_library(&self) -> bool {
+        matches!(self, Self::Library(Library { name, file: None, .. }) if name == "stdc++" || name == "c++")
+    }
+}
+
 impl Library {
     pub fn system(name: &str) -> Self {
         Self { name: name.to_owned(), file: None, rpath: None }

@@ -7,7 +7,7 @@ use super::planner::{Planned, Planner};
 use super::unit::{Compiled, Unit};
 use super::{compile, host, library, link, nvcc, ready_made};
 use crate::error::{Error, Result};
-use crate::graph::{File, Job, Kind, Library, Link, Response};
+use crate::graph::{File, Job, Kind, Response};
 use crate::probe::builder::NULL;
 use crate::spec::Language;
 use crate::spec::call::{Call, Goal, Word};
@@ -95,7 +95,7 @@ fn host_link(
     }
     if call.goal == Goal::Link {
         let mut links = link::link_line(planner);
-        links.retain(|link| !chooses_library || *link != Link::Library(Library::system("stdc++")));
+        links.retain(|link| !chooses_library || !link.is_cxx_library());
         job = link::with_links(job, &links);
     }
     // A DLL records its own name.

@@ -108,9 +108,8 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
 /// A link by gcc or clang.
 fn by_driver(planner: &Planner, name: &str, objects: &[File], linked: &Linked) -> Job {
     // The C++ driver brings its own library, and heeds flags such as -static-libstdc++.
-    let (cxx_library, links): (Vec<Link>, Vec<Link>) = link_line(planner).into_iter().partition(|link| {
-        matches!(link, Link::Library(Library { name, file: None, .. }) if name == "stdc++" || name == "c++")
-    });
+    let (cxx_library, links): (Vec<Link>, Vec<Link>) =
+        link_line(planner).into_iter().partition(Link::is_cxx_library);
     let compiler = host::compiler(planner, if cxx_library.is_empty() { Language::C } else { Language::Cxx });
     let (target, is_shared) = (&planner.facts.target, planner.artifact.kind == ArtifactKind::Shared);
     let mut job = Job::tool(Kind::Link, &planner.subject, &compiler.path).args(&compiler.flags);

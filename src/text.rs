@@ -49,10 +49,14 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// Whether a shell gives `c` no meaning of its own.
+pub fn is_shell_plain(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-+=/.,:@%".contains(c)
+}
+
 /// Words as a POSIX shell reads them back unchanged.
 pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=/.,:@%".contains(c);
-    let quote = |word: &str| match !word.is_empty() && word.chars().all(plain) {
+    let quote = |word: &str| match !word.is_empty() && word.chars().all(is_shell_plain) {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', r"'\''")),
     };
@@ -69,6 +73,16 @@ pub fn windows_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
         format!("\"{}\"", word.split('"').map(doubled).collect::<Vec<_>>().join("\\\""))
     };
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// `text` between double quotes, as gcc's and clang's response files, Graphviz and CMake take it.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
+}
+
+/// A path in a rule for make.
+pub fn make_path(path: &str) -> String {
+    path.replace('$', "$$").replace(' ', r"\ ").replace('#', r"\#")
 }
 
 /// Replaces each `@KEY@` of a template. Values are never searched for keys.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::graph::{Cwd, File, Folders, Graph, Job};
-use crate::text::shell_line;
+use crate::text::{quoted, shell_line};
 
 pub fn command_line(job: &Job, folders: &Folders) -> String {
     let line = shell_line(
@@ -65,10 +65,7 @@ pub fn json(graph: &Graph, folders: &Folders) -> impl Iterator<Item = String> {
 pub fn dot(graph: &Graph) -> String {
     let mut text = String::from("digraph offcc {\n  rankdir=LR;\n  node [shape=box];\n");
     for (index, (job, earlier)) in graph.jobs.iter().zip(graph.prerequisites()).enumerate() {
-        text += &format!(
-            "  {index} [label=\"{}\"];\n",
-            job.to_string().replace('\\', r"\\").replace('"', "\\\"")
-        );
+        text += &format!("  {index} [label={}];\n", quoted(&job.to_string()));
         text.extend(earlier.iter().map(|earlier| format!("  {earlier} -> {index};\n")));
     }
     text + "}\n"

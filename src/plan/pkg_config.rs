@@ -5,11 +5,11 @@ use super::{link, usage};
 use crate::disk;
 use crate::graph::{File, Library, Link};
 use crate::spec::ArtifactKind;
-use crate::text::fill;
+use crate::text::{fill, is_shell_plain};
 
 /// pkg-config splits values as a shell does, and `#` starts a comment.
 fn escape(word: &str) -> String {
-    let needs_escape = |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !"_-+=/.,:@%".contains(c);
+    let needs_escape = |c: char| c.is_ascii() && !is_shell_plain(c);
     word.chars().flat_map(|c| needs_escape(c).then_some('\\').into_iter().chain([c])).collect()
 }
 

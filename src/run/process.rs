@@ -8,6 +8,7 @@ use super::{depfile, ending};
 use crate::children::{self, Group, Usage};
 use crate::error::{Error, Result, Shortage};
 use crate::graph::{Action, Cwd, File, Folders, Job, Response};
+use crate::text::{quoted, windows_line};
 use crate::{disk, step};
 
 /// Well under every system's limit on a command line.
@@ -149,8 +150,8 @@ fn response_file(args: &[String], style: Response) -> Vec<u8> {
 
 fn quote(arg: &str, style: Response) -> String {
     match style {
-        Response::Gnu => format!("\"{}\"", arg.replace('\\', r"\\").replace('"', "\\\"")),
-        Response::Msvc => crate::text::windows_line([arg]),
+        Response::Gnu => quoted(arg),
+        Response::Msvc => windows_line([arg]),
         Response::Nvidia if arg.contains(char::is_whitespace) => format!("\"{arg}\""),
         Response::Nvidia => arg.to_owned(),
     }

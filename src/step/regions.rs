@@ -6,6 +6,7 @@ use std::path::Path;
 
 use crate::disk::{self, Stamp};
 use crate::error::Result;
+use crate::text::make_path;
 
 /// Writes the places in `preprocessed` to `output`, and their files to its depfile.
 pub fn write(cwd: &Path, output: &Path, depfile: &Path, preprocessed: &Path) -> Result<()> {
@@ -17,7 +18,7 @@ pub fn write(cwd: &Path, output: &Path, depfile: &Path, preprocessed: &Path) -> 
         let identity = Stamp::of(&path).filter(|_| path.is_file()).map(|stamp| (device(&path), stamp.inode));
         places += &format!("{name} {identity:?} {lines:?}\n");
         if identity.is_some() {
-            rule += &format!(" {}", name.replace('$', "$$").replace(' ', r"\ ").replace('#', r"\#"));
+            rule += &format!(" {}", make_path(&name));
         }
     }
     disk::write(depfile, rule + "\n")?;

@@ -6,7 +6,7 @@ use crate::disk;
 use crate::error::Result;
 use crate::graph::{Folders, Graph};
 use crate::run::depfile;
-use crate::text::unique;
+use crate::text::{make_path, unique};
 
 #[derive(Clone, Default)]
 pub struct Dependencies {
@@ -24,7 +24,7 @@ impl Dependencies {
             "-MP" | "--generate-dependency-targets" => self.has_phony_rules = true,
             "-MF" | "--dependency-output" => self.file = Some(value.to_owned()),
             "-MT" | "--dependency-target-name" => self.targets.push(value.to_owned()),
-            "-MQ" => self.targets.push(escape(value)),
+            "-MQ" => self.targets.push(make_path(value)),
             _ => {
                 self.is_wanted = true;
                 self.skips_system = name.contains("MMD") || name.contains("nonsystem");
@@ -49,15 +49,11 @@ impl Dependencies {
             let path = folders.root.join(header);
             !path.starts_with(&folders.out) && !is_source(&path)
         });
-        let headers = unique(headers.iter().map(|header| escape(header)));
-        let mut rule = if self.targets.is_empty() { escape(output) } else { self.targets.join(" ") } + ":";
-        let prerequisites = sources.iter().map(|source| escape(source)).chain(headers.iter().cloned());
+        let headers = unique(headers.iter().map(|header| make_path(header)));
+        let mut rule = if self.targets.is_empty() { make_path(output) } else { self.targets.join(" ") } + ":";
+        let prerequisites = sources.iter().map(|source| make_path(source)).chain(headers.iter().cloned());
         rule += &format!(" {}\n", prerequisites.collect::<Vec<_>>().join(" \\\n  "));
         rule.extend(headers.iter().filter(|_| self.has_phony_rules).map(|header| format!("{header}:\n")));
         Ok(rule)
     }
-}
-
-fn escape(path: &str) -> String {
-    path.replace('$', "$$").replace(' ', r"\ ").replace('#', r"\#")
 }

@@ -8,7 +8,7 @@ use crate::probe::Survey;
 use crate::probe::facts::{Compiler, Cuda, Toolchain, Version};
 use crate::spec::arch::{Arch, Archs};
 use crate::spec::{Lto, Runtime, Stream};
-use crate::text::{fill, shell_line};
+use crate::text::{fill, is_shell_plain, shell_line};
 
 /// The toolkit's folder, in a layout that CMake and clang take.
 pub fn root(script: &mut Script, survey: &Survey, cuda: &Cuda) -> Result<PathBuf> {
@@ -85,7 +85,7 @@ fn nvcc_flags(script: &mut Script, survey: &Survey) -> Result<()> {
     words
         .extend((settings.default_stream == Stream::PerThread).then(|| "--default-stream=per-thread".into()));
     for flag in settings.flags.iter().chain(&settings.device_flags) {
-        if !flag.chars().all(|c| c.is_alphanumeric() || " _-+=/.,:@%".contains(c)) {
+        if !flag.chars().all(|c| c.is_alphanumeric() || c == ' ' || is_shell_plain(c)) {
             return Err(Error::input(format!("CMake cannot hand the flag {flag:?} to nvcc unchanged"))
                 .help("give macros as `define` and folders as `include`, and architectures as `arch`"));
         }

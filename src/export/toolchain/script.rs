@@ -6,7 +6,7 @@ use super::Export;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::probe::View;
-use crate::text::{fingerprint, shell_line};
+use crate::text::{fingerprint, quoted, shell_line};
 
 /// CMake writes the paths of tools into scripts, lists and rules of its own without escaping these.
 const NOT_IN_PATHS: &str = ";\"\\$`<>|[]#'";
@@ -15,7 +15,7 @@ pub struct Script(Export);
 
 /// A quoted argument.
 pub fn quote(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$"))
+    quoted(text).replace('$', r"\$")
 }
 
 /// The path of a tool, a toolkit or a file of the export.
@@ -100,8 +100,7 @@ impl Script {
 
     /// `@FILE` for gcc or clang. The name follows the contents, so that a change rebuilds.
     pub fn response_file(&mut self, words: &[String]) -> Result<String> {
-        let escape = |word: &String| format!("\"{}\"\n", word.replace('\\', r"\\").replace('"', "\\\""));
-        let text: String = words.iter().map(escape).collect();
+        let text: String = words.iter().map(|word| quoted(word) + "\n").collect();
         let path = self.file(&format!("flags-{}.rsp", fingerprint(&text)), text);
         Ok(format!("@{}", path_text(&path)?))
     }

@@ -364,7 +364,7 @@ impl Search<'_> {
         if reply.success {
             return Ok(());
         }
-        let advice = crate::diagnose::toolchain_advice(&reply.text, toolchain, self.need.host);
+        let advice = super::toolchain_advice(&reply.text, toolchain, self.need.host);
         let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
         Err(Error::toolchain(format!("{} fails: {}{advice}", supported.by, reply.complaint())))
     }

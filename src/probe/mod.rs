@@ -1,5 +1,6 @@
 //! What the machine has. Only what a build needs is looked for, and each thing once.
 
+mod advice;
 mod archs;
 mod artifact;
 pub mod builder;
@@ -30,6 +31,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use advice::toolchain_advice;
 pub use archs::model_of_cu;
 pub use choose::Choice;
 use cuda::Place;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::planner::Planner;
 use super::unit::Compiled;
-use super::{host, pgo};
+use super::{clang, host, pgo};
 use crate::error::{Error, Result};
 use crate::graph::{Arg, File, Job, Kind, Response};
 use crate::probe::facts::{Group, HostCompiler};
@@ -92,9 +92,8 @@ pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
 
 /// `-showIncludes` would mix the headers into the messages, in the user's language.
 fn tracking_headers(job: Job, compiler: &HostCompiler) -> Job {
-    let direct = ["-sys-header-deps", "-MT", "out", "-dependency-file"].map(|flag| ["-Xclang", flag]);
     match compiler.is_clang {
-        true => job.tracking_headers_with(&[direct.as_flattened(), &["-Xclang"]].concat()),
+        true => clang::tracking_headers_directly(job),
         false => job.tracking_headers_with(&["-sourceDependencies"]),
     }
 }

@@ -12,12 +12,14 @@ pub const AMDGCN: &str = "amdgcn-amd-amdhsa";
 
 /// Has a job list the headers that it reads.
 pub fn tracking_headers(job: Job, model: Model) -> Job {
-    // clang 22's driver drops -MD from HIP's device passes, so the front end is told directly.
+    // clang 22's driver drops -MD from HIP's device passes.
+    if model == Model::Hip { tracking_headers_directly(job) } else { job.tracking_headers() }
+}
+
+/// The same by telling the front end, whatever its driver does.
+pub fn tracking_headers_directly(job: Job) -> Job {
     let direct = ["-sys-header-deps", "-MT", "out", "-dependency-file"].map(|flag| ["-Xclang", flag]);
-    match model {
-        Model::Hip => job.tracking_headers_with(&[direct.as_flattened(), &["-Xclang"]].concat()),
-        _ => job.tracking_headers(),
-    }
+    job.tracking_headers_with(&[direct.as_flattened(), &["-Xclang"]].concat())
 }
 
 /// Only `device-debug` turns device optimisation off.

@@ -6,13 +6,14 @@ use std::path::Path;
 use super::archs::{self, Resolver};
 use super::choose::{Need, choose};
 use super::facts::{ArtifactFacts, Group, ReadyMade, Toolchain};
+use super::open_input::OpenInput;
 use super::sources::{self, FileKind, Matcher};
 use super::{Prober, lazy, libraries, pgo, sealing};
-use crate::binary::{self, ImageKind, Registration, Relocatable};
+use crate::binary;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
-use crate::spec::arch::{ArchRequest, Archs, Code, Vendor};
+use crate::spec::arch::{Archs, Vendor};
 use crate::spec::call::{Call, Sources};
 use crate::spec::{
     ArchList, Artifact, ArtifactKind, Format, Given, Language, Lto, Model, Origin, Relations, Settings, Spec,
@@ -302,56 +303,5 @@ impl Gatherer<'_> {
             standard.iter().map(String::as_str).chain(["m"]).map(|name| Link::Library(Library::system(name))),
         );
         Ok(())
-    }
-}
-
-/// Relocatable device code that comes from elsewhere than the artifact's own sources.
-struct OpenInput {
-    name: String,
-    model: Model,
-    archs: Archs,
-    needs_clang: bool,
-    needs_lto: bool,
-}
-
-impl OpenInput {
-    fn of_file(file: &ReadyMade) -> impl Iterator<Item = Self> {
-        file.members.iter().filter_map(|member| member.relocatable.as_ref()).map(
-            |Relocatable { model, registration, images }| {
-                let code = images.iter().filter(|image| image.kind != ImageKind::Ptx);
-                let has = |kind| images.iter().any(|image| image.kind == kind);
-                let mut archs =
-                    Archs { machine: unique(code.map(|image| image.arch.clone())), ptx: Vec::new() };
-                archs.ptx.extend(
-                    images
-                        .iter()
-                        .filter(|image| image.kind == ImageKind::Ptx)
-                        .filter_map(|image| image.arch.sm()),
-                );
-                let by_nvcc = *registration == Registration::Callback;
-                let needs_lto = by_nvcc && has(ImageKind::Ir) && !has(ImageKind::Machine);
-                Self { name: file.path.clone(), model: *model, archs, needs_clang: !by_nvcc, needs_lto }
-            },
-        )
-    }
-
-    fn of_library(library: &ArtifactFacts) -> impl Iterator<Item = Self> {
-        let is_used =
-            |toolchain: &&Toolchain| library.groups.iter().any(|group| group.model == Some(toolchain.model));
-        library.toolchains.iter().filter(is_used).map(|toolchain| Self {
-            name: format!("`{}`", library.name.value),
-            model: toolchain.model,
-            archs: toolchain.archs.clone(),
-            needs_clang: !toolchain.is_nvcc(),
-            needs_lto: false,
-        })
-    }
-
-    /// Its architectures, which a dependent that names none takes over.
-    fn requests(&self) -> ArchList {
-        let machine = self.archs.machine.iter().map(|arch| ArchRequest::One(arch.clone(), Code::Usual));
-        let ptx =
-            self.archs.ptx.iter().map(|&sm| ArchRequest::One(crate::spec::arch::Arch::Sm(sm), Code::PtxOnly));
-        machine.chain(ptx).map(|request| Given::new(request, &Origin::Default)).collect()
     }
 }

@@ -18,6 +18,7 @@ mod llvm;
 mod machine;
 mod msvc;
 mod names;
+mod open_input;
 mod packages;
 pub mod pgo;
 mod rocm;

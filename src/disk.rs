@@ -28,6 +28,10 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&read(path)?).into_owned())
 }
 
+pub fn hash(path: &Path) -> Option<blake3::Hash> {
+    Some(blake3::Hasher::new().update_reader(fs::File::open(path).ok()?).ok()?.finalize())
+}
+
 pub fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(Error::io("create", folder)))
 }

@@ -6,7 +6,6 @@ use super::directives;
 use super::script::Script;
 use crate::probe::Choice;
 use crate::probe::facts::Version;
-use crate::spec::arch::Vendor;
 use crate::spec::{Assignment, Model, Settings};
 use crate::text::Named;
 
@@ -74,8 +73,9 @@ pub fn probe(assignments: &[Assignment]) -> Probe {
             ),
             Err(error) => directives::warn(&error.to_string()),
         }
-        let gpus = [Vendor::Nvidia, Vendor::Amd].into_iter().flat_map(|vendor| prober.gpus(vendor));
-        probe.gpus.extend(gpus.map(|gpu| Gpu { arch: gpu.arch.to_string(), name: gpu.name.clone() }));
+        probe
+            .gpus
+            .extend(prober.all_gpus().map(|gpu| Gpu { arch: gpu.arch.to_string(), name: gpu.name.clone() }));
     }
     // If OUT_DIR cannot be written, the compile that follows says so.
     let _ = script.announce_reruns();

@@ -7,7 +7,7 @@ use super::{doctor_launcher, project};
 use crate::error::Result;
 use crate::probe::facts::{Compiler, Toolchain};
 use crate::probe::{Choice, Gpu, Prober, Target};
-use crate::spec::arch::{ArchRequest, Vendor};
+use crate::spec::arch::ArchRequest;
 use crate::spec::{Given, Model, Origin, Settings};
 use crate::text::{Named, list};
 
@@ -55,10 +55,6 @@ fn openmp(prober: &Prober, settings: &Settings) -> Result<Choice> {
     Ok(choice)
 }
 
-fn gpus(prober: &Prober) -> impl Iterator<Item = &Gpu> {
-    [Vendor::Nvidia, Vendor::Amd].into_iter().flat_map(|vendor| prober.gpus(vendor))
-}
-
 fn crt(prober: &Prober) -> &'static str {
     prober.target.crt.value.name()
 }
@@ -95,7 +91,7 @@ fn to_text(prober: &Prober, settings: &Settings, entries: &[Entry]) -> String {
             .host(settings.host_compiler.as_ref())
             .map_or_else(|error| error.to_string(), |host| host.cxx.to_string()),
     );
-    text += &row("GPUs", &or_none(list(gpus(prober).map(gpu))));
+    text += &row("GPUs", &or_none(list(prober.all_gpus().map(gpu))));
     text += &row("clangs", &or_none(list(prober.clangs())));
     text.extend(doctor_launcher::rows(prober, settings).iter().map(|(label, said)| row(label, said)));
     for Entry { title, choice, .. } in entries {
@@ -152,7 +148,7 @@ fn to_json(prober: &Prober, settings: &Settings, entries: &[Entry]) -> Value {
         "version": 1,
         "target": { "triple": prober.target.triple, "cross": prober.target.is_cross(), "crt": crt(prober), "pic": settings.pic },
         "host_compiler": prober.host(settings.host_compiler.as_ref()).ok().map(|host| tool(&host.cxx.path, host.cxx.version.to_string())),
-        "gpus": Value::from_iter(gpus(prober).map(|gpu| json!({ "arch": gpu.arch.to_string(), "name": gpu.name }))),
+        "gpus": Value::from_iter(prober.all_gpus().map(|gpu| json!({ "arch": gpu.arch.to_string(), "name": gpu.name }))),
         "clangs": Value::from_iter(prober.clangs().iter().map(|clang| tool(&clang.path, clang.version.to_string()))),
         "launcher": doctor_launcher::to_json(prober, settings),
         "toolchains": Value::from_iter(entries.iter().map(toolchain)),

@@ -68,11 +68,7 @@ fn run_job(args: &[String], touched: bool) -> Result<()> {
 }
 
 fn contents_and_time(path: &Path) -> Option<(blake3::Hash, SystemTime)> {
-    let file = std::fs::File::open(path).ok()?;
-    Some((
-        blake3::Hasher::new().update_reader(&file).ok()?.finalize(),
-        file.metadata().ok()?.modified().ok()?,
-    ))
+    Some((disk::hash(path)?, path.metadata().ok()?.modified().ok()?))
 }
 
 /// Tells the build tool of the job's headers, by names that it can read.

@@ -158,6 +158,10 @@ impl Prober {
         }
     }
 
+    pub fn all_gpus(&self) -> impl Iterator<Item = &Gpu> {
+        [Vendor::Nvidia, Vendor::Amd].into_iter().flat_map(|vendor| self.gpus(vendor))
+    }
+
     /// Never empty; the preferred one comes first.
     pub fn cuda_toolkits(&self) -> Result<Vec<Arc<Cuda>>> {
         let search = || {

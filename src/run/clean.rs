@@ -30,8 +30,11 @@ pub fn clean(out: &Path, reporter: &mut dyn Reporter) -> Result<usize> {
         let Ok(found) = path.symlink_metadata() else { continue };
         let is_intermediate =
             [OWN_FOLDER, "temps"].iter().any(|folder| Path::new(file.text()).starts_with(folder));
-        let is_changed =
-            || hashes.get(&file).is_some_and(|hash| found.is_symlink() || hash_of(&path) != Some(*hash));
+        let is_changed = || {
+            hashes
+                .get(&file)
+                .is_some_and(|hash| found.is_symlink() || disk::hash(&path).is_none_or(|now| now != *hash))
+        };
         if found.is_dir() || !is_intermediate && is_changed() {
             reporter.notice(&format!("kept {}, which is no longer what offcc made", path.display()));
         } else {
@@ -49,10 +52,6 @@ pub fn clean(out: &Path, reporter: &mut dyn Reporter) -> Result<usize> {
             .for_each(|folder| drop(fs::remove_dir(folder)));
     }
     Ok(removed)
-}
-
-fn hash_of(path: &Path) -> Option<[u8; 32]> {
-    Some(blake3::Hasher::new().update_reader(fs::File::open(path).ok()?).ok()?.finalize().into())
 }
 
 /// What a kill has left of [`disk::replace`] for any of `names`.

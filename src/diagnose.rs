@@ -162,7 +162,7 @@ impl Case<'_> {
             true => is_named(file),
             false => {
                 let data = std::fs::read(self.folders.absolute(file)).unwrap_or_default();
-                data.windows(symbol.len().max(1)).any(|window| window == symbol.as_bytes())
+                memchr::memmem::find(&data, symbol.as_bytes()).is_some()
             }
         };
         let label = |job: &Job| {

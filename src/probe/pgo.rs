@@ -272,9 +272,7 @@ impl Search<'_> {
                 .help("build with --pgo generate and run the program, which writes the folder `profiles` where it runs"));
         }
         for profiler in self.profilers.iter().filter(|profiler| profiler.is_clang) {
-            if !profiler.is_clang {
-                continue;
-            } else if !profiles.llvm.contains_key("") {
+            if !profiles.llvm.contains_key("") {
                 self.prober.notice(format!(
                     "`{}` has no profile of clang's, so clang builds the host code of `{artifact}` without one",
                     path.display()

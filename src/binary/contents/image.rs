@@ -1,5 +1,6 @@
 //! Tells what an image is from its bytes.
 
+use object::elf::{EM_AMDGPU, EM_CUDA, ET_REL};
 use object::{Object, ObjectSymbol, SymbolKind};
 
 use super::budget::Budget;
@@ -7,13 +8,10 @@ use super::{Image, Kernel, Kind, Resources, code_object, cubin, ptx};
 use crate::binary::{Result, is_bitcode, number, parse};
 use crate::spec::arch::{Arch, Gfx};
 
-const EM_CUDA: u64 = 190;
-const EM_AMDGPU: u64 = 224;
-const ET_REL: u64 = 1;
 const SPIRV_MAGIC: &[u8] = b"\x03\x02\x23\x07";
 
-fn elf_machine(data: &[u8]) -> Option<u64> {
-    number(data, 18, 2).ok().filter(|_| data.starts_with(b"\x7fELF"))
+fn elf_machine(data: &[u8]) -> Option<u16> {
+    number(data, 18, 2).ok().map(|machine| machine as u16).filter(|_| data.starts_with(b"\x7fELF"))
 }
 
 pub fn is_gpu_elf(data: &[u8]) -> bool {
@@ -21,7 +19,7 @@ pub fn is_gpu_elf(data: &[u8]) -> bool {
 }
 
 pub fn is_relocatable(data: &[u8]) -> bool {
-    is_gpu_elf(data) && number(data, 16, 2) == Ok(ET_REL)
+    is_gpu_elf(data) && number(data, 16, 2) == Ok(ET_REL.into())
 }
 
 /// An image of which only the container tells.

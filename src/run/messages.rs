@@ -25,10 +25,10 @@ fn is_tally(line: &str) -> bool {
         && [" generated", " detected in the compilation"].iter().any(|mark| line.contains(mark))
 }
 
-/// cl, and nvcc for Windows, print the name of each file that they compile, and link that of an import library.
+/// cl prints the name of each file that it compiles, also of a generated one, and link that of an import library.
 fn is_echo(line: &str, source: &str) -> bool {
     source.rsplit(['/', '\\']).next() == Some(line) && !line.is_empty()
-        || line.ends_with(".cudafe1.cpp") && !line.contains(' ')
+        || line.ends_with(".cpp") && !line.contains([' ', '/', '\\'])
         || line.starts_with("   Creating library ")
 }
 

@@ -10,6 +10,7 @@ use crate::graph::{Arg, Env, File, Job, Kind, Response, Sharing};
 use crate::plan::launch::writes_full_paths;
 use crate::plan::planner::{Planner, Source, Stem};
 use crate::plan::{portable, threads};
+use crate::probe::System;
 use crate::text::fingerprint;
 
 pub const FOLDER: &str = "OFFCC_FOLDER";
@@ -124,8 +125,9 @@ impl Script {
         let hides_out_dir = quotable(&out) != out;
         let ends_well = stages.last().is_some_and(|last| last.files().any(|(_, role)| role == Role::Output));
         // cicc has no prefix map, but it takes `PWD` for its working folder if that leads there.
-        let portable_env = (cfg!(target_os = "linux") && portable::is_wanted(planner, call.settings))
-            .then(|| env.iter().cloned().chain([("PWD".into(), portable::OWN_FOLDER.into())]).collect());
+        let portable_env = (System::of(&facts.target.builder) == System::Linux
+            && portable::is_wanted(planner, call.settings))
+        .then(|| env.iter().cloned().chain([("PWD".into(), portable::OWN_FOLDER.into())]).collect());
         ends_well
             .then(|| Self { stages, env: env.into(), hides_out_dir, portable_env })
             .ok_or_else(|| "lists no step that makes the result".to_owned())

@@ -33,6 +33,7 @@ mod error;
 #[cfg(any(feature = "cli", feature = "cmake"))]
 mod export;
 mod graph;
+mod linker;
 mod memory;
 mod plan;
 mod probe;

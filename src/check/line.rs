@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Input, Output, Source, Taking};
+use crate::linker::{self, Search};
 
 /// Among the words, each of these and a name for messages comes before a file, and says where that is from.
 pub const OWN: &str = "--offcc-own=";
@@ -61,32 +62,18 @@ impl Line {
 
     /// The words are those for GCC, clang or MSVC's linker, and their paths start at `cwd`.
     pub fn read(words: &[String], cwd: &Path, is_msvc: bool) -> Self {
-        let mut reader =
-            Reader { cwd, is_msvc, line: Self::default(), folders: Vec::new(), mode: Mode::default() };
-        reader.line.is_unordered = is_msvc;
-        let words = for_linker(words);
-        // Each folder counts for every library, even for an earlier one.
-        for (at, word) in words.iter().enumerate() {
-            let joined =
-                word.strip_prefix("-L").or_else(|| msvc_option(word, "libpath:").filter(|_| is_msvc));
-            let folder = if *word == "-L" { words.get(at + 1).copied() } else { joined };
-            reader.folders.extend(folder.map(PathBuf::from));
-        }
-        reader.mode.is_static = words.contains(&"-static") || words.contains(&"-static-pie");
+        let words = linker::unwrapped(words.iter().map(String::as_str));
+        let mut search = Search::new(&words);
+        let for_msvc = words.iter().filter(|_| is_msvc).filter_map(|word| msvc_option(word, "libpath:"));
+        search.folders.extend(for_msvc.map(PathBuf::from));
+        let line = Self { is_unordered: is_msvc, ..Self::default() };
+        let mut reader = Reader { cwd, is_msvc, line, search, mode: Mode::default() };
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             reader.word(word, &mut words);
         }
         reader.line
     }
-}
-
-/// Without the wrapping that takes them through the compiler's driver.
-fn for_linker(words: &[String]) -> Vec<&str> {
-    let words = words.iter().filter(|word| *word != "-Xlinker");
-    words
-        .flat_map(|word| word.strip_prefix("-Wl,").map_or(vec![&**word], |list| list.split(',').collect()))
-        .collect()
 }
 
 /// What follows the `name` of an option of MSVC's, which heeds no case.
@@ -102,7 +89,6 @@ fn is_among(list: &str, word: &str) -> bool {
 /// How the inputs that follow are taken.
 #[derive(Clone, Copy, Default)]
 struct Mode {
-    is_static: bool,
     is_whole: bool,
     is_lazy: bool,
     /// After `-b binary`, even an object is only data.
@@ -115,7 +101,7 @@ struct Reader<'a> {
     cwd: &'a Path,
     is_msvc: bool,
     line: Line,
-    folders: Vec<PathBuf>,
+    search: Search,
     mode: Mode,
 }
 
@@ -137,6 +123,7 @@ impl Reader<'_> {
             self.line.is_lenient |= word.starts_with('@');
             return self.file(word);
         }
+        self.search.pass(word);
         let value = (word == "-L" || is_among(WITH_VALUE, word)).then(|| rest.next()).flatten();
         self.flag(if word == "-z" { value.unwrap_or_default() } else { word.trim_start_matches('-') });
     }
@@ -159,7 +146,6 @@ impl Reader<'_> {
         match name {
             "b" | "bbinary" | "format" | "format=binary" => mode.is_raw = true,
             "notext" => line.allows_text_relocations = true,
-            "Bstatic" | "Bdynamic" => mode.is_static = name == "Bstatic",
             "whole-archive" | "no-whole-archive" => mode.is_whole = name == "whole-archive",
             "start-lib" => (mode.is_lazy, mode.group) = (true, Some(next)),
             "start-group" | "(" => mode.group = Some(next),
@@ -192,30 +178,25 @@ impl Reader<'_> {
         if !is_object && stem.is_some_and(|stem| stem.starts_with("cuda") && is_system_library(stem)) {
             return;
         }
-        let searched =
-            (self.is_msvc && !self.cwd.join(word).is_file()).then(|| self.search(&[word.to_owned()]));
+        let searched = (self.is_msvc && !self.cwd.join(word).is_file())
+            .then(|| self.first(self.search.files(&[word.to_owned()])));
         // MSVC's linker finds the system's libraries by itself.
         if let Some(path) = searched.unwrap_or(Some(word.into())) {
             self.add(Some(path), word, Source::Outside);
         }
     }
 
-    fn search(&self, names: &[String]) -> Option<PathBuf> {
-        let mut paths =
-            self.folders.iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
-        paths.find(|path| self.cwd.join(path).is_file())
+    fn first(&self, paths: Vec<PathBuf>) -> Option<PathBuf> {
+        paths.into_iter().find(|path| self.cwd.join(path).is_file())
     }
 
     fn library(&mut self, name: &str) {
         if is_system_library(name) {
             return;
         }
-        let (shared, archive) = (format!("lib{name}.so"), format!("lib{name}.a"));
-        let path = self.search(&match name.strip_prefix(':') {
-            Some(exact) => vec![exact.to_owned()],
-            None if self.is_msvc => vec![format!("{name}.lib")],
-            None if self.mode.is_static => vec![archive],
-            None => vec![shared, format!("lib{name}.dll.a"), archive],
+        let path = self.first(match self.is_msvc && !name.starts_with(':') {
+            true => self.search.files(&[format!("{name}.lib")]),
+            false => self.search.library(name),
         });
         let name = path.as_ref().map_or(format!("-l{name}"), |path| path.display().to_string());
         self.add(path, &name, Source::Searched);

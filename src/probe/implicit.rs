@@ -8,6 +8,7 @@ use super::Machine;
 use super::facts::{Compiler, Facts, Query};
 use crate::disk;
 use crate::graph::{Action, Arg, File, Graph, Job, Kind};
+use crate::linker::{self, Search};
 use crate::text::{after, unique};
 
 const GCC_PROGRAMS: &[&str] = &["cc1", "cc1plus", "as", "ld"];
@@ -71,7 +72,7 @@ fn is_named_clang(tool: &Path) -> bool {
 fn search_path(machine: &Machine, compiler: &Path, list: &str) -> Vec<PathBuf> {
     let reply = machine.ask(&Query::new(compiler, ["-print-search-dirs"]));
     let line = after(&reply.text, &format!("{list}: =")).and_then(|rest| rest.lines().next());
-    line.into_iter().flat_map(std::env::split_paths).filter(|folder| folder.is_dir()).collect()
+    line.into_iter().flat_map(std::env::split_paths).filter(|folder| machine.is_dir(folder)).collect()
 }
 
 fn of_gcc(machine: &Machine, gcc: &Path) -> Vec<PathBuf> {
@@ -105,21 +106,12 @@ fn of_llvm(machine: &Machine, tool: &Path) -> Vec<PathBuf> {
     own.filter_map(|line| Path::new(after(line, " => ")?.rsplit_once(" (")?.0).canonicalize().ok()).collect()
 }
 
-/// Scripts, objects and archives that are named in flags, and the archives that `-l` finds.
+/// Scripts, objects and archives that are named in flags, and the libraries that `-l` finds.
 fn of_link(machine: &Machine, job: &Job, driver: Option<&Path>) -> Vec<File> {
     let texts =
         job.args.iter().filter_map(|arg| if let Arg::Text(text) = arg { Some(&**text) } else { None });
-    let mut words = Vec::new();
-    for text in texts.filter(|text| *text != "-Xlinker") {
-        words.extend(text.strip_prefix("-Wl,").map_or(vec![text], |list| list.split(',').collect()));
-    }
-    let values = |option: &str| -> Vec<&str> {
-        let value = |(at, word): (usize, &&'_ str)| match word.strip_prefix(option)? {
-            "" => words.get(at + 1).copied(),
-            _ => Some(words[at][option.len()..].trim_start_matches('=')),
-        };
-        words.iter().enumerate().filter_map(value).collect()
-    };
+    let words = linker::unwrapped(texts);
+    let is_file = |path: &PathBuf| machine.is_file(&machine.root.join(path));
     let is_input = |(at, word): &(usize, &&str)| {
         let is_output = *at > 0 && words[at - 1].ends_with("-implib");
         !is_output
@@ -127,24 +119,23 @@ fn of_link(machine: &Machine, job: &Job, driver: Option<&Path>) -> Vec<File> {
             && [".a", ".o", ".lib", ".obj"].iter().any(|end| word.ends_with(end))
     };
     let named = words.iter().enumerate().filter(is_input).map(|(_, word)| *word);
-    let named = named.chain(SCRIPT_OPTIONS.iter().flat_map(|option| values(option))).map(PathBuf::from);
-    let mut found: Vec<PathBuf> = named.filter(|path| machine.root.join(path).is_file()).collect();
+    let named = named
+        .chain(SCRIPT_OPTIONS.iter().flat_map(|option| linker::values(&words, option)))
+        .map(PathBuf::from);
+    let mut found: Vec<PathBuf> = named.filter(is_file).collect();
 
     let given = job.args.iter().filter_map(|arg| match arg {
         Arg::Path { prefix, file: File::Given(folder) } if &**prefix == "-L" => Some(&**folder),
         _ => None,
     });
-    let mut folders: Vec<PathBuf> = given.chain(values("-L")).map(PathBuf::from).collect();
-    folders.extend(driver.map(|driver| search_path(machine, driver, "libraries")).unwrap_or_default());
-    folders.extend(machine.var_paths("LIBRARY_PATH").into_iter().chain(["/usr/local/lib".into()]));
-    for name in values("-l") {
-        let names = name
-            .strip_prefix(':')
-            .map_or(vec![format!("lib{name}.so"), format!("lib{name}.a")], |file| vec![file.into()]);
-        let paths = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
-        // A shared library's code is not copied into the program.
-        let first = paths.into_iter().find(|path| machine.root.join(path).is_file());
-        found.extend(first.filter(|path| disk::file_name(path).ends_with(".a")));
+    let mut search = Search::new(&words);
+    search.folders.splice(0..0, given.map(PathBuf::from));
+    search.folders.extend(driver.map(|driver| search_path(machine, driver, "libraries")).unwrap_or_default());
+    search.folders.extend(machine.var_paths("LIBRARY_PATH").into_iter().chain(["/usr/local/lib".into()]));
+    for (at, word) in words.iter().enumerate() {
+        search.pass(word);
+        let name = linker::value(&words[at..], "-l");
+        found.extend(name.and_then(|name| search.library(name).into_iter().find(is_file)));
     }
     unique(found.iter().map(File::given).filter(|file| !job.inputs.contains(file)))
 }

@@ -9,6 +9,7 @@ use super::{Machine, Prober, Target};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
+use crate::linker::{self, Search};
 use crate::spec::{Given, Model, Runtime, Settings};
 
 /// The folders of a toolkit's `homes` that hold libraries for `target`.
@@ -60,25 +61,31 @@ impl<'a> Finder<'a> {
 
     /// `libs`, then linker flags, in which `-L` and `-l` count as `lib-dirs` and `libs` do.
     pub fn links(mut self, libs: &[String], flags: &[String]) -> Vec<Link> {
-        let folders =
-            flags.iter().filter_map(|flag| flag.strip_prefix("-L")).filter(|folder| !folder.is_empty());
-        self.folders.splice(0..0, folders.map(|folder| disk::tidy(&self.prober.machine.root.join(folder))));
-        let flag = |flag: &String| match flag
-            .strip_prefix("-l")
-            .filter(|name| !name.is_empty() && !name.starts_with(':'))
-        {
-            Some(name) => self.link(name),
-            None => Link::Flag(flag.clone()),
-        };
-        libs.iter().map(|name| self.link(name)).chain(flags.iter().map(flag)).collect()
+        let mut search = Search::new(&linker::unwrapped(flags.iter().map(String::as_str)));
+        let root = &self.prober.machine.root;
+        self.folders.splice(0..0, search.folders.iter().map(|folder| disk::tidy(&root.join(folder))));
+        let mut links: Vec<Link> = libs.iter().map(|name| self.link(name, search.is_static)).collect();
+        for flag in flags {
+            linker::unwrapped([flag.as_str()]).into_iter().for_each(|word| search.pass(word));
+            links.push(
+                match flag.strip_prefix("-l").filter(|name| !name.is_empty() && !name.starts_with(':')) {
+                    Some(name) => self.link(name, search.is_static),
+                    None => Link::Flag(flag.clone()),
+                },
+            );
+        }
+        links
     }
 
-    fn link(&self, name: &str) -> Link {
-        // A stub only satisfies the linker; the real library comes with the driver.
-        let stub = || Some(Library { rpath: None, ..find(self.prober, &self.stub_folders, name)? });
-        Link::Library(
-            find(self.prober, &self.folders, name).or_else(stub).unwrap_or_else(|| Library::system(name)),
-        )
+    fn link(&self, name: &str, is_static: bool) -> Link {
+        let found = if is_static && !self.prober.target.is_windows() {
+            self.prober.machine.find(&self.folders, &[format!("lib{name}.a")]).map(|file| at(name, file))
+        } else {
+            // A stub only satisfies the linker; the real library comes with the driver.
+            let stub = || Some(Library { rpath: None, ..find(self.prober, &self.stub_folders, name)? });
+            find(self.prober, &self.folders, name).or_else(stub)
+        };
+        Link::Library(found.unwrap_or_else(|| Library::system(name)))
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -148,10 +149,24 @@ impl Machine {
         kept.chain(blanked.map(|&name| (name.into(), "".into()))).collect()
     }
 
+    fn look(&self, path: &Path) -> Option<Metadata> {
+        let found = path.metadata().ok();
+        self.record(|seen| {
+            if found.is_some() { &mut seen.others } else { &mut seen.missing }.insert(path.to_owned())
+        });
+        found
+    }
+
     pub fn exists(&self, path: &Path) -> bool {
-        let exists = path.exists();
-        self.record(|seen| if exists { &mut seen.others } else { &mut seen.missing }.insert(path.to_owned()));
-        exists
+        self.look(path).is_some()
+    }
+
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.look(path).is_some_and(|found| found.is_file())
+    }
+
+    pub fn is_dir(&self, path: &Path) -> bool {
+        self.look(path).is_some_and(|found| found.is_dir())
     }
 
     /// The first of `places` that exists under any of `folders`, the earlier folder winning.

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use object::read::archive::ArchiveFile;
 
 use super::choice::language_of;
 use super::line::{Audience, Item, Line};
 use crate::binary::{self, CALLBACK_PREFIX, Registration};
+use crate::linker::{self, Search};
 use crate::probe::Machine;
 use crate::spec::Model;
 use crate::text::unique;
@@ -90,18 +91,21 @@ impl Inputs {
 
 /// The files that go to the linker, each with the index of its item.
 fn files(machine: &Machine, line: &Line) -> Vec<(usize, String)> {
-    let named = line.options(&[Audience::Link]).filter_map(|(_, words)| words[0].strip_prefix("-L"));
-    let folders: Vec<PathBuf> = named.map(PathBuf::from).chain(machine.var_paths("LIBRARY_PATH")).collect();
-    let mut is_static = line.has(|word| word == "-static");
+    let options = line.options(&[Audience::Link]).flat_map(|(_, words)| words);
+    let mut search = Search::new(&linker::unwrapped(options.map(String::as_str)));
+    search.folders.extend(machine.var_paths("LIBRARY_PATH"));
     let file = |(index, item): (usize, &Item)| match item {
         Item::File { path, language } => {
             language_of(path, language.as_deref()).is_none().then(|| (index, path.clone()))
         }
-        Item::Library(name) => Some((index, library(&folders, name, is_static)?)),
+        Item::Library(name) => {
+            let found = search.library(name).into_iter().find(|path| path.is_file())?;
+            Some((index, found.display().to_string()))
+        }
         Item::Option { words, .. } => {
-            for word in words.iter().flat_map(|word| word.split(',')) {
-                is_static = word == "-Bstatic" || is_static && word != "-Bdynamic";
-            }
+            linker::unwrapped(words.iter().map(String::as_str))
+                .into_iter()
+                .for_each(|word| search.pass(word));
             None
         }
     };
@@ -132,17 +136,6 @@ fn thin_members(path: &Path) -> Option<Vec<String>> {
     let data = (magic == object::archive::THIN_MAGIC).then(|| std::fs::read(path))?.ok()?;
     let name = |name: &[u8]| Some(path.parent()?.join(std::str::from_utf8(name).ok()?).display().to_string());
     ArchiveFile::parse(&*data).ok()?.members().map(|member| name(member.ok()?.name())).collect()
-}
-
-/// The file that the linker would take for `-lNAME`.
-fn library(folders: &[PathBuf], name: &str, is_static: bool) -> Option<String> {
-    let names = match name.strip_prefix(':') {
-        Some(exact) => vec![exact.to_owned()],
-        None if is_static => vec![format!("lib{name}.a")],
-        None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
-    };
-    let mut paths = folders.iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
-    paths.find(|path| path.is_file()).map(|path| path.display().to_string())
 }
 
 fn runtime_of(symbol: &str) -> Option<Model> {

@@ -42,6 +42,39 @@ fn a_new_header_that_shadows_an_old_one_is_seen() {
     assert_prints(&project, "absent system");
 }
 
+/// Makes the library `file`, whose function `v` gives `value`.
+fn make_library(project: &Project, file: &str, value: &str) {
+    project.write(file, "").write("../v.c", format!("const char *v(void) {{ return \"{value}\"; }}"));
+    let recipe = if file.ends_with(".a") { "ar rc $0 ../v.o" } else { "cc -shared ../v.o -o $0" };
+    project.run("sh", &["-ec", &format!("rm $0; cc -fPIC -c ../v.c -o ../v.o; {recipe}"), file]).ok();
+}
+
+#[test]
+fn a_new_library_that_hides_an_old_one_is_seen() {
+    let mut project = printer("const char *v(void);", "\"%s\", v()", "libs = ['v']");
+    // Of these folders, only the linker's own search looks into any.
+    let [first, second] = ["../first", "../second"].map(|folder| project.path(folder).display().to_string());
+    project.env("LD_LIBRARY_PATH", &first).write("../first/other", "");
+    project.env("LIBRARY_PATH", format!("{first}:{second}"));
+    for file in ["../second/libv.a", "../first/libv.a", "../first/libv.so"] {
+        make_library(&project, file, file);
+        assert_prints(&project, file);
+    }
+}
+
+#[test]
+fn an_archive_is_linked_and_followed_where_the_flags_ask_for_one() {
+    for (folder, variable) in [("'-Ll', ", ""), ("", "l")] {
+        let flags = format!("link-flags = [{folder}'-Wl,-Bstatic', '-lv', '-Wl,-Bdynamic']");
+        let mut project = printer("const char *v(void);", "\"%s\", v()", &flags);
+        make_library(project.env("LIBRARY_PATH", variable), "l/libv.so", "shared");
+        for value in ["one", "two"] {
+            make_library(&project, "l/libv.a", value);
+            assert_eq!(printed(&project), value, "{flags}");
+        }
+    }
+}
+
 #[test]
 fn a_header_that_is_only_tested_for_is_seen_to_come_and_go() {
     let head = "#if __has_include(<opt/x.h>)\n#define V \"with\"\n#else\n#define V \"without\"\n#endif";

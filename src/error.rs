@@ -142,6 +142,12 @@ impl Error {
     pub(crate) fn message(&self) -> &str {
         &self.0.message
     }
+
+    /// The origin, the notes and the mends.
+    #[cfg(feature = "cli")]
+    pub(crate) fn details(&self) -> (Option<&Origin>, &[String], &[String]) {
+        (self.0.origin.as_ref(), &self.0.notes, &self.0.helps)
+    }
 }
 
 impl fmt::Display for Error {

@@ -3,10 +3,16 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{
+    Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint,
+};
 
+use super::events::Events;
+use super::values;
 use crate::spec::{Assignment, Key, Origin, Shape, pgo};
 use crate::text::Named;
+
+pub const SETTINGS_HEADING: &str = "Settings, which win over OFFCC_* variables and the manifest";
 
 #[derive(Parser)]
 #[command(name = "offcc", version, about = "Builds CUDA, HIP and OpenMP-offload code")]
@@ -21,10 +27,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Action {
+    /// Start a small project that builds and runs at once
+    Init(super::init::Request),
     /// Build the artifacts of offcc.toml
     Build {
         /// The artifacts to build [default: all]
-        #[arg(value_name = "NAME")]
+        #[arg(value_name = "NAME", value_hint = ValueHint::Other)]
         names: Vec<String>,
         #[command(flatten)]
         running: Running,
@@ -34,6 +42,7 @@ pub enum Action {
     /// Build a program and run it
     Run {
         /// The program, if the manifest has several
+        #[arg(value_hint = ValueHint::Other)]
         name: Option<String>,
         /// Arguments for the program
         #[arg(last = true)]
@@ -61,8 +70,9 @@ pub enum Action {
     /// Print the job graph without running it
     Plan {
         /// The artifacts to plan [default: all]
-        #[arg(value_name = "NAME")]
+        #[arg(value_name = "NAME", value_hint = ValueHint::Other)]
         names: Vec<String>,
+        /// Commands to read, JSON, or a graph for Graphviz
         #[arg(long, value_enum, default_value = "text")]
         format: PlanFormat,
         #[command(flatten)]
@@ -70,9 +80,15 @@ pub enum Action {
     },
     /// Tell whether objects and archives can be linked together
     Check(super::check::Request),
-    /// Write the build for another tool
+    /// Write the build for Ninja, CMake or an editor, or the man page
     #[command(subcommand)]
     Export(Export),
+    /// Print a script that completes offcc's arguments in a shell
+    #[command(after_help = "For example, in ~/.bashrc:\n  eval \"$(offcc completions bash)\"")]
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Subcommand)]
@@ -86,11 +102,18 @@ pub enum Export {
     /// Write CMakeLists.txt into the output folder, to build alone or through add_subdirectory
     Cmake(Project),
     /// Write the CMake module that has offcc_add_library and offcc_add_executable
-    CmakeModule {
-        /// Where it goes, such as cmake/Offcc.cmake
-        #[arg(short, long, value_name = "FILE")]
-        output: PathBuf,
-    },
+    CmakeModule(Destination),
+    /// Write the JSON Schema of offcc.toml, for editors
+    Schema(Destination),
+    /// Write the man page
+    Man(Destination),
+}
+
+#[derive(Args)]
+pub struct Destination {
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -103,10 +126,10 @@ pub enum PlanFormat {
 #[derive(Args)]
 pub struct Places {
     /// The manifest [default: the nearest offcc.toml, from here upwards]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub manifest_path: Option<PathBuf>,
     /// Where outputs go [default: build, beside the manifest]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub out_dir: Option<PathBuf>,
 }
 
@@ -121,7 +144,7 @@ pub struct Project {
 #[derive(Args, Default)]
 pub struct Running {
     /// How many jobs run at once [default: the jobserver's share, or one for each core]
-    #[arg(short, long, value_name = "N")]
+    #[arg(short, long, value_name = "N", value_hint = ValueHint::Other)]
     pub jobs: Option<NonZeroUsize>,
     /// After a failure, go on with the jobs that do not depend on it
     #[arg(short, long)]
@@ -135,6 +158,8 @@ pub struct Running {
     /// Print each command
     #[arg(short, long)]
     pub verbose: bool,
+    #[command(flatten)]
+    pub events: Events,
 }
 
 pub struct SettingFlags(pub Vec<Assignment>);
@@ -175,22 +200,16 @@ impl FromArgMatches for SettingFlags {
 
 impl Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
-        command.args(Key::ALL.iter().map(|&key| {
-            let arg = Arg::new(key.name())
-                .long(key.name())
-                .help(key.help())
-                .action(ArgAction::Append)
-                .value_name("VALUE");
-            let arg = arg.help_heading("Settings, which win over OFFCC_* variables and the manifest");
-            match key.shape() {
-                Shape::Switch => arg.num_args(0..=1).require_equals(true).default_missing_value("true"),
-                Shape::Words => arg.allow_hyphen_values(true),
-                _ => arg,
-            }
-        }))
+        command.args(Key::ALL.iter().map(|&key| flag_for(key)))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
         Self::augment_args(command)
     }
+}
+
+pub fn flag_for(key: Key) -> Arg {
+    let flag = Arg::new(key.name()).long(key.name()).action(ArgAction::Append);
+    let flag = flag.help(key.help()).help_heading(SETTINGS_HEADING);
+    values::describe(flag.allow_hyphen_values(key.shape() == Shape::Words), key)
 }

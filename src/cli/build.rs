@@ -1,36 +1,41 @@
 //! `offcc build` and `offcc run`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::process::Command;
 use std::time::Instant;
 
 use super::args::Running;
 use super::progress::Progress;
 use super::project::Project;
 use super::runner::Runner;
-use super::settled::{Settled, Told};
+use super::settled::{Made, Settled, Told};
 use super::timings::Timings;
 use crate::error::{Error, Result};
-use crate::graph::File;
 use crate::run::{Options, Reporter};
 use crate::spec::ArtifactKind;
 use crate::text::list;
 
 const UP_TO_DATE: &str = "up to date";
 
-/// Gives the first file of the last artifact.
-pub fn build(project: &Project, names: &[String], running: &Running) -> Result<PathBuf> {
-    let settled = Settled::new(project, names);
-    if let Some(Told { notices, program }) = settled.check(&project.out).filter(|_| !running.timings) {
-        notices.iter().for_each(|notice| Progress::plain().notice(notice));
+/// Gives the artifacts, each after those that it depends on.
+pub fn build(project: &Project, names: &[String], running: &Running) -> Result<Vec<Made>> {
+    let artifacts = bring_up_to_date(project, names, running)?;
+    artifacts.iter().for_each(|made| running.events.artifact(made, &project.out));
+    Ok(artifacts)
+}
+
+fn bring_up_to_date(project: &Project, names: &[String], running: &Running) -> Result<Vec<Made>> {
+    let (settled, mut progress) = (Settled::new(project, names), Progress::with_events(running.events));
+    if let Some(Told { notices, artifacts }) = settled.check(&project.out).filter(|_| !running.timings) {
+        notices.iter().for_each(|notice| progress.notice(notice));
         Progress::plain().line(UP_TO_DATE);
-        return Ok(project.out.join(program));
+        return Ok(artifacts);
     }
     let started = Instant::now();
-    let prepared = project.prepare(names)?;
+    let prepared = project.prepare_with(names, &mut progress)?;
     let options =
         Options { jobs: running.jobs.map(usize::from), keep_going: running.keep_going, ..Options::default() };
-    let (planned, mut progress) = (Instant::now(), Progress::new(running, &prepared.folders));
+    let (planned, mut progress) = (Instant::now(), Progress::new(running, &prepared));
     let outcome = prepared.run(options, &mut progress);
     let timings = Timings { graph: &prepared.graph, began: started, planned, spans: progress.finish() };
     if running.timings && (outcome.is_ok() || !timings.spans.is_empty()) {
@@ -54,15 +59,16 @@ pub fn build(project: &Project, names: &[String], running: &Running) -> Result<P
             prepared.graph.jobs.len()
         ),
     });
-    let program = prepared.graph.products.last().and_then(|product| product.files.first());
-    let told = Told { notices: prepared.notices.clone(), program: program.map_or("", File::text).to_owned() };
+    let artifacts = prepared.graph.products.iter().map(Made::of).collect();
+    let told = Told { notices: prepared.notices.clone(), artifacts };
     if let Some(files) = outcome.settled {
         settled.save(&project.prober.machine, &prepared, files, &told);
     }
-    Ok(project.out.join(told.program))
+    Ok(told.artifacts)
 }
 
-pub fn run(project: &Project, name: Option<String>, args: &[OsString], running: &Running) -> Result<()> {
+/// Builds the program that `offcc run` is to start, and gives the command for it.
+pub fn program(project: &Project, name: Option<String>, running: &Running) -> Result<Command> {
     let programs = project.spec.artifacts.iter().filter(|artifact| artifact.kind == ArtifactKind::Program);
     let programs: Vec<&str> = programs.map(|artifact| artifact.name.value.as_str()).collect();
     let name = match (name, &programs[..]) {
@@ -78,8 +84,13 @@ pub fn run(project: &Project, name: Option<String>, args: &[OsString], running: 
         }
     };
     let runner = Runner::find(&project.prober)?;
-    let path = build(project, std::slice::from_ref(&name), running)?;
-    let mut command = runner.command(&path);
+    let artifacts = build(project, std::slice::from_ref(&name), running)?;
+    let file = artifacts.last().and_then(|made| made.files.first());
+    Ok(runner.command(&project.out.join(file.map_or("", String::as_str))))
+}
+
+/// Comes back only if the program cannot be started.
+pub fn start(mut command: Command, args: &[OsString]) -> Result<()> {
     command.args(args);
     #[cfg(unix)]
     let cause = std::os::unix::process::CommandExt::exec(&mut command);

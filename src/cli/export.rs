@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::args::Destination;
 use super::progress::Progress;
 use super::project::{self, Project};
 use crate::disk;
 use crate::driver::Prepared;
 use crate::error::{Error, Result};
-use crate::export::cmake;
 use crate::export::rules::{AGAIN, Context, Export, MARK};
 use crate::probe::Machine;
 
@@ -86,8 +86,10 @@ pub fn again(call: &[String]) -> Result<()> {
     std::process::exit(status.code().unwrap_or(1))
 }
 
-pub fn cmake_module(path: &Path) -> Result<()> {
-    disk::write(path, cmake::MODULE)?;
+/// For exports that are the same for every project.
+pub fn text(text: &str, to: &Destination) -> Result<()> {
+    let Some(path) = &to.output else { return super::print_result(text) };
+    disk::write(path, text)?;
     Progress::plain().line(&format!("wrote {}", path.display()));
     Ok(())
 }

@@ -4,26 +4,33 @@ mod args;
 mod build;
 mod cache;
 mod check;
+mod colour;
 mod compile_commands;
 mod compiler;
 mod doctor;
 mod doctor_launcher;
+mod events;
 mod export;
 mod exported_job;
+mod headline;
+mod init;
 mod inspect;
+mod man;
 mod progress;
 mod project;
 mod runner;
+mod schema;
 mod settled;
 mod timings;
 mod toolchain;
+mod values;
 
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
 use args::{Action, Cli, Export, PlanFormat};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use progress::Progress;
 use project::Project;
 
@@ -44,7 +51,7 @@ pub fn main() -> ExitCode {
     };
     children::end_if_interrupted();
     let Err(error) = result else { return ExitCode::SUCCESS };
-    let _ = writeln!(std::io::stderr(), "error: {error}");
+    Progress::plain().diagnostics(&format!("error: {error}"));
     ExitCode::from(if error.kind() == ErrorKind::Input { 2 } else { 1 })
 }
 
@@ -54,11 +61,14 @@ fn arguments() -> Vec<String> {
 
 fn perform(action: Action) -> Result<()> {
     match action {
+        Action::Init(request) => init::run(&request),
         Action::Build { names, running, project } => {
-            build::build(&Project::open(&project)?, &names, &running).map(drop)
+            let built = Project::open(&project).and_then(|project| build::build(&project, &names, &running));
+            running.events.conclude(built).map(drop)
         }
         Action::Run { name, args, running, project } => {
-            build::run(&Project::open(&project)?, name, &args, &running)
+            let built = Project::open(&project).and_then(|project| build::program(&project, name, &running));
+            build::start(running.events.conclude(built)?, &args)
         }
         Action::Check(request) => check::run(&request),
         Action::Clean(places) => {
@@ -85,7 +95,15 @@ fn perform(action: Action) -> Result<()> {
         Action::Export(Export::Toolchain(request)) => toolchain::export(&request),
         Action::Export(Export::Ninja(project)) => export::rules(&Project::open(&project)?, ninja::export),
         Action::Export(Export::Cmake(project)) => export::rules(&Project::open(&project)?, cmake::export),
-        Action::Export(Export::CmakeModule { output }) => export::cmake_module(&output),
+        Action::Export(Export::CmakeModule(to)) => export::text(cmake::MODULE, &to),
+        Action::Export(Export::Schema(to)) => export::text(&schema::text(), &to),
+        Action::Export(Export::Man(to)) => export::text(&man::text(), &to),
+        Action::Completions { shell } => {
+            // clap_complete panics at a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "offcc", &mut script);
+            print_result(&String::from_utf8_lossy(&script))
+        }
     }
 }
 

@@ -1,20 +1,25 @@
-//! A progress bar on a terminal, and plain lines elsewhere.
+//! A progress bar on a terminal, and plain lines elsewhere. Events repeat them for programs.
 
 use std::io::{IsTerminal, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::args::Running;
+use super::colour;
+use super::events::Events;
+use crate::driver::Prepared;
 use crate::export::print::command_line;
-use crate::graph::{Folders, Job};
+use crate::graph::Job;
 use crate::run::{Reason, Reporter, Span};
 
 #[derive(Default)]
 pub struct Progress<'a> {
     bar: Option<ProgressBar>,
     explain: bool,
-    /// Set to print commands.
-    folders: Option<&'a Folders>,
+    verbose: bool,
+    events: Events,
+    /// Set once there are jobs.
+    prepared: Option<&'a Prepared>,
     spans: Vec<Span>,
 }
 
@@ -23,18 +28,27 @@ impl<'a> Progress<'a> {
         Self::default()
     }
 
-    pub fn new(running: &Running, folders: &'a Folders) -> Self {
+    pub fn with_events(events: Events) -> Self {
+        Self { events, ..Self::default() }
+    }
+
+    pub fn new(running: &Running, prepared: &'a Prepared) -> Self {
         let style = ProgressStyle::with_template("[{bar:25}] {pos}/{len} {elapsed} {wide_msg}")
             .expect("the template is valid");
         let bar = ProgressBar::no_length()
             .with_style(style.progress_chars("=> "))
             .with_finish(ProgressFinish::AndClear);
-        let wants_lines =
-            running.explain || running.verbose || !std::io::stderr().is_terminal() || bar.is_hidden();
+        let wants_lines = running.explain
+            || running.verbose
+            || running.events.are_wanted()
+            || !std::io::stderr().is_terminal()
+            || bar.is_hidden();
         Self {
             bar: (!wants_lines).then_some(bar),
             explain: running.explain,
-            folders: running.verbose.then_some(folders),
+            verbose: running.verbose,
+            events: running.events,
+            prepared: Some(prepared),
             spans: Vec::new(),
         }
     }
@@ -44,7 +58,10 @@ impl<'a> Progress<'a> {
         self.spans
     }
 
-    fn show(&self, job: &Job, how: &str, reason: &Reason, position: usize, total: usize) {
+    fn show(&self, job: &Job, is_cached: bool, reason: &Reason, position: usize, total: usize) {
+        if let Some(prepared) = self.prepared {
+            self.events.job(job, &prepared.folders, is_cached, reason, [position, total]);
+        }
         if let Some(bar) = &self.bar {
             bar.set_length(total as u64);
             bar.set_position(position as u64);
@@ -52,40 +69,56 @@ impl<'a> Progress<'a> {
             bar.enable_steady_tick(std::time::Duration::from_millis(200));
             return;
         }
+        let how = if is_cached { ", from the cache" } else { "" };
         self.line(&format!("[{position}/{total}] {job}{how}"));
         if self.explain {
             self.line(&format!("  because {reason}"));
         }
-        if let Some(folders) = self.folders {
+        if let Some(Prepared { folders, .. }) = self.prepared.filter(|_| self.verbose) {
             self.line(&format!("  {}", command_line(job, folders)));
         }
     }
 
     pub fn line(&self, text: &str) {
+        self.beside_bar(|| writeln!(std::io::stderr(), "{text}"));
+    }
+
+    /// Errors, warnings or notes, whether offcc's or a tool's.
+    pub fn diagnostics(&self, text: &str) {
+        if !text.is_empty() {
+            self.beside_bar(|| colour::print(text.trim_end()));
+        }
+    }
+
+    fn beside_bar(&self, print: impl Fn() -> std::io::Result<()>) {
         // A closed pipe should not stop a build.
-        let print = || drop(writeln!(std::io::stderr(), "{text}"));
-        self.bar.as_ref().map_or_else(print, |bar| bar.suspend(print));
+        let _ = self.bar.as_ref().map_or_else(&print, |bar| bar.suspend(&print));
     }
 }
 
 impl Reporter for Progress<'_> {
     fn notice(&mut self, text: &str) {
-        self.line(&format!("note: {text}"));
+        self.events.notice(text);
+        self.diagnostics(&format!("note: {text}"));
     }
 
     fn started(&mut self, job: &Job, reason: &Reason, position: usize, total: usize) {
-        self.show(job, "", reason, position, total);
+        self.show(job, false, reason, position, total);
     }
 
     fn restored(&mut self, job: &Job, reason: &Reason, position: usize, total: usize) {
-        self.show(job, ", from the cache", reason, position, total);
+        self.show(job, true, reason, position, total);
     }
 
     fn ended(&mut self, span: Span) {
+        if let Some(Prepared { graph, folders, .. }) = self.prepared {
+            self.events.job_ended(&graph.jobs[span.job], folders, &span);
+        }
         self.spans.push(span);
     }
 
-    fn messages(&mut self, _: &Job, text: &str) {
-        self.line(text.trim_end());
+    fn messages(&mut self, job: &Job, text: &str) {
+        self.events.messages(self.prepared.map(|prepared| (job, &prepared.folders)), text);
+        self.diagnostics(text);
     }
 }

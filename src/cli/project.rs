@@ -46,7 +46,7 @@ pub fn locate(places: &Places) -> Result<Located> {
             here.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file()).ok_or_else(
                 || {
                     Error::input(format!("there is no {FILE_NAME} in {} or above it", here.display()))
-                .help("write one with a [bin.NAME] table and its `sources`, or name one with --manifest-path")
+                        .help("start a project with `offcc init`, or name a manifest with --manifest-path")
                 },
             )?
         }
@@ -54,15 +54,17 @@ pub fn locate(places: &Places) -> Result<Located> {
     let root = crate::probe::builder::real(manifest.parent().unwrap_or(&here))
         .map_err(Error::io("find", &manifest))?;
     let out = places.out_dir.as_ref().map_or_else(|| root.join("build"), |out| disk::tidy(&here.join(out)));
-    if let Some(path) = [&root, &out]
-        .into_iter()
-        .find(|path| path.to_str().is_none_or(|text| text.contains(char::is_control)))
-    {
-        return Err(
-            Error::input(format!("the name {path:?} is not plain UTF-8 text")).help("rename the folder")
-        );
-    }
+    check_folder_name(&root).and(check_folder_name(&out))?;
     Ok(Located { manifest: root.join(manifest.file_name().unwrap_or_default()), root, out })
+}
+
+pub fn check_folder_name(path: &Path) -> Result<()> {
+    match path.to_str().is_none_or(|text| text.contains(char::is_control)) {
+        true => {
+            Err(Error::input(format!("the name {path:?} is not plain UTF-8 text")).help("rename the folder"))
+        }
+        false => Ok(()),
+    }
 }
 
 /// A prober for this machine, and what variables and flags force.
@@ -94,6 +96,10 @@ impl Project {
     }
 
     pub fn prepare(&self, names: &[String]) -> Result<Prepared> {
-        driver::prepare(&self.prober, &self.spec.clone().select(names)?, &self.out, &mut Progress::plain())
+        self.prepare_with(names, &mut Progress::plain())
+    }
+
+    pub fn prepare_with(&self, names: &[String], progress: &mut Progress) -> Result<Prepared> {
+        driver::prepare(&self.prober, &self.spec.clone().select(names)?, &self.out, progress)
     }
 }

@@ -10,7 +10,7 @@ use super::project::Project;
 use crate::cache::{Fields, Key, checked};
 use crate::disk::{self, Stamp};
 use crate::driver::Prepared;
-use crate::graph::{File, OWN_FOLDER};
+use crate::graph::{File, Form, OWN_FOLDER, Product};
 use crate::probe::Machine;
 use crate::run;
 
@@ -28,8 +28,44 @@ pub struct Settled {
 #[derive(Default)]
 pub struct Told {
     pub notices: Vec<String>,
-    /// The first file of the last artifact, for `offcc run`.
-    pub program: String,
+    pub artifacts: Vec<Made>,
+}
+
+pub struct Made {
+    pub name: String,
+    pub kind: String,
+    /// Relative to the output folder, with the program or library first.
+    pub files: Vec<String>,
+}
+
+impl Made {
+    pub fn of(product: &Product) -> Self {
+        let kind = match product.form {
+            Form::Program => "bin",
+            Form::Static => "static",
+            Form::Shared => "shared",
+            Form::Images => "device",
+        };
+        let files = product.files.iter().map(|file| file.text().to_owned()).collect();
+        Self { name: product.name.clone(), kind: kind.to_owned(), files }
+    }
+
+    fn pack(&self) -> Vec<u8> {
+        pack([&self.name, &self.kind].into_iter().chain(&self.files))
+    }
+
+    fn unpack(packed: &[u8]) -> Option<Self> {
+        let mut texts = texts(packed)?;
+        Some(Self { name: texts.next()?, kind: texts.next()?, files: texts.collect() })
+    }
+}
+
+fn pack(items: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<u8> {
+    std::mem::take(&mut items.into_iter().fold(&mut Fields::default(), Fields::push).0)
+}
+
+fn texts(packed: &[u8]) -> Option<impl Iterator<Item = String>> {
+    Some(Fields::split(packed)?.into_iter().map(|text| String::from_utf8_lossy(text).into_owned()))
 }
 
 fn setting(name: &str) -> String {
@@ -49,8 +85,7 @@ impl Settled {
         let file = std::fs::File::open(&self.path).ok().filter(|_| !run::is_busy(out))?;
         let body = checked::read(file, &self.key)?;
         let fields = Fields::split(&body)?;
-        let ([program, notices, variables], files) = fields.split_first_chunk()?;
-        let texts = |list| Some(Fields::split(list)?.into_iter().map(String::from_utf8_lossy));
+        let ([artifacts, notices, variables], files) = fields.split_first_chunk()?;
         let is_set_alike =
             texts(variables)?.all(|then| then == setting(then.split('=').next().unwrap_or_default()));
         let is_unchanged = |[path, stamp]: &[&[u8]; 2]| {
@@ -59,8 +94,8 @@ impl Settled {
         };
         (is_set_alike && files.as_chunks().0.iter().all(is_unchanged)).then_some(())?;
         Some(Told {
-            notices: texts(notices)?.map(String::from).collect(),
-            program: String::from_utf8_lossy(program).into(),
+            notices: texts(notices)?.collect(),
+            artifacts: Fields::split(artifacts)?.into_iter().map(Made::unpack).collect::<Option<_>>()?,
         })
     }
 
@@ -78,12 +113,11 @@ impl Settled {
         if seen.has_live_answer || probed.iter().filter_map(|(stamp, _)| stamp.as_ref()).any(is_new) {
             return;
         }
-        let list = |texts: Vec<String>| texts.iter().fold(&mut Fields::default(), Fields::push).0.clone();
         let variables = seen.variables.iter().map(String::as_str).chain(GPU_VARIABLES.iter().copied());
         let mut body = Fields::default();
-        body.push(&told.program)
-            .push(list(told.notices.clone()))
-            .push(list(variables.map(setting).collect()));
+        body.push(pack(told.artifacts.iter().map(Made::pack)))
+            .push(pack(&told.notices))
+            .push(pack(variables.map(setting)));
         let missing = seen.missing.into_iter().map(|path| (None, path));
         let used = files.into_iter().map(|(file, stamp)| (Some(stamp), prepared.folders.absolute(&file)));
         for (stamp, path) in used.chain(probed).chain(missing) {

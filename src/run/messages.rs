@@ -10,7 +10,9 @@ pub struct Messages {
 /// The first line of a message. Its notes and excerpts follow.
 fn is_headline(line: &str) -> bool {
     let marks = [": warning", ": error", ": fatal error", ": catastrophic error", ": remark"];
-    !line.starts_with(' ') && marks.iter().any(|mark| line.contains(mark))
+    let padded = [" warning : ", " error   : ", " fatal   : "];
+    line.starts_with("warning: ")
+        || !line.starts_with(' ') && marks.iter().chain(&padded).any(|mark| line.contains(mark))
 }
 
 /// A line that says where the next message is.
@@ -32,21 +34,27 @@ fn is_echo(line: &str, source: &str) -> bool {
         || line.starts_with("   Creating library ")
 }
 
+/// The messages among `lines`, each with its lead-in, excerpts and notes.
+pub fn split<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut messages: Vec<String> = Vec::new();
+    let mut awaits_headline = false;
+    for line in lines {
+        let starts = is_headline(line) || is_lead_in(line) || line.starts_with("Remark: ");
+        if messages.is_empty() || starts && !awaits_headline {
+            messages.push(String::new());
+        }
+        awaits_headline = is_lead_in(line) || awaits_headline && !is_headline(line);
+        if let Some(message) = messages.last_mut() {
+            message.extend([line, "\n"]);
+        }
+    }
+    messages
+}
+
 impl Messages {
     /// The part of a job's `output` that has not been shown for `source`.
     pub fn fresh(&mut self, source: &str, output: &str) -> String {
-        let mut messages: Vec<String> = Vec::new();
-        let mut awaits_headline = false;
-        for line in output.lines().filter(|line| !is_tally(line) && !is_echo(line, source)) {
-            let starts = is_headline(line) || is_lead_in(line) || line.starts_with("Remark: ");
-            if messages.is_empty() || starts && !awaits_headline {
-                messages.push(String::new());
-            }
-            awaits_headline = is_lead_in(line) || awaits_headline && !is_headline(line);
-            if let Some(message) = messages.last_mut() {
-                message.extend([line, "\n"]);
-            }
-        }
+        let mut messages = split(output.lines().filter(|line| !is_tally(line) && !is_echo(line, source)));
         messages.retain(|message| {
             !message.trim().is_empty() && self.shown.insert((source.to_owned(), message.trim().to_owned()))
         });

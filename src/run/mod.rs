@@ -13,7 +13,7 @@ mod history;
 pub mod launch;
 mod log;
 mod lookalikes;
-mod messages;
+pub mod messages;
 pub mod process;
 mod queue;
 mod reason;

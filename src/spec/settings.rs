@@ -181,6 +181,10 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub const OPT_LEVELS: &[&str] = &["0", "1", "2", "3", "s", "z"];
+    pub const TRUE_WORDS: &[&str] = &["true", "1", "on", "yes"];
+    pub const FALSE_WORDS: &[&str] = &["false", "0", "off", "no"];
+
     pub fn from_assignments<'a>(assignments: impl IntoIterator<Item = &'a Assignment>) -> Result<Self> {
         let mut settings = Self::default();
         for assignment in assignments {
@@ -232,7 +236,7 @@ impl Settings {
             }
             Key::DeviceLink => self.device_link = choice(key, value)?,
             Key::SaveTemps => self.save_temps = switch(key, value)?,
-            Key::OptLevel => self.opt_level = one_of(key, value, &["0", "1", "2", "3", "s", "z"])?,
+            Key::OptLevel => self.opt_level = one_of(key, value, Self::OPT_LEVELS)?,
             Key::Debug if matches!(origin, Origin::Default) => self.profile_debug = switch(key, value)?,
             Key::Debug => (self.debug, self.profile_debug) = (switch(key, value)?, false),
             Key::DeviceDebug => self.device_debug = switch(key, value)?,
@@ -297,8 +301,8 @@ pub fn choice<T: Named>(key: impl std::fmt::Display, value: &str) -> Result<T> {
 
 fn switch(key: Key, value: &str) -> Result<bool> {
     match value.to_lowercase().as_str() {
-        "true" | "1" | "on" | "yes" => Ok(true),
-        "false" | "0" | "off" | "no" => Ok(false),
+        word if Settings::TRUE_WORDS.contains(&word) => Ok(true),
+        word if Settings::FALSE_WORDS.contains(&word) => Ok(false),
         _ => Err(Error::input(format!("`{value}` is not a value of `{key}`")).help("write true or false")),
     }
 }

@@ -27,6 +27,6 @@ pub fn run(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
     let output = if makes_pie { Output::Pie } else { Output::Fixed };
     let words = check::Line::read(&words, root, target.is_msvc());
     let report = Link::new(&target.triple, target.crt.value, output, Extent::Whole, words).check(root)?;
-    report.warnings().lines().for_each(|line| Progress::plain().line(line));
+    Progress::plain().diagnostics(&report.warnings());
     report.gate()
 }

@@ -1,0 +1,107 @@
+//! `offcc init`: a small project that builds and runs at once.
+
+mod cargo;
+mod model;
+mod name;
+mod starter;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueHint};
+use starter::NewFile;
+
+use super::args::SettingFlags;
+use super::progress::Progress;
+use super::{project, values};
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::run::Reporter;
+use crate::spec::{Assignment, Key, Origin, Settings};
+use crate::text::{Named, list, shell_line};
+
+#[derive(Args)]
+#[command(mut_arg("model", |flag| values::describe(flag, Key::Model)))]
+pub struct Request {
+    /// The project's folder, which is created if need be and gives the program its name
+    #[arg(default_value = ".", value_hint = ValueHint::DirPath)]
+    dir: PathBuf,
+    /// cuda, hip or openmp [default: one that this machine can build and run]
+    #[arg(long)]
+    model: Option<String>,
+    /// Write a Rust crate with a build.rs, in the place of an offcc.toml
+    #[arg(long = "crate")]
+    is_crate: bool,
+}
+
+pub fn run(request: &Request) -> Result<()> {
+    let (here, mut progress) = (project::current_dir()?, Progress::plain());
+    let root = resolve(&here.join(&request.dir));
+    project::check_folder_name(&root)?;
+    let flags = vec![Assignment::new(Key::Model, &request.model, &Origin::Flag(Key::Model.name()))];
+    let (prober, forced) = project::prober(here.clone(), &SettingFlags(flags))?;
+    let (model, mut notices) = model::choose(&prober, &Settings::from_assignments(&forced)?);
+
+    let name = name::of_folder(disk::file_name(&root));
+    let (mut files, tool) = match request.is_crate {
+        true => (starter::for_cargo(model, &name, &cargo::Setup::find(&root, &mut notices)), "cargo"),
+        false => (starter::for_offcc(model, &name), "offcc"),
+    };
+    files.retain(|file| match file.if_present {
+        Some(advice) if is_taken(&root.join(&file.path)) => {
+            notices.push(format!("{} is left as it is; {advice}", file.path));
+            false
+        }
+        _ => true,
+    });
+    check_room(&root, &files)?;
+    write(&root, &files)?;
+
+    let paths = list(files.iter().map(|file| &file.path));
+    progress.line(&format!("created the {} project `{name}` in {}: {paths}", model.title(), root.display()));
+    notices.iter().for_each(|notice| progress.notice(notice));
+    let dir = if request.dir.to_string_lossy().starts_with('-') { &root } else { &request.dir };
+    let enter = (root != resolve(&here)).then(|| shell_line(["cd", &dir.to_string_lossy()]) + " && ");
+    progress.line(&format!("to build and run it: {}{tool} run", enter.unwrap_or_default()));
+    Ok(())
+}
+
+/// The folder that `path` will be, once its missing parts are made.
+fn resolve(path: &Path) -> PathBuf {
+    crate::probe::builder::real(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
+        (Some(parent), None) => resolve(parent).parent().unwrap_or(path).to_owned(),
+        (None, _) => path.to_owned(),
+    })
+}
+
+/// A link counts even if it leads nowhere.
+fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn check_room(root: &Path, files: &[NewFile]) -> Result<()> {
+    let obstacle = |file: &NewFile| {
+        let path = root.join(&file.path);
+        let nearest = path.ancestors().find(|part| is_taken(part))?;
+        (nearest == path || !nearest.is_dir()).then(|| nearest.display().to_string())
+    };
+    match crate::text::unique(files.iter().filter_map(obstacle)) {
+        obstacles if obstacles.is_empty() => Ok(()),
+        obstacles => Err(Error::input(format!("the project would overwrite {}", list(obstacles)))
+            .note("nothing was written")
+            .help("name a new folder, as in `offcc init demo`")),
+    }
+}
+
+/// Writes all the files or none, so that a second try finds nothing in its way.
+fn write(root: &Path, files: &[NewFile]) -> Result<()> {
+    let mut made = Vec::new();
+    let written = files.iter().try_for_each(|file| {
+        let path = root.join(&file.path);
+        disk::create_parent(&path)?;
+        let mut new = std::fs::File::create_new(&path).map_err(Error::io("create", &path))?;
+        made.push(path.clone());
+        std::io::Write::write_all(&mut new, file.text.as_bytes()).map_err(Error::io("write", &path))
+    });
+    written.inspect_err(|_| made.iter().for_each(|path| drop(disk::remove(path))))
+}

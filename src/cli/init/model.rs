@@ -1,0 +1,32 @@
+//! The model of a new project.
+
+use crate::probe::Prober;
+use crate::spec::arch::Vendor;
+use crate::spec::{Model, Settings};
+
+const WITHOUT_GPU: [(Model, &str); 3] = [
+    (Model::OpenMp, "it runs even without a GPU"),
+    (Model::Cuda, "this machine can build it"),
+    (Model::Hip, "this machine can build it"),
+];
+
+/// The model that `settings` name, or else the best for this machine, and what to tell the user about it.
+pub fn choose(prober: &Prober, settings: &Settings) -> (Model, Vec<String>) {
+    let fault = |model| prober.survey(Settings { model: Some(model), ..settings.clone() }).err();
+    let unbuildable =
+        |model: Model| Some(format!("{} cannot be built here yet: {}", model.title(), fault(model)?));
+    if let Some(model) = settings.model {
+        return (model, unbuildable(model).into_iter().collect());
+    }
+    let has = |vendor| !prober.gpus(vendor).is_empty();
+    let for_gpus = [
+        has(Vendor::Nvidia).then_some((Model::Cuda, "this machine has an NVIDIA GPU")),
+        has(Vendor::Amd).then_some((Model::Hip, "this machine has an AMD GPU")),
+    ];
+    let candidates: Vec<_> = for_gpus.into_iter().flatten().chain(WITHOUT_GPU).collect();
+    let buildable = candidates.iter().find(|(model, _)| fault(*model).is_none());
+    let &(model, why) = buildable.unwrap_or(&candidates[0]);
+    let mut notices = vec![format!("chose {}, as {why}; --model takes cuda, hip or openmp", model.title())];
+    notices.extend(buildable.is_none().then(|| unbuildable(model)).flatten());
+    (model, notices)
+}

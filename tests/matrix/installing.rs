@@ -71,12 +71,15 @@ fn a_git_repository_serves_a_crate_and_installs() {
 }
 
 #[test]
-fn the_package_builds_with_the_oldest_rust_that_it_claims() {
+fn the_package_builds_with_the_oldest_rust_and_dependencies_that_it_claims() {
     let mut package = packaged();
     package.first_on_path(installed("matrix/oldest-rust/bin")).env("CARGO_TARGET_DIR", shared("oldest-rust"));
     package.env("RUSTC", installed("matrix/oldest-rust/bin/rustc"));
     let claimed = concat!("rustc ", env!("CARGO_PKG_RUST_VERSION"), ".");
     package.run("rustc", &["--version"]).ok().says(&[claimed]);
     let manifest = format!("--manifest-path={PACKAGE}/Cargo.toml");
+    // A user's lock file may hold any version that the manifest allows.
+    let oldest = ["RUSTC_BOOTSTRAP=1", "cargo", "generate-lockfile", "-Zdirect-minimal-versions", &manifest];
+    package.run("env", &oldest).ok();
     package.run("cargo", &["check", "--locked", "--all-features", &manifest]).ok();
 }

@@ -18,7 +18,8 @@ const MODULES: [Module; 11] = {
 
 unsafe extern "C" {
     fn cudaSetDevice(device: i32) -> i32;
-    fn cudaMallocManaged(memory: &mut Handle, bytes: usize, flags: u32) -> i32;
+    fn cudaMalloc(memory: &mut Handle, bytes: usize) -> i32;
+    fn cudaMemcpy(to: Handle, from: *const c_void, bytes: usize, kind: i32) -> i32;
     fn cudaDeviceSynchronize() -> i32;
     fn dlopen(file: *const c_char, flags: i32) -> Handle;
     fn dlsym(library: Handle, name: *const c_char) -> Handle;
@@ -42,14 +43,26 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// A copy that both the host and the GPU can reach.
-unsafe fn managed<T: Copy>(values: &[T]) -> &'static mut [T] {
-    let mut memory = null_mut();
+/// `cudaMemcpyDefault`, which tells the direction from the pointers.
+const ANY_DIRECTION: i32 = 4;
+
+unsafe fn upload<T>(values: &[T]) -> Handle {
+    let (mut memory, bytes) = (null_mut(), size_of_val(values));
     unsafe {
-        assert_eq!(cudaMallocManaged(&mut memory, size_of_val(values), 1), 0);
-        memory.cast::<T>().copy_from(values.as_ptr(), values.len());
-        std::slice::from_raw_parts_mut(memory.cast(), values.len())
+        assert_eq!(cudaMalloc(&mut memory, bytes), 0);
+        assert_eq!(cudaMemcpy(memory, values.as_ptr().cast(), bytes, ANY_DIRECTION), 0);
+        assert_eq!(cudaDeviceSynchronize(), 0);
     }
+    memory
+}
+
+unsafe fn download(memory: Handle) -> [f32; 4] {
+    let mut values = [0f32; 4];
+    unsafe {
+        assert_eq!(cudaDeviceSynchronize(), 0);
+        assert_eq!(cudaMemcpy(values.as_mut_ptr().cast(), memory, size_of_val(&values), ANY_DIRECTION), 0);
+    }
+    values
 }
 
 /// A function of the driver, which a machine with no GPU cannot link.
@@ -76,13 +89,11 @@ unsafe fn run_from_ptx() {
         let (mut kernel, affine) = (null_mut(), modules[kernels::AFFINE.index()]);
         assert_eq!(driver::<Find>(c"cuModuleGetFunction")(&mut kernel, affine, c"affine_f32".as_ptr()), 0);
 
-        let values = managed(&[1f32, 2., 3., 4.]);
-        let (count, none, data, factor, offset) = (values.len(), 0usize, values.as_mut_ptr(), 2f32, 1f32);
+        let (count, none, data, factor, offset) = (4usize, 0usize, upload(&[1f32, 2., 3., 4.]), 2f32, 1f32);
         let arguments = [at(&count), at(&none), at(&none), at(&data), at(&data), at(&factor), at(&offset)];
         let launch = driver::<Launch>(c"cuLaunchKernel");
         assert_eq!(launch(kernel, 1, 1, 1, 4, 1, 1, 0, null_mut(), arguments.as_ptr(), null_mut()), 0);
-        assert_eq!(cudaDeviceSynchronize(), 0);
-        assert_eq!(values, [3., 5., 7., 9.]);
+        assert_eq!(download(data), [3., 5., 7., 9.]);
     }
 }
 
@@ -98,15 +109,11 @@ unsafe fn run_from_library() {
     let block = |value: u8| [&0x3c00u16.to_le_bytes()[..], &[value; 32]].concat();
     let matrix: Vec<u8> = (1..=4).flat_map(|row| block(row).repeat(BLOCKS as usize)).collect();
     unsafe {
-        let matrix = managed(&matrix).as_ptr().cast();
         // 127 is quantised exactly.
-        let vector = managed(&[127f32; COLUMNS as usize]).as_ptr().cast();
-        let quantised = managed(&[0u8; 36 * BLOCKS as usize]).as_mut_ptr().cast();
-        let (product, stream) = (managed(&[0f32; 4]), null_mut());
-        let out = product.as_mut_ptr().cast();
+        let (matrix, vector) = (upload(&matrix), upload(&[127f32; COLUMNS as usize]));
+        let (quantised, out, stream) = (upload(&[0u8; 36 * BLOCKS as usize]), upload(&[0f32; 4]), null_mut());
         ffi::launch_mmvq_gguf_quantize_q8_1_f32(vector, quantised, COLUMNS, COLUMNS, 1, stream);
         ffi::launch_mmvq_gguf_q8_0_f32_plain(matrix, quantised, out, COLUMNS, 4, BLOCKS, 4, 1, stream);
-        assert_eq!(cudaDeviceSynchronize(), 0);
-        assert_eq!(product, [1., 2., 3., 4.].map(|row| row * 127. * COLUMNS as f32));
+        assert_eq!(download(out), [1., 2., 3., 4.].map(|row| row * 127. * COLUMNS as f32));
     }
 }

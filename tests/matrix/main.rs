@@ -15,6 +15,7 @@ mod kit;
 
 mod candle;
 mod check;
+mod docs;
 mod inspect;
 mod installing;
 mod launcher;

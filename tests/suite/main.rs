@@ -14,6 +14,7 @@ mod compile_commands;
 mod compiler_style;
 mod compilers;
 mod device_link;
+mod docs;
 mod examples;
 mod faults;
 mod fixtures;

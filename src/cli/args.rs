@@ -16,10 +16,9 @@ pub const SETTINGS_HEADING: &str = "Settings, which win over OFFCC_* variables a
 
 #[derive(Parser)]
 #[command(name = "offcc", version, about = "Builds CUDA, HIP and OpenMP-offload code")]
-#[command(
-    after_help = "With any other first argument offcc is a compiler, and takes clang's and nvcc's options:\n  \
-    offcc kernel.cu main.cpp -arch=sm_80 -o app"
-)]
+#[command(after_help = "To start a project and run it:\n  offcc init demo && cd demo && offcc run\n\n\
+    With any other first argument offcc is a compiler, and takes clang's and nvcc's options:\n  \
+    offcc kernel.cu main.cpp -arch=sm_80 -o app")]
 pub struct Cli {
     #[command(subcommand)]
     pub action: Action,
@@ -80,7 +79,7 @@ pub enum Action {
     },
     /// Tell whether objects and archives can be linked together
     Check(super::check::Request),
-    /// Write the build for Ninja, CMake or an editor, or the man page
+    /// Write files for Ninja, CMake, editors or man
     #[command(subcommand)]
     Export(Export),
     /// Print a script that completes offcc's arguments in a shell
@@ -143,7 +142,7 @@ pub struct Project {
 
 #[derive(Args, Default)]
 pub struct Running {
-    /// How many jobs run at once [default: the jobserver's share, or one for each core]
+    /// How many jobs run at once [default: MAX_JOBS, the jobserver's share, or one for each core]
     #[arg(short, long, value_name = "N", value_hint = ValueHint::Other)]
     pub jobs: Option<NonZeroUsize>,
     /// After a failure, go on with the jobs that do not depend on it

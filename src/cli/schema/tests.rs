@@ -53,12 +53,12 @@ fn the_schema_and_the_reader_agree() {
     let mut manifests: Vec<String> = LAYOUTS.iter().map(|&text| text.to_owned()).collect();
     for &key in Key::ALL {
         let set = |value: &str| format!("[bin.a]\n{key} = {value}");
-        for value in key.values().1.offered().iter().map(|word| format!("'{word}'")) {
-            assert!(is_read(&set(&value)), "{key} offers {value}");
-            manifests.push(set(&value));
-        }
-        manifests.extend(VALUES.iter().map(|value| set(value)));
-        let good = VALUES.iter().find(|value| is_read(&set(value))).expect("a good value for each key");
+        let mut values: Vec<String> =
+            key.values().1.offered().iter().map(|word| format!("'{word}'")).collect();
+        values.iter().for_each(|value| assert!(is_read(&set(value)), "{key} offers {value}"));
+        values.extend(VALUES.iter().map(|&value| value.to_owned()));
+        manifests.extend(values.iter().map(|value| set(value)));
+        let good = values.iter().find(|value| is_read(&set(value))).expect("a good value for each key");
         let tables = ["[lib.a]", "[device.a]", "[bin.a]\n[defaults]", "[[bin.a.override]]\nmatch = 'a'"];
         manifests.extend(tables.map(|table| format!("{table}\n{key} = {good}")));
     }

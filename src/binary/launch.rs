@@ -3,21 +3,9 @@
 use std::collections::HashSet;
 
 use super::contents::{Container, Contents, Format, Image, Kind, Role};
-use crate::spec::arch::{Arch, Gfx, Scope, Sm, Vendor};
+use crate::spec::arch::{Arch, GENERIC, Gfx, Scope, Sm, TEGRA, Vendor};
 use crate::text::{list, named_enum, unique};
 
-/// NVIDIA's rule for minor versions does not hold for the GPUs of its Tegra chips.
-const TEGRA: [u32; 7] = [32, 53, 62, 72, 87, 101, 110];
-
-/// The processors that each generic target stands for.
-const GENERIC: [(&str, &str); 6] = [
-    ("gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"),
-    ("gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"),
-    ("gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"),
-    ("gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"),
-    ("gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"),
-    ("gfx12-generic", "gfx1200 gfx1201"),
-];
 const AMD_SPIRV: &str = "amdgcnspirv";
 
 named_enum! {
@@ -223,5 +211,42 @@ pub fn noun(kind: Kind) -> &'static str {
         Kind::Ir => "IR",
         Kind::Spirv => "SPIR-V",
         Kind::Unknown => "unknown code",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    include!("../../templates/image_rank.rs");
+
+    #[test]
+    fn the_generated_look_up_follows_the_same_rules() {
+        let numbers = [53, 70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120, 121];
+        let kinds = [("sm", Kind::Machine), ("compute", Kind::Ptx)];
+        for (own, gpu) in numbers.iter().flat_map(|&own| numbers.map(|gpu| (own, gpu))) {
+            for scope in [Scope::Portable, Scope::Family, Scope::Exact] {
+                let own = Sm { number: own, scope };
+                for (prefix, kind) in kinds {
+                    let (arch, name) = (format!("{prefix}_{}", own.digits()), format!("sm_{gpu}"));
+                    let runs = rank(&arch, &name, &TEGRA, &GENERIC).is_some();
+                    assert_eq!(runs, fit_nvidia(own, kind, gpu).is_ok(), "{arch} on {name}");
+                }
+            }
+        }
+        let ids = |processors: Vec<&str>| -> Vec<String> {
+            let features = ["", ":xnack+", ":xnack-", ":sramecc+:xnack-"];
+            processors.iter().flat_map(|name| features.map(|feature| format!("{name}{feature}"))).collect()
+        };
+        let members: Vec<&str> =
+            GENERIC.iter().flat_map(|(_, members)| members.split(' ')).chain(["gfx90a"]).collect();
+        for own in ids(GENERIC.iter().map(|(name, _)| *name).chain(members.iter().copied()).collect()) {
+            for gpu in ids(members.clone()) {
+                let fits = fit_amd(Gfx::parse(&own).unwrap(), &Gfx::parse(&gpu).unwrap()).is_ok();
+                assert_eq!(rank(&own, &gpu, &TEGRA, &GENERIC).is_some(), fits, "{own} on {gpu}");
+            }
+        }
+        let on_gfx1100 = |arch| rank(arch, "gfx1100", &TEGRA, &GENERIC);
+        assert!(on_gfx1100("gfx1100") > on_gfx1100("gfx11-generic"));
     }
 }

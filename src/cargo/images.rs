@@ -6,6 +6,7 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{File, Image};
 use crate::probe::{Machine, sources};
+use crate::spec::arch::{GENERIC, TEGRA};
 use crate::spec::{Format, Lto, Spec};
 use crate::text::{fill, unique};
 
@@ -76,10 +77,7 @@ fn write_rows(name: &str, format: Format, rows: &[Row], out: &Path) -> Result<()
         }
         for (index, row) in rows.iter().filter(|row| row.module == module).enumerate() {
             if index == 0 {
-                constants += &format!(
-                    "#[doc = {:?}]\n#[allow(dead_code)]\n",
-                    format!("`{source}`, for the oldest architecture.")
-                );
+                constants += &format!("#[doc = {:?}]\n", format!("`{source}`, for the oldest architecture."));
                 constants += &format!("pub const {constant}: &{data_type} = {};\n", row.contents);
             }
             table += &format!(
@@ -90,6 +88,38 @@ fn write_rows(name: &str, format: Format, rows: &[Row], out: &Path) -> Result<()
         }
         taken.push(constant);
     }
-    let values = [("CONSTANTS", &*constants), ("TABLE", &table), ("TYPE", data_type)];
+    let values = [
+        ("MODULE", &*format!("offcc_{}", constant_name(name).trim_start_matches('_').to_lowercase())),
+        ("CONSTANTS", &constants),
+        ("TABLE", &table),
+        ("TYPE", data_type),
+        ("TEGRA", &format!("{TEGRA:?}")),
+        ("GENERIC", &format!("{GENERIC:?}")),
+        ("RANK", include_str!("../../templates/image_rank.rs")),
+    ];
     disk::write(&out.join(format!("{name}.rs")), fill(include_str!("../../templates/images.rs.in"), &values))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_generated_files_share_a_module_without_a_warning_in_any_edition() {
+        let folder = tempfile::tempdir().unwrap();
+        let row = |module, contents: &str| [Row { module, archs: &[], contents: contents.to_owned() }];
+        write_rows("text", Format::Ptx, &row("fill", "\"\""), folder.path()).unwrap();
+        write_rows("2-code", Format::Cubin, &row("tegra", "&OffccAligned([], [0]).1"), folder.path())
+            .unwrap();
+        let library = "//! A crate.\n#![warn(missing_docs, unreachable_pub, unused, rust_2018_idioms)]\n\
+            include!(\"text.rs\");\ninclude!(\"2-code.rs\");\nmod alone { include!(\"text.rs\"); }\n\
+            const _: (&str, &[u8]) = (FILL, TEGRA);";
+        disk::write(&folder.path().join("lib.rs"), library).unwrap();
+        for edition in ["2018", "2021", "2024"] {
+            let mut rustc = std::process::Command::new("rustc");
+            rustc.args(["lib.rs", "--crate-type=lib", "--emit=metadata", "-Dwarnings", "--edition", edition]);
+            let output = rustc.current_dir(folder.path()).output().unwrap();
+            assert!(output.status.success(), "{edition}: {}", String::from_utf8_lossy(&output.stderr));
+        }
+    }
 }

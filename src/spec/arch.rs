@@ -4,6 +4,22 @@ use std::fmt;
 
 use crate::error::{Error, Result};
 
+/// NVIDIA's rule for minor versions does not hold for the GPUs of its Tegra chips.
+pub const TEGRA: [u32; 7] = [32, 53, 62, 72, 87, 101, 110];
+
+/// The processors that each of AMD's generic targets stands for.
+pub const GENERIC: [(&str, &str); 9] = [
+    ("gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"),
+    ("gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"),
+    ("gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"),
+    ("gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"),
+    ("gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1154"),
+    ("gfx11-7-generic", "gfx1170 gfx1171 gfx1172"),
+    ("gfx12-generic", "gfx1200 gfx1201"),
+    ("gfx12-5-generic", "gfx1250 gfx1251"),
+    ("gfx13-generic", "gfx1310"),
+];
+
 /// An NVIDIA architecture such as `sm_90a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Sm {
@@ -58,7 +74,8 @@ impl Sm {
 
     /// Whether machine code for `self` can go into a link for `target`.
     pub fn machine_code_suits(self, target: Self) -> bool {
-        self.number / 10 == target.number / 10 && self.source_suits(target)
+        let is_later_minor = self.number / 10 == target.number / 10 && self.number <= target.number;
+        if self.scope == Scope::Exact { self == target } else { is_later_minor }
     }
 
     /// Whether PTX or IR for `self` can be compiled for `target`.
@@ -296,9 +313,10 @@ mod tests {
     }
 
     #[test]
-    fn suffixed_code_never_suits_a_portable_target() {
+    fn suffixed_source_never_suits_a_portable_target() {
         assert!(sm("80").machine_code_suits(sm("86")));
         assert!(!sm("80").machine_code_suits(sm("90")));
+        assert!(sm("100f").machine_code_suits(sm("103")) && !sm("100a").machine_code_suits(sm("100")));
         assert!(sm("80").source_suits(sm("90a")));
         assert!(!sm("90a").source_suits(sm("90")));
         assert!(!sm("90a").source_suits(sm("100a")));

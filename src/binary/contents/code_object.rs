@@ -19,7 +19,8 @@ const CORRUPT: &str = "a code object's metadata is corrupt";
 const PROCESSORS: &str = "600 601 700 701 702 703 704 - 801 802 803 810 900 902 904 906 \
     908 909 90c 1010 1011 1012 1030 1031 1032 1033 602 705 805 1035 1034 90a \
     940 1100 1013 1150 1103 1036 1101 1102 1200 1250 1151 941 942 - 1201 950 \
-    - 9-generic 10-1-generic 10-3-generic 11-generic 1152 - - 1153 12-generic 1251 - - - - 9-4-generic";
+    1310 9-generic 10-1-generic 10-3-generic 11-generic 1152 - 1154 \
+    1153 12-generic 1251 12-5-generic 1172 1170 1171 9-4-generic - - 11-7-generic 13-generic";
 const FIRST_PROCESSOR: u64 = 0x20;
 
 #[derive(Default)]

@@ -155,20 +155,14 @@ pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) {
     }
 }
 
-/// A job of the host compiler that merges, links or compiles offcc's own code, with the flags from `CFLAGS`
-/// that choose the target.
+/// A job of the host compiler that merges, links or compiles offcc's own code.
 pub fn driver(planner: &Planner, kind: Kind, language: Language) -> Job {
     let (compiler, target) = (compiler(planner, language), &planner.facts.target);
     let job = match cl::gnu_driver(planner).filter(|_| compiler.is_cl) {
         Some(clang) => {
             Job::tool(kind, &planner.subject, clang).arg("--driver-mode=gcc").args(target.clang_flag())
         }
-        None => {
-            let chooses_target =
-                |flag: &&String| flag.starts_with("--target=") || flag.starts_with("--sysroot=");
-            Job::tool(kind, &planner.subject, &compiler.path)
-                .args(compiler.flags.iter().filter(chooses_target))
-        }
+        None => Job::tool(kind, &planner.subject, &compiler.path).args(&compiler.constant_flags),
     };
     job.args(target.clang_crt_flag()).response(Response::Gnu)
 }

@@ -40,6 +40,8 @@ use std::collections::HashMap;
 
 pub use clang::triple;
 pub use host::toolkit_flags;
+#[cfg(feature = "cli")]
+pub use nvcc::host_option;
 use planner::{Planned, Planner};
 use unit::Compiled;
 

@@ -19,6 +19,7 @@ fn compiler(path: &str) -> HostCompiler {
     HostCompiler {
         path: path.into(),
         flags: Vec::new(),
+        constant_flags: Vec::new(),
         is_clang,
         is_cl: true,
         version,
@@ -33,7 +34,15 @@ fn host([cl, archiver, linker]: [&str; 3]) -> Arc<Host> {
         ("PATH".into(), "/Visual Studio;/Windows".into()),
     ];
     let (c, cxx, linker) = (compiler(cl), compiler(cl), Some(linker.into()));
-    Arc::new(Host { c, cxx, archiver: archiver.into(), objcopy: None, linker, env: env.into() })
+    Arc::new(Host {
+        c,
+        cxx,
+        wrapper: None,
+        archiver: archiver.into(),
+        objcopy: None,
+        linker,
+        env: env.into(),
+    })
 }
 
 fn tools(folder: &str, names: &[&'static str]) -> Tools {

@@ -3,13 +3,31 @@
 use super::Prober;
 use crate::error::{Error, Result};
 use crate::spec::arch::{Arch, ArchRequest, Archs, Code, Scope, Sm, Vendor};
-use crate::spec::{ArchList, Given, Model, Origin, Settings};
+use crate::spec::{ArchList, Given, Key, Model, Origin, Settings, offload_flags};
 use crate::text::{list, unique};
 
 /// Its PTX runs on every GPU that CUDA 13 supports.
 const PORTABLE_DEFAULT: Sm = Sm::portable(75);
 /// AMD code has no portable form, so without a GPU offcc builds for the common ones that ROCm has here.
 const HIP_DEFAULTS: &[&str] = &["gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100"];
+/// What `TORCH_CUDA_ARCH_LIST` may have in the place of numbers.
+const TORCH_NAMES: &[(&str, &str)] = &[
+    ("Kepler+Tesla", "3.7"),
+    ("Kepler", "3.5+PTX"),
+    ("Maxwell+Tegra", "5.3"),
+    ("Maxwell", "5.0 5.2+PTX"),
+    ("Pascal", "6.0 6.1+PTX"),
+    ("Volta+Tegra", "7.2"),
+    ("Volta", "7.0+PTX"),
+    ("Turing", "7.5+PTX"),
+    ("Ampere+Tegra", "8.7"),
+    ("Ampere", "8.0 8.6+PTX"),
+    ("Ada", "8.9+PTX"),
+    ("Hopper", "9.0+PTX"),
+    ("Blackwell+Tegra", "11.0"),
+    ("Blackwell", "10.0 10.3 12.0 12.1+PTX"),
+    ("Rubin", "10.7+PTX"),
+];
 
 /// The architectures that one toolchain can build for.
 pub struct Supported {
@@ -113,9 +131,10 @@ fn from_other_tools(prober: &Prober, model: Model) -> Result<ArchList> {
         Model::Hip => &["PYTORCH_ROCM_ARCH", "HCC_AMDGPU_TARGET"],
         Model::OpenMp => &[],
     };
-    let Some((name, value)) = variables.iter().find_map(|&name| Some((name, prober.machine.var(name)?)))
-    else {
-        return Ok(Vec::new());
+    // With OFF, CMake leaves the choice to the flags.
+    let value = |name| prober.machine.var(name).filter(|value| !value.eq_ignore_ascii_case("off"));
+    let Some((name, value)) = variables.iter().find_map(|&name| Some((name, value(name)?))) else {
+        return from_flag_variables(prober, model);
     };
     let origin = Origin::Variable(name.to_owned());
     let request = |word: &str| match ArchRequest::parse(word).map_err(|error| error.at(&origin))? {
@@ -124,7 +143,26 @@ fn from_other_tools(prober: &Prober, model: Model) -> Result<ArchList> {
         request => Ok(request),
     };
     let words = value.split([',', ';', ' ']).filter(|word| !word.is_empty());
+    let words = words.flat_map(|word| {
+        TORCH_NAMES.iter().find(|(name, _)| *name == word).map_or(word, |(_, numbers)| numbers).split(' ')
+    });
     words.map(|word| Ok(Given::new(request(word)?, &origin))).collect()
+}
+
+fn from_flag_variables(prober: &Prober, model: Model) -> Result<ArchList> {
+    let variables: &[&str] = match model {
+        Model::Cuda => &["NVCC_PREPEND_FLAGS", "CUDAFLAGS", "NVCC_APPEND_FLAGS"],
+        Model::Hip => &["HIPFLAGS"],
+        Model::OpenMp => &[],
+    };
+    let mut requests = Vec::new();
+    for &name in variables {
+        let taken = offload_flags::take_archs(&mut prober.machine.var_words(name)?);
+        for (_, arch) in taken.iter().filter(|(key, _)| *key == Key::Arch) {
+            requests.push(Given::new(ArchRequest::parse(arch)?, &Origin::Variable(name.to_owned())));
+        }
+    }
+    Ok(requests)
 }
 
 pub struct Resolver<'a> {

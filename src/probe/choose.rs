@@ -11,7 +11,7 @@ use super::{Prober, cuda, host, llvm};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
 use crate::spec::arch::{Arch, ArchRequest, Archs, Vendor};
-use crate::spec::{ArchList, Given, Model, Origin, Settings};
+use crate::spec::{ArchList, Given, Model, Origin, Settings, offload_flags};
 
 const NVPTX: &str = "nvptx64-nvidia-cuda";
 const AMDGCN: &str = "amdgcn-amd-amdhsa";
@@ -212,7 +212,13 @@ impl Search<'_> {
         rocm: Option<&Arc<Rocm>>,
         reason: String,
     ) -> Result<Toolchain> {
-        let words = |name| self.prober.machine.var_words(name);
+        // These two choices are made elsewhere, where the settings can overrule them.
+        let words = |name| -> Result<Vec<String>> {
+            let mut words = self.prober.machine.var_words(name)?;
+            offload_flags::take_archs(&mut words);
+            offload_flags::take_host_compiler(&mut words);
+            Ok(words)
+        };
         let (leading_flags, trailing_flags) = match (self.need.model, &compiler) {
             (Model::Cuda, Compiler::Nvcc { .. }) => {
                 ([words("NVCC_PREPEND_FLAGS")?, words("CUDAFLAGS")?].concat(), words("NVCC_APPEND_FLAGS")?)
@@ -244,7 +250,10 @@ impl Search<'_> {
             None,
             format!("nvcc is the default for CUDA, and {cuda} has it"),
         )?;
-        let in_flags = take_ccbin(&mut toolchain.leading_flags).map(|value| ("NVCC_PREPEND_FLAGS", value));
+        let in_flags =
+            ["NVCC_APPEND_FLAGS", "CUDAFLAGS", "NVCC_PREPEND_FLAGS"].into_iter().find_map(|name| {
+                Some((name, offload_flags::take_host_compiler(&mut machine.var_words(name).ok()?)?))
+            });
         let variable =
             ["NVCC_CCBIN", "CUDAHOSTCXX"].into_iter().find_map(|name| Some((name, machine.var(name)?)));
         let variable =
@@ -395,16 +404,5 @@ impl Search<'_> {
         Error::toolchain(format!("no compiler here can build {}", self.need.model.title()))
             .notes(notes.chain(none))
             .help(help)
-    }
-}
-
-/// Removes `-ccbin X` from `flags`, where conda puts it, and gives X.
-fn take_ccbin(flags: &mut Vec<String>) -> Option<String> {
-    let at = flags
-        .iter()
-        .position(|flag| matches!(flag.split('=').next(), Some("-ccbin" | "--compiler-bindir")))?;
-    match flags.remove(at).split_once('=') {
-        Some((_, value)) => Some(value.to_owned()),
-        None => (at < flags.len()).then(|| flags.remove(at)),
     }
 }

@@ -183,6 +183,8 @@ impl fmt::Display for Version {
 pub struct Host {
     pub c: HostCompiler,
     pub cxx: HostCompiler,
+    /// What comes before the compiler in `CXX` or `CC`, such as ccache.
+    pub wrapper: Option<Given<String>>,
     pub archiver: PathBuf,
     pub objcopy: Option<PathBuf>,
     /// For MSVC, whose linker is called directly.
@@ -194,8 +196,10 @@ pub struct Host {
 #[derive(Clone, Debug)]
 pub struct HostCompiler {
     pub path: PathBuf,
-    /// From `CFLAGS`, `CXXFLAGS` and their like.
+    /// For its own compiles and links: all that `CC`, `CFLAGS` and their like give.
     pub flags: Vec<String>,
+    /// Those of them that every call needs, even nvcc's: what follows it in `CC` or `CXX`, and what chooses the target.
+    pub constant_flags: Vec<String>,
     pub is_clang: bool,
     /// It takes cl's options, as clang-cl does too.
     pub is_cl: bool,

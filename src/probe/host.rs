@@ -19,12 +19,12 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
     build.no_default_flags(true).warnings(true).extra_warnings(false).inherit_rustflags(false);
     build.cargo_metadata(false).cargo_warnings(false).emit_rerun_if_env_changed(false);
     let missing = |what: &str| missing(target, what);
-    let compiler = |is_cxx: bool| -> Result<HostCompiler> {
-        let mut build = build.clone();
+    let compiler = |is_cxx: bool| -> Result<(HostCompiler, Option<Given<String>>)> {
+        let (mut build, variable) = (build.clone(), if is_cxx { "CXX" } else { "CC" });
         if let Some(chosen) = chosen {
-            build.compiler(named(machine, chosen)?);
+            build.compiler(named_compiler(machine, chosen, if target.is_msvc() { "cl.exe" } else { "g++" })?);
         } else if target.is_msvc()
-            && !named_in_variables.contains(&if is_cxx { "CXX" } else { "CC" })
+            && !named_in_variables.contains(&variable)
             && msvc::tool(machine, target, "cl.exe").is_none()
         {
             build.compiler(
@@ -33,7 +33,9 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
         }
         let tool = build.cpp(is_cxx).try_get_compiler().map_err(|cause| missing(&cause.to_string()))?;
         let path = machine.which(tool.path()).ok_or_else(|| missing(&tool.path().display().to_string()))?;
-        let mut found = identify(machine, target, &path)
+        let origin = Origin::Variable(variable.to_owned());
+        let (wrapper, own_flags) = around_compiler(&tool).map_err(|error| error.at(&origin))?;
+        let mut found = identify(machine, target, &path, own_flags)
             .map_err(|error| error.at(chosen.map_or(&Origin::Default, |chosen| &chosen.origin)))?;
         let mut flags: Vec<String> =
             tool.args().iter().map(|flag| flag.to_string_lossy().into_owned()).collect();
@@ -41,10 +43,13 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
         if let Some(at) = flags.iter().position(|flag| flag == "-Wall" || flag == "-W4") {
             flags.remove(at);
         }
+        let chooses_target = |flag: &&String| flag.starts_with("--target=") || flag.starts_with("--sysroot=");
+        found.constant_flags.extend(flags.iter().filter(chooses_target).cloned());
         found.flags.extend(flags);
-        Ok(found)
+        Ok((found, wrapper.map(|wrapper| Given::new(wrapper, &origin))))
     };
-    let (c, cxx) = (compiler(false)?, compiler(true)?);
+    let ((c, c_wrapper), (cxx, cxx_wrapper)) = (compiler(false)?, compiler(true)?);
+    let wrapper = cxx_wrapper.or(c_wrapper);
     let archiver = || {
         let command = build.try_get_archiver().map_err(|cause| missing(&cause.to_string()))?;
         machine.which(command.get_program()).ok_or_else(|| missing(&command.get_program().to_string_lossy()))
@@ -53,7 +58,7 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
         let ([usual, linker], env) =
             (msvc::binutils(machine, target, &cxx)?, msvc::environment(machine, target, &cxx));
         let archiver = if named_in_variables.contains(&"AR") { archiver()? } else { usual };
-        return Ok(Host { c, cxx, archiver, objcopy: None, linker: Some(linker), env });
+        return Ok(Host { c, cxx, wrapper, archiver, objcopy: None, linker: Some(linker), env });
     }
     let archiver = archiver()?;
     // Binutils share a prefix, such as `aarch64-linux-gnu-`. The plain objcopy reads only its own machine's files.
@@ -64,18 +69,36 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
         .find_map(|path| machine.which(path))
         .or_else(|| msvc::llvm_tool(machine, None, "llvm-objcopy"))
         .or_else(|| machine.which("objcopy"));
-    Ok(Host { c, cxx, archiver, objcopy, linker: None, env: Env::default() })
+    Ok(Host { c, cxx, wrapper, archiver, objcopy, linker: None, env: Env::default() })
+}
+
+/// The wrapper and the flags of a value such as `ccache g++ -m64`. `cc` shows them only in a whole command.
+fn around_compiler(tool: &cc::Tool) -> Result<(Option<String>, Vec<String>)> {
+    let command = tool.to_command();
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let mut words: Vec<String> = words.map(|word| word.to_string_lossy().into_owned()).collect();
+    words.truncate(words.len().saturating_sub(tool.args().len()));
+    let at = words.iter().position(|word| Path::new(word) == tool.path()).unwrap_or(0);
+    let flags: Vec<String> = words.iter().skip(at + 1).cloned().collect();
+    if let Some(word) = flags.first().filter(|word| !word.starts_with(['-', '@']) && !tool.is_like_msvc()) {
+        return Err(Error::toolchain(format!("`{} {word}` is not a compiler and its flags", words[at]))
+            .help("put that command into a script and name the script, or give a prefix as `launcher`"));
+    }
+    // `cc` also takes up this one, which is the launcher's to judge.
+    let cargos = Machine::untracked_var("RUSTC_WRAPPER");
+    Ok((words.into_iter().take(at).find(|wrapper| Some(wrapper) != cargos.as_ref()), flags))
 }
 
 /// `cc` reads these itself. Gives those that are set in any of their forms.
 fn record_cc_variables(machine: &Machine, target: &Target) -> Vec<&'static str> {
-    machine.var("CROSS_COMPILE");
-    machine.var("CC_SHELL_ESCAPED_FLAGS");
+    for name in ["CROSS_COMPILE", "CC_SHELL_ESCAPED_FLAGS", "CC_KNOWN_WRAPPER_CUSTOM"] {
+        machine.var(name);
+    }
     let is_set = |name: &&str| {
         let forms = target.variables(name).into_iter().chain([name.to_string()]);
         forms.filter(|form| machine.var(form).is_some()).count() > 0
     };
-    ["CC", "CXX", "AR", "CFLAGS", "CXXFLAGS"].into_iter().filter(is_set).collect()
+    ["CC", "CXX", "AR", "CPPFLAGS", "CFLAGS", "CXXFLAGS"].into_iter().filter(is_set).collect()
 }
 
 fn how_to_get_tools(target: &Target) -> String {
@@ -101,22 +124,36 @@ pub fn named(machine: &Machine, program: &Given<String>) -> Result<PathBuf> {
     })
 }
 
+/// nvcc also takes the folder that holds the compiler, which there has the `usual` name.
+fn named_compiler(machine: &Machine, chosen: &Given<String>, usual: &str) -> Result<PathBuf> {
+    named(machine, chosen).map(|path| if path.is_dir() { path.join(usual) } else { path })
+}
+
 /// Refuses a compiler for another machine, as `CC` may well name in a cross build.
-fn identify(machine: &Machine, target: &Target, path: &Path) -> Result<HostCompiler> {
+fn identify(machine: &Machine, target: &Target, path: &Path, flags: Vec<String>) -> Result<HostCompiler> {
     let (mut found, suits) = match msvc::identify(machine, path) {
         Some(found) => (found, target.is_msvc()),
-        None => identify_by_macros(machine, target, path)?,
+        None => identify_by_macros(machine, target, path, &flags)?,
     };
     if !suits {
         return Err(Error::toolchain(format!("{found} does not build for {}", target.triple))
             .help(how_to_get_tools(target)));
     }
-    found.flags.extend(target.clang_flag().filter(|_| found.is_clang));
+    found.flags = target.clang_flag().filter(|_| found.is_clang).into_iter().chain(flags).collect();
+    found.constant_flags.clone_from(&found.flags);
     Ok(found)
 }
 
-fn identify_by_macros(machine: &Machine, target: &Target, path: &Path) -> Result<(HostCompiler, bool)> {
-    let query = Query::new(path, ["-E", "-dM", "-include", "limits.h", "-x", "c", builder::NULL]);
+fn identify_by_macros(
+    machine: &Machine,
+    target: &Target,
+    path: &Path,
+    flags: &[String],
+) -> Result<(HostCompiler, bool)> {
+    // The question is asked in C, and clang refuses a standard of C++ there.
+    let flags = flags.iter().map(String::as_str).filter(|flag| !flag.starts_with("-std="));
+    let query =
+        Query::new(path, flags.chain(["-w", "-E", "-dM", "-include", "limits.h", "-x", "c", builder::NULL]));
     let macros = machine.answer(&query.depending_on(["/usr/include/features.h".into()]))?;
     let value = |name: &str| number_after(&macros, &format!("#define {name} "));
     let version = |major: &str, minor: &str| Some(Version(value(major)?, value(minor)?));
@@ -126,6 +163,7 @@ fn identify_by_macros(machine: &Machine, target: &Target, path: &Path) -> Result
     let found = HostCompiler {
         path: path.to_owned(),
         flags: Vec::new(),
+        constant_flags: Vec::new(),
         is_clang: clang.is_some(),
         is_cl: false,
         version: clang.or(version("__GNUC__", "__GNUC_MINOR__")).unwrap_or_default(),
@@ -147,8 +185,7 @@ pub fn for_nvcc_and_windows(
         return Ok(None);
     }
     let msvc = Target::new(&format!("{}-pc-windows-msvc", target.cpu()), &target.builder, target.crt.value);
-    let named = chosen.map(|chosen| named(machine, chosen)).transpose()?;
-    let named = named.map(|path| if path.is_dir() { path.join("cl.exe") } else { path });
+    let named = chosen.map(|chosen| named_compiler(machine, chosen, "cl.exe")).transpose()?;
     let paths = named.into_iter().chain([usual.path.clone()]).chain(msvc::tool(machine, &msvc, "cl.exe"));
     let cl = paths.filter_map(|path| msvc::identify(machine, &path)).find(|found| !found.is_clang);
     cl.map(Some).ok_or_else(|| {
@@ -160,7 +197,7 @@ pub fn for_nvcc_and_windows(
 /// This machine's own, whatever the variables name for the target.
 pub fn builders_compiler(machine: &Machine, builder: &Target) -> Result<HostCompiler> {
     let name = machine.var("HOST_CXX").unwrap_or_else(|| "c++".to_owned());
-    identify(machine, builder, &machine.which(&name).ok_or_else(|| missing(builder, &name))?)
+    identify(machine, builder, &machine.which(&name).ok_or_else(|| missing(builder, &name))?, Vec::new())
 }
 
 /// The host compiler for nvcc. One that the user named is never exchanged for another.
@@ -178,10 +215,11 @@ pub fn for_nvcc(
     };
     let (first, origin) = match chosen {
         Some(chosen) => {
-            let path = named(machine, chosen)?;
-            // nvcc also takes the folder that holds the compiler.
-            let path = if path.is_dir() { path.join("g++") } else { path };
-            (identify(machine, target, &path).map_err(|error| error.at(&chosen.origin))?, &chosen.origin)
+            let path = named_compiler(machine, chosen, "g++")?;
+            (
+                identify(machine, target, &path, Vec::new()).map_err(|error| error.at(&chosen.origin))?,
+                &chosen.origin,
+            )
         }
         None => (usual.clone(), &Origin::Default),
     };
@@ -191,7 +229,7 @@ pub fn for_nvcc(
     let gcc = if target.is_cross() { format!("{}-g++", target.gnu_name()) } else { "g++".to_owned() };
     let others =
         [&*gcc, "clang++"].into_iter().filter(|_| chosen.is_none()).flat_map(|name| machine.versioned(name));
-    others.filter_map(|path| identify(machine, target, &path).ok()).find(fits).ok_or_else(|| {
+    others.filter_map(|path| identify(machine, target, &path, Vec::new()).ok()).find(fits).ok_or_else(|| {
         let limit = |name: &str, newest: Option<u32>| newest.map(|newest| format!("{name} {newest} or older"));
         let limits: Vec<String> = limit("gcc", cuda.newest_gcc).into_iter().chain(limit("clang", cuda.newest_clang)).collect();
         Error::toolchain(format!("{first} is too new for {cuda}"))

@@ -1,4 +1,4 @@
-//! The launcher that the settings name, or else the one that Cargo has.
+//! The launcher that the settings name, or else the one that `CXX`, `CC` or Cargo has.
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,8 @@ pub struct Prefix {
 pub enum Family {
     Sccache(Version),
     Ccache,
+    /// Any other from `CXX` or `CC`, which has only ever met host compilers.
+    HostWrapper,
     Other,
 }
 
@@ -32,21 +34,28 @@ impl Prober {
             Some(command) => self.find_launcher(command).map(Some).map_err(|error| {
                 error.at(&command.origin).help("to build without it, set OFFCC_LAUNCHER=off")
             }),
-            None => Ok(self.cargos_launcher()),
+            None => Ok(self.hosts_wrapper(settings).or_else(|| self.cargos_launcher())),
         }
     }
 
-    /// Nobody asked offcc for this one, so it never stops a build.
+    fn hosts_wrapper(&self, settings: &Settings) -> Option<Prefix> {
+        let Given { value, origin } = self.host(settings.host_compiler.as_ref()).ok()?.wrapper.clone()?;
+        let prefix = self.take_up(&value, &origin, &format!("the wrapper in {origin}"))?;
+        let family = if prefix.family == Family::Other { Family::HostWrapper } else { prefix.family };
+        Some(Prefix { family, ..prefix })
+    }
+
     fn cargos_launcher(&self) -> Option<Prefix> {
         let wrapper = super::Machine::untracked_var(CARGOS).filter(|path| is_named(path, "sccache"))?;
-        let command = Given::new(crate::text::shell_line([&*wrapper]), &Origin::Variable(CARGOS.into()));
+        self.take_up(&wrapper, &Origin::Variable(CARGOS.into()), CARGOS)
+    }
+
+    /// Nobody asked offcc for this one, so it never stops a build.
+    fn take_up(&self, program: &str, origin: &Origin, title: &str) -> Option<Prefix> {
         let ignore = |error: Error| {
-            self.notice(format!(
-                "{CARGOS} is ignored: {}; OFFCC_LAUNCHER=off ends this note",
-                error.message()
-            ))
+            self.notice(format!("{title} is ignored: {}; OFFCC_LAUNCHER=off ends this note", error.message()))
         };
-        self.find_launcher(&command).map_err(ignore).ok()
+        self.find_launcher(&Given::new(crate::text::shell_line([program]), origin)).map_err(ignore).ok()
     }
 
     fn find_launcher(&self, command: &Given<String>) -> Result<Prefix> {

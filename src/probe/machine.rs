@@ -28,8 +28,24 @@ const COMPILER_VARIABLES: &[&str] = &[
     "LD_RUN_PATH",
     "SOURCE_DATE_EPOCH",
     "CCC_OVERRIDE_OPTIONS",
+    "CLANG_NO_DEFAULT_CONFIG",
+    "OFFLOAD_BUNDLER_COMPRESS",
+    "COMPRESSED_BUNDLE_FORMAT_VERSION",
+    // nvcc takes from the environment whatever its nvcc.profile could set.
+    "INCLUDES",
+    "SYSTEM_INCLUDES",
+    "LIBRARIES",
     "CUDAFE_FLAGS",
+    "NVVM_FLAGS",
     "PTXAS_FLAGS",
+    "OCG_FLAGS",
+    "NVLINK_FLAGS",
+    // For cl, and for the wrappers around the compilers of Nix.
+    "CL",
+    "_CL_",
+    "NIX_CFLAGS_COMPILE",
+    "NIX_LDFLAGS",
+    "NIX_HARDENING_ENABLE",
 ];
 
 /// nvcc would add these to its flags, where offcc has already put them.

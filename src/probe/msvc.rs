@@ -51,6 +51,7 @@ pub fn identify(machine: &Machine, path: &Path) -> Option<HostCompiler> {
     Some(HostCompiler {
         path: path.to_owned(),
         flags: Vec::new(),
+        constant_flags: Vec::new(),
         is_clang,
         is_cl: true,
         version: version.unwrap_or_default(),

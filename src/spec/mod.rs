@@ -1,11 +1,13 @@
 //! What was asked for: artifacts, their settings and their dependencies.
 
 pub mod arch;
+pub mod arch_options;
 pub mod call;
 mod deps;
 mod key;
 #[cfg(feature = "cli")]
 pub mod manifest;
+pub mod offload_flags;
 mod origin;
 pub mod pgo;
 mod settings;

@@ -1,7 +1,7 @@
 //! Checked settings, built by applying assignments from the weakest source to the strongest.
 
 use super::arch::{Arch, ArchRequest, Code, Sm};
-use super::{Assignment, Crt, Given, Key, Origin, Pgo, target};
+use super::{Assignment, Crt, Given, Key, Origin, Pgo, offload_flags, target};
 use crate::error::{Error, Result};
 use crate::text::{Named, named_enum};
 
@@ -186,12 +186,20 @@ impl Settings {
     pub const FALSE_WORDS: &[&str] = &["false", "0", "off", "no"];
 
     pub fn from_assignments<'a>(assignments: impl IntoIterator<Item = &'a Assignment>) -> Result<Self> {
-        let mut settings = Self::default();
+        let (mut settings, mut flags_origin) = (Self::default(), None);
         for assignment in assignments {
             let entries = assignment.entries();
             settings.begin(assignment.key, &entries);
             for entry in &entries {
                 settings.set(assignment.key, entry).map_err(|error| error.at(&entry.origin))?;
+            }
+            if assignment.key == Key::Flags {
+                flags_origin = entries.last().map(|entry| entry.origin.clone()).or(flags_origin);
+            }
+        }
+        if let Some(origin) = flags_origin {
+            for (key, value) in offload_flags::take_settings(&mut settings.flags) {
+                settings.set(key, &Given::new(value, &origin)).map_err(|error| error.at(&origin))?;
             }
         }
         Ok(settings)

@@ -64,6 +64,9 @@ fn other_tools_architecture_variables_are_read_in_their_own_syntax() {
         ("CUDAARCHS", "80;86-real;90a-virtual", "80 86", "80 90a"),
         ("CUDA_COMPUTE_CAP", "86", "86", "86"),
         ("TORCH_CUDA_ARCH_LIST", "8.0 8.6+PTX", "80 86", "86"),
+        ("TORCH_CUDA_ARCH_LIST", "Ampere;Ampere+Tegra", "80 86 87", "86 87"),
+        ("CUDAARCHS", "OFF", "75", "75"),
+        ("NVCC_APPEND_FLAGS", "-arch sm_86", "86", "86"),
     ] {
         assert_code(library("").env(name, value), &[], machine, ptx);
     }
@@ -164,4 +167,21 @@ fn clang_is_not_offered_an_architecture_that_only_its_back_end_has() {
     let project = Project::with(&[("k.cu", "")]);
     project.manifest("[lib.x]\nsources = 'k.cu'\ncompiler = 'clang'\narch = 'sm_100f'");
     project.offcc(&["plan"]).exits(2).says(&["cannot build for sm_100f", "sm_100a", "offcc.toml:4"]);
+}
+
+#[test]
+fn a_compilers_own_options_among_the_flags_count_as_settings() {
+    let with = |flags: &str| library(&format!("flags = {:?}", flags.split(' ').collect::<Vec<_>>()));
+    let gencodes = "-gencode arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=[sm_90,compute_90]";
+    assert_code(&with(gencodes), &[], "80 90", "90");
+    assert_code(&with("-arch=sm_86"), &["--arch=sm_80"], "80 86", "86");
+    assert_code(&with("-gencode arch=compute_100f,code=sm_100"), &[], "100f", "");
+    assert_eq!(archs(&with("--offload-arch=gfx908,gfx90a").plan(&[])), ["gfx908", "gfx90a"]);
+    // `arch` cannot say this, so nvcc gets it.
+    assert_code(&with("-gencode arch=compute_80,code=sm_86"), &[], "75 86", "75");
+
+    let plan = with("-rdc true -Xcompiler -dc").plan(&[]);
+    assert!(plan.using("nvlink").len() == 1 && plan.of_kind("host-compile")[0].has("-dc"));
+    with("-arch=sm_50").offcc(&["plan"]).exits(2).says(&["cannot build for sm_50", "offcc.toml:3"]);
+    assert_code(library("arch = 'sm_80'").env("CUDAFLAGS", "-arch=sm_86"), &[], "80", "80");
 }

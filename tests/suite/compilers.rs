@@ -180,3 +180,34 @@ fn a_device_call_across_files_without_rdc_names_the_function_and_the_setting() {
         assert!(!project.exists("build/libk.a"));
     }
 }
+
+#[test]
+fn the_flags_that_follow_a_compiler_in_cxx_go_wherever_it_does() {
+    let mut project =
+        Project::with(&[("k.cu", &format!("static_assert(sizeof(TYPE) == 2);\n{KERNEL}{MAIN}"))]);
+    project.write("a.cpp", "TYPE a;\n").manifest("[bin.x]\nsources = ['k.cu', 'a.cpp']\narch = 'sm_80'");
+    project.env("CXX", "g++ -DTYPE=short -Wl,-z,now").build(&[]);
+    project.run("readelf", &["-d", "build/x"]).ok().says(&["NOW"]);
+}
+
+#[test]
+fn the_last_ccbin_counts_wherever_nvcc_would_meet_it() {
+    let mut project = library("arch = 'sm_80'");
+    let last = text(project.script("own/g++", &format!("exec {} \"$@\"", text(tool("g++")))));
+    let host =
+        |project: &Project, args: &[&str]| project.plan(args).of_kind("host-compile")[0].command[0].clone();
+    assert_eq!(host(&project, &[&format!("--flags=-ccbin={}", text(project.path("own")))]), last);
+    assert_eq!(host(project.env("NVCC_PREPEND_FLAGS", format!("-ccbin=absent -ccbin={last}")), &[]), last);
+    project.env("NVCC_PREPEND_FLAGS", "-ccbin absent").env("NVCC_APPEND_FLAGS", format!("-ccbin {last}"));
+    assert_eq!(host(&project, &[]), last);
+}
+
+#[test]
+fn a_dry_run_is_not_remembered_across_a_variable_that_nvcc_reads() {
+    let mut project = ptx("");
+    project.plan(&[]);
+    for name in ["INCLUDES", "SYSTEM_INCLUDES", "NVVM_FLAGS"] {
+        assert!(project.env(name, "-IMARK").plan(&[]).mentions("-IMARK"), "{name}");
+        project.unset(name);
+    }
+}

@@ -152,3 +152,17 @@ fn remote_jobs_run_beyond_the_local_limit_and_within_their_own() {
         assert_eq!(project.read("counts").lines().max(), Some(most));
     }
 }
+
+#[test]
+fn the_wrapper_in_cxx_gets_the_host_compiles() {
+    let mut project = Project::with(&[("k.cu", KERNEL), ("a.cpp", "")]);
+    project.manifest("[lib.k]\nsources = ['k.cu', 'a.cpp']\narch = 'sm_80'");
+    project.first_on_path("bin");
+    for wrapper in ["ccache", "distcc"] {
+        let path = text(project.script(format!("bin/{wrapper}"), "exec \"$@\""));
+        let jobs = launched(project.env("CXX", format!("{wrapper} g++")), &[]);
+        assert!(jobs.len() == 2 && jobs.iter().all(|(tool, how)| tool == "g++" && how["command"][0] == path));
+    }
+    assert!(tools(&project, &["--launcher=off"]).is_empty());
+    project.env("CXX", "nice g++").offcc(&["plan"]).exits(1).says(&["`nice g++`", "CXX", "launcher"]);
+}

@@ -8,7 +8,7 @@ use super::line::{Audience, Item, Line, Mode};
 use super::spellings::Dialect;
 use super::translate::spell;
 use crate::error::{Error, Result};
-use crate::plan::toolkit_flags;
+use crate::plan::{host_option, toolkit_flags};
 use crate::probe::Prober;
 use crate::probe::facts::{Compiler, Toolchain};
 use crate::spec::arch::Arch;
@@ -98,13 +98,9 @@ impl Handed {
     }
 }
 
-/// nvcc splits values at commas, and hands them to a shell.
 fn host_options(words: &[String], receiver: Receiver) -> Vec<String> {
-    let quoted = |word: &String| {
-        let text = crate::text::shell_line([word.as_str()]).replace('\\', r"\\").replace(',', r"\,");
-        format!("-Xcompiler={}", text.replace('"', "\\\""))
-    };
-    if receiver == Receiver::Nvcc { words.iter().map(quoted).collect() } else { words.to_vec() }
+    let spell = |word: &String| if receiver == Receiver::Nvcc { host_option(word) } else { word.clone() };
+    words.iter().map(spell).collect()
 }
 
 /// The user's files and options, in the user's order.

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use super::archs::{ArchOptions, Requested};
 use super::dependencies::Dependencies;
-use super::spellings::{self, Dialect, Match, Meaning, NVCC_ERROR_KINDS};
-use super::words;
+use super::spellings::{self, Dialect, Match, Meaning};
+use super::{nvcc_forms, words};
 use crate::error::{Error, Result};
 use crate::probe::System;
 use crate::spec::arch::Arch;
+use crate::spec::arch_options::{ArchOptions, Requested};
 use crate::spec::target::triple;
 use crate::spec::{Assignment, Format, Key, Origin};
 use crate::text::shell_line;
@@ -18,6 +18,8 @@ use crate::text::shell_line;
 const MOST_FILES: usize = 2000;
 const DEEPEST: usize = 64;
 const MOST_WORDS: usize = 2_000_000;
+/// Options of the linker that are followed by an archive or object which it does not link.
+const NAMING_NO_INPUT: &[&str] = &["-out-implib", "-exclude-libs", "-just-symbols", "-R", "-o"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -180,12 +182,7 @@ impl Reader {
             self.line.items.push(Item::File { path: word, language: self.language.clone() });
             return Ok(());
         }
-        let is_kind = |kinds: &str| kinds.split(',').any(|kind| NVCC_ERROR_KINDS.contains(&kind));
-        let word = match word.strip_prefix("-Werror") {
-            Some("") if self.pending.front().is_some_and(|next| is_kind(next)) => format!("-{word}"),
-            Some(kinds) if kinds.strip_prefix('=').is_some_and(is_kind) => format!("-{word}"),
-            _ => word,
-        };
+        let word = nvcc_forms::in_known_form(word, &mut self.pending);
         let Some(found) = spellings::find(&word) else {
             self.pass(Audience::Unknown, vec![word]);
             return Ok(());
@@ -207,9 +204,25 @@ impl Reader {
         self.option(&found, value, words)
     }
 
+    /// Words for the linker. The inputs among them count as any others, since they may hold device code.
+    fn linker_words(&mut self, words: Vec<String>) {
+        for word in words {
+            let is_value = matches!(self.line.items.last(), Some(Item::Option { words, .. })
+                if words.last().is_some_and(|last| NAMING_NO_INPUT.iter().any(|name| last.ends_with(name))));
+            match word.strip_prefix("-l") {
+                _ if is_value || !is_input(&word) => self.pass(Audience::Link, vec!["-Xlinker".into(), word]),
+                Some(name) => self.line.items.push(Item::Library(name.to_owned())),
+                None => self.line.items.push(Item::File { path: word, language: None }),
+            }
+        }
+    }
+
     fn option(&mut self, found: &Match, value: String, words: Vec<String>) -> Result<()> {
         let (line, list) = (&mut self.line, || value.split(',').map(String::from));
         match found.spelling.meaning {
+            Meaning::Pass(_) if found.name == "-Wl," && value.split(',').any(is_input) => {
+                self.linker_words(list().collect())
+            }
             Meaning::Pass(audience) => self.pass(audience, words),
             Meaning::Respell(name @ ("-include" | "-isystem"), audience) => {
                 self.pass(audience, vec![name.into(), value])
@@ -243,10 +256,7 @@ impl Reader {
                 // nvcc takes a list here, as in `-rpath,DIR`, which no linker would take whole.
                 let is_list = value.starts_with('-')
                     && value.split('=').next().is_some_and(|name| name.contains([',', ' ']));
-                let entries = if is_list { words::of_list(&value) } else { vec![value] };
-                entries
-                    .into_iter()
-                    .for_each(|entry| self.pass(Audience::Link, vec!["-Xlinker".into(), entry]));
+                self.linker_words(if is_list { words::of_list(&value) } else { vec![value] });
             }
             Meaning::HostOptions => self.pass(Audience::Host, words::of_list(&value)),
             Meaning::PtxasOptions => self.pass(Audience::Ptxas, words::of_list(&value)),
@@ -320,8 +330,11 @@ impl Reader {
     }
 
     fn finish(mut self) -> Result<Line> {
-        let Requested { names, is_lto, notices } = self.archs.resolve()?;
+        let Requested { mut names, is_lto, notices } = self.archs.resolve()?;
         let line = &mut self.line;
+        if matches!(line.mode, Mode::Link | Mode::Compile | Mode::Image(Format::Fatbin)) {
+            names.extend(self.archs.implied_ptx());
+        }
         if !names.is_empty() {
             line.assignments.push(Assignment::new(Key::Arch, names, &Origin::Default));
         }
@@ -339,6 +352,14 @@ impl Reader {
                 }
             }
         }
+        nvcc_forms::split_lists(&mut self.line);
         Ok(self.line)
+    }
+}
+
+fn is_input(word: &str) -> bool {
+    match word.strip_prefix("-l") {
+        Some(name) => !name.is_empty(),
+        None => (word.ends_with(".a") || word.ends_with(".o")) && Path::new(word).is_file(),
     }
 }

@@ -3,13 +3,13 @@
 //! A call is read into a [`Line`], and its files and spellings give a [`Choice`] of compilers. It is then planned
 //! and run like any other build, or handed whole to a compiler that can answer it alone.
 
-mod archs;
 mod choice;
 mod dependencies;
 mod hand_on;
 mod handed_check;
 mod inputs;
 mod line;
+mod nvcc_forms;
 mod planned;
 mod spellings;
 mod translate;
@@ -35,7 +35,7 @@ use crate::spec::Settings;
 use crate::text::shell_line;
 
 /// Build systems turn these into the call itself, and make exports them. `CXX` would even name offcc.
-const BUILD_VARIABLES: &[&str] = &["CC", "CXX", "AR", "CFLAGS", "CXXFLAGS"];
+const BUILD_VARIABLES: &[&str] = &["CC", "CXX", "AR", "CPPFLAGS", "CFLAGS", "CXXFLAGS"];
 const OFFLOAD_VARIABLES: &[&str] = &["NVCC", "CUDACXX", "CUDAHOSTCXX", "CUDAFLAGS", "HIPCXX", "HIPFLAGS"];
 
 /// Counts the calls of offcc above this one. A wrapper such as mpicxx may rightly come back once.

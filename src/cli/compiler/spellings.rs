@@ -84,6 +84,7 @@ const fn of(names: &'static str, takes: Takes, meaning: Meaning) -> Spelling {
 }
 
 const USE_AR: Meaning = M::Refused("compile with -c, and archive the objects with ar");
+const RUN_IT: Meaning = M::Refused("link the program, then run it");
 
 const COMMON: &[Spelling] = &[
     of("-c --compile", Nothing, M::Mode(Mode::Compile)),
@@ -105,15 +106,28 @@ const COMMON: &[Spelling] = &[
     of("-MD -MMD -MP", Nothing, M::Dependencies),
     of("-MF -MT -MQ", Joined, M::Dependencies),
     of("-Wp,-MD, -Wp,-MMD,", Suffix, M::Dependencies),
-    of("-I --include-path", Joined, M::Respell("-I", Audience::All)),
+    of("-I --include-path --include-directory", Joined, M::Respell("-I", Audience::All)),
     of("-D --define-macro", Joined, M::Respell("-D", Audience::All)),
     of("-U --undefine-macro", Joined, M::Respell("-U", Audience::All)),
     of("-isystem --system-include", Joined, M::Respell("-isystem", Audience::All)),
-    of("-include --pre-include", Value, M::Respell("-include", Audience::NvccToo)),
+    of("-include --include --pre-include", Value, M::Respell("-include", Audience::NvccToo)),
     of("-w -m64 -Wreorder -Wno-deprecated-declarations", Nothing, M::Pass(Audience::NvccToo)),
     of("-ftemplate-depth -ftemplate-backtrace-limit", Value, M::Pass(Audience::NvccToo)),
-    of("-iquote -idirafter -imacros -iprefix -iwithprefix -isysroot -B", Joined, M::Pass(Audience::All)),
-    of("--sysroot --param -Xpreprocessor -Xassembler", Value, M::Pass(Audience::All)),
+    of("--ftemplate-depth", Value, M::Respell("-ftemplate-depth=", Audience::NvccToo)),
+    of("--ftemplate-backtrace-limit", Value, M::Respell("-ftemplate-backtrace-limit=", Audience::NvccToo)),
+    of("-fmax-errors --fmax-errors", Value, M::Respell("-fmax-errors=", Audience::All)),
+    of("-frandom-seed", Value, M::Respell("-frandom-seed=", Audience::All)),
+    of("-stdlib --stdlib", Value, M::Respell("-stdlib=", Audience::Unknown)),
+    of(
+        "-iquote -idirafter -imacros -iprefix -iwithprefix -iwithprefixbefore -isysroot -B",
+        Joined,
+        M::Pass(Audience::All),
+    ),
+    of(
+        "--sysroot --param -Xpreprocessor -Xassembler -specs --specs -aux-info -dumpbase -dumpdir -wrapper",
+        Value,
+        M::Pass(Audience::All),
+    ),
     of(
         "-O -g -W -f -m -pedantic -pthread -pipe -pg -ansi -nostdinc --coverage",
         Suffix,
@@ -122,7 +136,7 @@ const COMMON: &[Spelling] = &[
     // These would mean something else to a device pass.
     of("-march= -mtune= -mcpu= -flto", Suffix, M::Pass(Audience::Host)),
     of("-l --library", Joined, M::Library),
-    of("-L --library-path", Joined, M::Respell("-L", Audience::Link)),
+    of("-L --library-path --library-directory", Joined, M::Respell("-L", Audience::Link)),
     of("-Xlinker --linker-options", Value, M::Linker),
     of("-shared --shared", Nothing, M::Respell("-shared", Audience::Link)),
     of(
@@ -131,7 +145,7 @@ const COMMON: &[Spelling] = &[
         M::Pass(Audience::Link),
     ),
     of("-Wl, -static -shared- -fuse-ld=", Suffix, M::Pass(Audience::Link)),
-    of("-T -u -z -e", Next, M::Pass(Audience::Link)),
+    of("-T -u -z -e -rpath", Next, M::Pass(Audience::Link)),
 ];
 
 const CLANG: &[Spelling] = &[
@@ -158,7 +172,18 @@ const CLANG: &[Spelling] = &[
         Nothing,
         M::Mode(Mode::Other),
     ),
-    of("-Xclang -mllvm -Xcuda-ptxas -include-pch", Next, M::Pass(Audience::Clang)),
+    of(
+        "-Xclang -Xclangas -Xanalyzer -Xcuda-ptxas -mllvm -mmlir -mthread-model -include-pch -dependency-file \
+         -dependency-dot -serialize-diagnostics -ccc-gcc-name -ccc-install-dir",
+        Next,
+        M::Pass(Audience::Clang),
+    ),
+    of(
+        "-MJ -cxx-isystem -stdlib++-isystem -isystem-after -iwithsysroot -ivfsoverlay -vfsoverlay",
+        Joined,
+        M::Pass(Audience::Clang),
+    ),
+    of("--config -resource-dir -working-directory", Value, M::Pass(Audience::Clang)),
     of("-Xarch_", Takes::SuffixAndNext, M::Pass(Audience::Clang)),
     of(
         "-fcuda- -fno-cuda- -fgpu- -fno-gpu- -fhip- -fno-hip- -nogpu --cuda- --gpu- --hip-",
@@ -166,7 +191,7 @@ const CLANG: &[Spelling] = &[
         M::Pass(Audience::Clang),
     ),
     of("--offload-compress --cuda-include-ptx= --no-cuda-include-ptx=", Suffix, M::Idle),
-    of("-Xoffload-linker -Xcuda-fatbinary", Takes::SuffixAndNext, M::Idle),
+    of("-Xoffload-linker -Xoffload-compiler -Xcuda-fatbinary", Takes::SuffixAndNext, M::Idle),
     of("--emit-static-lib", Nothing, USE_AR),
     of("--genco", Nothing, M::Refused("use -c --offload-device-only")),
 ];
@@ -184,6 +209,7 @@ const NVCC: &[Spelling] = &[
     of("-cubin --cubin", Nothing, M::Mode(Mode::Image(Format::Cubin))),
     of("-fatbin --fatbin", Nothing, M::Mode(Mode::Image(Format::Fatbin))),
     of("-cuda --cuda -optix-ir --optix-ir -ltoir --ltoir --preprocess", Nothing, M::Mode(Mode::Other)),
+    of("-tilebc --tilebc -tilecubin --tilecubin -tilefatbin --tilefatbin", Nothing, M::Mode(Mode::Other)),
     of("--generate-dependencies --generate-nonsystem-dependencies", Nothing, M::Mode(Mode::Other)),
     of("-ccbin --compiler-bindir", Value, M::Set(Key::HostCompiler, None)),
     of("-cudart --cudart", Value, M::Set(Key::Runtime, None)),
@@ -213,7 +239,8 @@ const NVCC: &[Spelling] = &[
         M::Nothing,
     ),
     of("-lib --lib", Nothing, USE_AR),
-    of("-run --run", Nothing, M::Refused("link the program, then run it")),
+    of("-run --run", Nothing, RUN_IT),
+    of("-run-args --run-args", Value, RUN_IT),
     of(
         "-lineinfo --generate-line-info -use_fast_math --use_fast_math -expt-relaxed-constexpr \
          --expt-relaxed-constexpr -extended-lambda --extended-lambda -expt-extended-lambda --expt-extended-lambda \
@@ -233,19 +260,15 @@ const NVCC: &[Spelling] = &[
          -compress-mode --compress-mode -cudadevrt --cudadevrt -ldir --libdevice-directory -target-dir \
          --target-directory -static-global-template-stub --static-global-template-stub --entries -jtd \
          --jump-table-density -device-stack-protector --device-stack-protector -fdevice-time-trace \
-         --fdevice-time-trace -device-entity-has-hidden-visibility --device-entity-has-hidden-visibility",
+         --fdevice-time-trace -device-entity-has-hidden-visibility --device-entity-has-hidden-visibility \
+         -arbin --archiver-binary -Xarchive --archive-options --time -idp --input-drive-prefix -ddp \
+         --dependency-drive-prefix -dp --drive-prefix -qpp-config --qpp-config -hls --host-linker-script \
+         -brief-diag --brief-diagnostics --frandom-seed -sanitize --sanitize -fdevice-sanitize --fdevice-sanitize \
+         -fdevice-time-trace-granularity --fdevice-time-trace-granularity -tile-preview --tile-preview \
+         -Xtileiras --tileiras-options -Xnvprune --nvprune-options -apply-controls --apply-controls",
         Value,
         M::Pass(Audience::Nvcc),
     ),
-];
-
-/// What nvcc takes after `-Werror`, which for the other compilers stands alone.
-pub const NVCC_ERROR_KINDS: &[&str] = &[
-    "all-warnings",
-    "cross-execution-space-call",
-    "default-stream-launch",
-    "ext-lambda-captures-this",
-    "missing-launch-bounds",
 ];
 
 pub struct Match<'a> {

@@ -47,6 +47,7 @@ named_enum! {
 pub fn service(family: Family, work: Work) -> Service {
     match (family, work) {
         (Family::Other, _) => Service::Runs,
+        (Family::HostWrapper, Work::Host) => Service::Runs,
         (Family::Ccache, Work::Host) => Service::Caches,
         (Family::Sccache(_), Work::Host) => Service::Distributes,
         (Family::Sccache(_), Work::ClangDevice) => Service::Caches,

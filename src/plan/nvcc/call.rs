@@ -8,6 +8,7 @@ use crate::plan::threads;
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, HostCompiler, Query, Toolchain, Version};
 use crate::spec::arch::{Arch, Archs, Sm};
 use crate::spec::{ArtifactKind, Language, Lto, Model, Settings, Stream};
+use crate::text::shell_line;
 
 /// The oldest toolkit whose dry runs the tests hold against nvcc's own results.
 pub const OLDEST_SPLIT: Version = Version(12, 9);
@@ -44,6 +45,12 @@ pub fn object_code(artifact: &ArtifactFacts) -> &'static [ImageKind] {
         (_, true) => &[ImageKind::Machine, ImageKind::Ir],
         (_, false) => &[ImageKind::Ir],
     }
+}
+
+/// Takes one word to the host compiler. nvcc splits values at commas, and hands them to a shell.
+pub fn host_option(word: &str) -> String {
+    let text = shell_line([word]).replace('\\', r"\\").replace(',', r"\,");
+    format!("-Xcompiler={}", text.replace('"', "\\\""))
 }
 
 pub struct Call<'a> {
@@ -160,8 +167,7 @@ impl<'a> Call<'a> {
         args.extend((settings.default_stream == Stream::PerThread).then_some("--default-stream=per-thread"));
         let mut args: Vec<String> = args.into_iter().map(String::from).collect();
         args.extend(["-ccbin".to_owned(), self.host_compiler().display().to_string()]);
-        let for_clang = self.host().flags.iter().filter(|flag| flag.starts_with("--target="));
-        args.extend(for_clang.map(|flag| format!("-Xcompiler={flag}")));
+        args.extend(self.host().constant_flags.iter().map(|flag| host_option(flag)));
         args.extend(
             toolchain.cuda().target_folder.iter().map(|folder| format!("--target-directory={folder}")),
         );

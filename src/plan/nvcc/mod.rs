@@ -6,6 +6,8 @@ mod link;
 mod script;
 mod windows;
 
+#[cfg(feature = "cli")]
+pub use call::host_option;
 use call::{Call, Goal};
 pub use link::link;
 use script::{Binding, Script};

@@ -1,7 +1,7 @@
 //! Which tool each option reaches, as `-###` shows it.
 
 use super::{HOST_DEVICE, call, sources};
-use crate::support::{Project, text, tool};
+use crate::support::{Project, cuda_tool, text, tool};
 
 /// Each check is `TOOL: WORDS`: some command of a program whose name holds TOOL has all the words, and none of
 /// those that start with `!`. A check that starts with `!` holds if there is no such command.
@@ -26,7 +26,7 @@ fn check(project: &Project, line: &str, checks: &[&str]) {
 #[test]
 fn nvcc_spellings() {
     let project = sources("cu");
-    project.write("k.cpp", "").write("options", "-arch sm_86");
+    project.write("k.cpp", "").write("options", "-arch sm_86").write("one/a.h", "").write("a,one/a.h", "");
     let before = crate::fixtures::snapshot(project.root());
     let ccbin = format!("-c alone.cu -ccbin {}", text(tool("g++")));
     for (line, checks) in [
@@ -41,6 +41,15 @@ fn nvcc_spellings() {
             &["fatbinary: --image3=kind=elf,sm=80 --image3=kind=ptx,sm=90 !--image3=kind=elf,sm=90"],
         ),
         ("-c alone.cu -optf options -t4", &["ptxas: -arch=sm_86"]),
+        (
+            "-c alone.cu -arch=sm_90a",
+            &["fatbinary: --image3=kind=elf,sm=90a", "cicc: compute_90 !compute_90a"],
+        ),
+        ("-ptx alone.cu -arch=sm_90a", &["!cicc: !compute_90a"]),
+        (
+            r"-c alone.cu -DA,B -DC=1,D=2 -DE=1\,2 -DF=x,y -Ione,two -Ia,one -O 2 -m 64 -Werror reorder",
+            &["c++: -E -DB -DD=2 -DE=1,2 -DF=x,y -Itwo -Ia,one -O2"],
+        ),
         ("-dc alone.cu", &["ptxas: --compile-only", "!nvlink:"]),
         ("first.cu scale.cu -rdc true", &["nvlink: !-dlto"]),
         ("first.cu scale.cu -dlto", &["nvlink: -dlto"]),
@@ -139,4 +148,39 @@ fn what_cannot_be_done_as_written_is_said() {
     call(&project, "-c alone.cu --offload-arch=gfx90a -fno-such-thing")
         .exits(1)
         .says(&["unknown argument: '-fno-such-thing'"]);
+}
+
+#[test]
+fn every_option_that_the_compilers_list_with_a_value_keeps_it() {
+    // For Apple's systems, HLSL, OpenACC, modules, the analyser and small embedded targets.
+    const FOREIGN: &str = "-darwin -dsym -iframework -iapinotes -F -b -G -hlsl -meabi -module- -fmodules \
+        -fexperimental --analyzer -gen-cdb";
+    let project = Project::new();
+    let nvcc = project.run(cuda_tool("nvcc"), &["--help"]).ok().stdout;
+    let with_value = nvcc.lines().filter(|line| line.starts_with("--") && line.contains(['<', '{']));
+    let names = with_value.flat_map(|line| line.split([' ', '(', ')']).filter(|word| word.starts_with('-')));
+    // These stand alone for GCC.
+    let mut names: Vec<&str> =
+        names.filter(|name| !["-O", "-m", "-Werror", "-time"].contains(name)).collect();
+    let clang = project.run("clang-22", &["--help-hidden"]).ok().stdout;
+    let clangs = clang.lines().filter_map(|line| Some(line.strip_prefix("  ")?.split_once(" <")?.0));
+    names.extend(clangs.filter(|name| {
+        name.starts_with('-')
+            && !name.contains([' ', '=', '<'])
+            && !FOREIGN.split(' ').any(|start| name.starts_with(start))
+    }));
+    assert!(names.len() > 150, "{names:?}");
+    names.retain(|name| !project.offcc(&["-c", "k.cu", name]).stderr.contains("needs a value"));
+    assert!(names.is_empty(), "the value of these would be taken for a file: {names:?}");
+}
+
+#[test]
+fn an_archive_among_the_linkers_own_words_joins_the_device_link() {
+    let project = sources("cu");
+    call(&project, "-dc scale.cu").ok();
+    project.run("ar", &["rc", "libs.a", "scale.o"]).ok();
+    for words in ["-Wl,--whole-archive,libs.a,--no-whole-archive", "-Xlinker libs.a", "-Wl,-L,.,-ls"] {
+        check(&project, &format!("main.c {words}"), &["nvlink:"]);
+    }
+    check(&project, "main.c -Wl,--exclude-libs,libs.a", &["!nvlink:"]);
 }

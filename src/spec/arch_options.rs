@@ -58,11 +58,21 @@ impl ArchOptions {
         }
         Ok(requested)
     }
+
+    /// For `-arch=sm_90a` alone, nvcc adds the PTX of `compute_90`, so that later GPUs have something to run.
+    #[cfg(feature = "cli")]
+    pub fn implied_ptx(&self) -> Option<String> {
+        let (kind, digits) = self.arch.as_ref().filter(|_| self.code.is_empty())?.split_once('_')?;
+        digits.strip_suffix(['a', 'f']).filter(|_| kind != "lto").map(|number| format!("compute_{number}"))
+    }
 }
 
 impl Requested {
     fn add(&mut self, arch: &str, code: &str) {
         let (kind, digits) = code.split_once('_').unwrap_or((code, ""));
+        // `arch=compute_100f,code=sm_100` is code for the family.
+        let family = arch.ends_with('f') && kind == "sm" && digits.ends_with(|c: char| c.is_ascii_digit());
+        let digits = &*[digits, if family { "f" } else { "" }].concat();
         self.is_lto |= kind == "lto";
         self.names.push(if ["sm", "lto"].contains(&kind) {
             format!("{digits}-real")

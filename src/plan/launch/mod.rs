@@ -6,8 +6,6 @@ mod nvidia;
 
 use std::sync::Arc;
 
-pub use nvidia::writes_full_paths;
-
 use crate::graph::{Action, Arg, Job, Kind, Launcher};
 use crate::probe::facts::{Facts, Version};
 use crate::probe::{Family, Prefix};

@@ -5,15 +5,10 @@
 
 use super::{FILES, KEY, Work, text, texts};
 use crate::graph::{Arg, Cwd, File, Job, Launcher};
+use crate::plan::nvcc::writes_full_paths;
 
 /// With these, the tool reads files that only it knows of.
 const READS_MORE: &[&str] = &["-show-src", "-optf", "--options-file", "--apply-controls", "-apply-controls"];
-
-/// With these, cicc writes the full paths of sources, which it makes from its working folder. Its IR for
-/// LTO always has them.
-pub fn writes_full_paths(job: &Job) -> bool {
-    texts(job).any(|text| ["-g", "-generate-line-info", "--debug_mode", "-olto", "-lto"].contains(&text))
-}
 
 pub fn for_sccache(job: &Job, work: Work) -> Option<Launcher> {
     let (ending, known_outputs): (&str, &[&str]) = match work {

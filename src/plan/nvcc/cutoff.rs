@@ -1,13 +1,10 @@
 //! Lets nvcc's front ends be skipped when an edit leaves the preprocessed tokens as they were.
 
 use super::call::Call;
+use super::lines::writes_lines;
 use crate::graph::{Arg, Job, Kind};
 use crate::plan::cutoff;
 use crate::plan::planner::Planner;
-
-/// Beginnings of the options with which cicc and cudafe++ record lines in device code or in a report.
-const LINE_OPTIONS: &[&str] =
-    &["-g", "-generate-line-info", "-show-src", "--debug_mode", "-inline-info", "-olto", "-lto", "-fdevice-"];
 
 /// `jobs` are the stages of one source.
 pub fn mark(planner: &Planner, call: &Call, jobs: &mut [Job]) {
@@ -19,9 +16,8 @@ pub fn mark(planner: &Planner, call: &Call, jobs: &mut [Job]) {
     let with_lines = host_compiles.filter(|job| !cutoff::applies(planner, job.args.iter().filter(is_users)));
     let needs_lines: Vec<_> = with_lines.flat_map(|job| job.inputs.clone()).collect();
     for job in jobs.iter_mut().filter(|job| matches!(job.kind, Kind::Split | Kind::FrontEnd)) {
-        let is_for_lines = |arg: &Arg| LINE_OPTIONS.iter().any(|option| arg.flag().starts_with(option));
         if !(planner.settings.save_temps
-            || job.args.iter().any(is_for_lines)
+            || writes_lines(job)
             || job.outputs.iter().any(|file| needs_lines.contains(file)))
         {
             job.preprocessed =

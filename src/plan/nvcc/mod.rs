@@ -2,6 +2,7 @@
 
 mod call;
 mod cutoff;
+mod lines;
 mod link;
 mod script;
 mod windows;
@@ -9,6 +10,7 @@ mod windows;
 #[cfg(feature = "cli")]
 pub use call::host_option;
 use call::{Call, Goal};
+pub use lines::writes_full_paths;
 pub use link::link;
 use script::{Binding, Script};
 

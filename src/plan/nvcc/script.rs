@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::call::{Call, Goal, OLDEST_SPLIT};
+use super::lines::writes_full_paths;
 use crate::graph::{Arg, Env, File, Job, Kind, Response, Sharing};
-use crate::plan::launch::writes_full_paths;
 use crate::plan::planner::{Planner, Source, Stem};
 use crate::plan::{portable, threads};
 use crate::probe::System;

@@ -1,6 +1,5 @@
 //! From LLVM bitcode or assembly to an AMD code object, for HIP and for OpenMP.
 
-use super::clang::AMDGCN;
 use super::planner::{Planner, Stem};
 use super::threads;
 use super::unit::Unit;
@@ -8,7 +7,7 @@ use crate::binary::ImageKind;
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::Arch;
+use crate::spec::arch::{AMDGCN, Arch};
 
 /// A job that assembles the inputs that the caller adds, and links them into `STEM.hsaco`.
 pub fn assembler(toolchain: &Toolchain, stem: &Stem, arch: &Arch) -> Result<Job> {

@@ -4,11 +4,8 @@ use super::planner::{Planner, Stem};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind};
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::Arch;
+use crate::spec::arch::{AMDGCN, Arch, NVPTX};
 use crate::spec::{Lto, Model, Settings};
-
-pub const NVPTX: &str = "nvptx64-nvidia-cuda";
-pub const AMDGCN: &str = "amdgcn-amd-amdhsa";
 
 /// Has a job list the headers that it reads.
 pub fn tracking_headers(job: Job, model: Model) -> Job {

@@ -1,6 +1,6 @@
 //! HIP, which is always compiled by clang.
 
-use super::clang::{self, AMDGCN};
+use super::clang;
 use super::passes::{Embedded, Passes};
 use super::planner::{Planner, Source, Stem};
 use super::unit::{Compiled, Part, Unit};
@@ -11,7 +11,7 @@ use crate::graph::{Arg, File, Job, Kind};
 use crate::probe::builder::NULL;
 use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
 use crate::spec::Model;
-use crate::spec::arch::Arch;
+use crate::spec::arch::{AMDGCN, Arch};
 
 pub type CodeObjects = Vec<(Arch, File)>;
 

@@ -1,6 +1,6 @@
 //! From LLVM bitcode to NVIDIA code, for CUDA under clang and for OpenMP.
 
-use super::clang::{self, NVPTX};
+use super::clang;
 use super::planner::{Planner, Stem};
 use super::unit::{Part, Unit};
 use super::{portable, threads};
@@ -8,7 +8,7 @@ use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::{Arch, Archs};
+use crate::spec::arch::{Arch, Archs, NVPTX};
 use crate::spec::{Lto, Settings};
 
 /// Finished code, by architecture.

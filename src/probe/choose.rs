@@ -10,11 +10,8 @@ use super::facts::{Clang, Compiler, Cuda, Host, Query, Rocm, Toolchain};
 use super::{Prober, cuda, host, llvm};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
-use crate::spec::arch::{Arch, ArchRequest, Archs, Vendor};
+use crate::spec::arch::{AMDGCN, Arch, ArchRequest, Archs, NVPTX, Vendor};
 use crate::spec::{ArchList, Given, Model, Origin, Settings, offload_flags};
-
-const NVPTX: &str = "nvptx64-nvidia-cuda";
-const AMDGCN: &str = "amdgcn-amd-amdhsa";
 
 pub struct Need<'a> {
     pub model: Model,

@@ -10,6 +10,7 @@ use super::target::Target;
 use super::{Machine, libraries};
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::spec::arch::{AMDGCN, NVPTX};
 use crate::text::{after, unique};
 
 const TOOLS: &[&str] = &[
@@ -110,8 +111,7 @@ fn complete_gcc(machine: &Machine, banner: &str) -> Option<PathBuf> {
 
 /// They are named `libomptarget-amdgpu-gfx90a.bc` up to LLVM 19, and `libomptarget-amdgpu.bc` since.
 fn device_runtimes(machine: &Machine, lib_dirs: &[PathBuf]) -> BTreeMap<String, PathBuf> {
-    let folders =
-        existing(lib_dirs, ["", "libdevice", "amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda"].map(String::from));
+    let folders = existing(lib_dirs, ["", "libdevice", AMDGCN, NVPTX].map(String::from));
     let runtime = |path: PathBuf| {
         let key = disk::file_name(&path).strip_suffix(".bc")?.rsplit('-').next()?.to_owned();
         Some((key, path))

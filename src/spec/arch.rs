@@ -20,6 +20,10 @@ pub const GENERIC: [(&str, &str); 9] = [
     ("gfx13-generic", "gfx1310"),
 ];
 
+/// LLVM's triples for the two vendors' GPUs.
+pub const NVPTX: &str = "nvptx64-nvidia-cuda";
+pub const AMDGCN: &str = "amdgcn-amd-amdhsa";
+
 /// An NVIDIA architecture such as `sm_90a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Sm {

@@ -4,7 +4,7 @@ use super::script::{Script, path_text};
 use crate::error::{Error, Result};
 use crate::probe::Survey;
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::{Arch, Vendor};
+use crate::spec::arch::{AMDGCN, Arch, NVPTX, Vendor};
 use crate::spec::{Lto, Model};
 
 pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> Result<()> {
@@ -31,11 +31,7 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
 /// What compiles and links both need, after `-fopenmp`.
 fn device_flags(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> Result<Vec<String>> {
     let (clang, archs, lto) = (toolchain.clang(), &toolchain.archs.machine, &survey.settings.lto);
-    let devices = [
-        (Vendor::Host, clang.triple.as_str()),
-        (Vendor::Nvidia, "nvptx64-nvidia-cuda"),
-        (Vendor::Amd, "amdgcn-amd-amdhsa"),
-    ];
+    let devices = [(Vendor::Host, clang.triple.as_str()), (Vendor::Nvidia, NVPTX), (Vendor::Amd, AMDGCN)];
     let (mut triples, mut flags) = (Vec::new(), Vec::new());
     for (vendor, triple) in devices {
         let names: Vec<String> =

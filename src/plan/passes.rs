@@ -75,7 +75,7 @@ impl<'a> Passes<'a> {
         if let Some(cuda) = &toolchain.cuda {
             let (path, reads) = cuda_path(planner, toolchain);
             let mut flags = vec![path, "-Wno-unknown-cuda-version".into()];
-            let cccl = cuda.includes.iter().filter(|folder| model == Model::Cuda && folder.ends_with("cccl"));
+            let cccl = cuda.includes_for_clang().filter(|_| model == Model::Cuda);
             flags.extend(cccl.map(|folder| Arg::path("-isystem", &File::given(folder))));
             toolkits.push(Toolkit { vendor: Vendor::Nvidia, flags, reads });
         }

@@ -249,6 +249,18 @@ pub struct Cuda {
 }
 
 impl Cuda {
+    /// The parts of a split toolkit are not all where nvcc looks.
+    pub fn includes_for_nvcc(&self) -> impl Iterator<Item = &PathBuf> {
+        self.includes
+            .iter()
+            .filter(|folder| !folder.starts_with(&self.root) && !folder.starts_with("/usr/include"))
+    }
+
+    /// CUDA 13 moved its C++ libraries into a folder that clang does not search.
+    pub fn includes_for_clang(&self) -> impl Iterator<Item = &PathBuf> {
+        self.includes.iter().filter(|folder| folder.ends_with("cccl"))
+    }
+
     pub fn tool(&self, name: &str) -> Result<&Path> {
         self.tools.get(name).map(PathBuf::as_path).ok_or_else(|| {
             Error::toolchain(format!("{self} has no {name}"))

@@ -171,11 +171,7 @@ fn nvcc_args(toolchain: &Toolchain, host: &Path, line: &Line, choice: &Choice) -
     args.extend(line.output_folder.iter().flat_map(|folder| ["-odir".to_owned(), folder.clone()]));
     let cuda = toolchain.cuda();
     args.extend(cuda.target_folder.iter().map(|folder| format!("--target-directory={folder}")));
-    let elsewhere = cuda
-        .includes
-        .iter()
-        .filter(|folder| !folder.starts_with(&cuda.root) && !folder.starts_with("/usr/include"));
-    args.extend(elsewhere.map(|folder| format!("-isystem={}", folder.display())));
+    args.extend(cuda.includes_for_nvcc().map(|folder| format!("-isystem={}", folder.display())));
     let is_lto = choice.settings.lto.value != Lto::Off;
     for arch in archs(toolchain, choice) {
         let Some(digits) = arch.sm().map(|sm| sm.digits()) else { continue };
@@ -202,8 +198,7 @@ fn clang_args(prober: &Prober, toolchain: &Toolchain, choice: &Choice) -> Vec<St
     if let Some(cuda) = &toolchain.cuda {
         args.push(format!("--cuda-path={}", cuda.clang_root.as_ref().unwrap_or(&cuda.root).display()));
         args.push("-Wno-unknown-cuda-version".to_owned());
-        let cccl = cuda.includes.iter().filter(|folder| folder.ends_with("cccl"));
-        args.extend(cccl.map(|folder| format!("-isystem{}", folder.display())));
+        args.extend(cuda.includes_for_clang().map(|folder| format!("-isystem{}", folder.display())));
     }
     args.extend(toolchain.rocm.iter().flat_map(|rocm| rocm.clang_flags()));
     if toolchain.model == Model::OpenMp {

@@ -122,8 +122,7 @@ fn clang(script: &mut Script, survey: &Survey, toolchain: &Toolchain, root: &Pat
     super::clang_for(script, survey, "CUDA", clang)?;
     // CMake does the device link itself, with nvlink, which reads only the older driver's objects.
     let mut own = ["--no-offload-new-driver", "-Wno-unknown-cuda-version"].map(String::from).to_vec();
-    let cccl = cuda.includes.iter().filter(|folder| folder.ends_with("cccl"));
-    own.extend(cccl.map(|folder| format!("-isystem{}", folder.display())));
+    own.extend(cuda.includes_for_clang().map(|folder| format!("-isystem{}", folder.display())));
     script.compile_options("CUDA", &[own, super::clang_flags(survey, toolchain)].concat())?;
     script.link_options("CUDA", &clang.flags(&survey.target))?;
 

@@ -184,12 +184,10 @@ impl Stage {
             }
         }
         if is_host {
-            // The parts of a split toolkit are not all where nvcc looks.
-            let elsewhere = cuda
-                .includes
-                .iter()
-                .filter(|folder| !folder.starts_with(&cuda.root) && !folder.starts_with("/usr/include"));
-            pieces.extend(elsewhere.map(|folder| Piece::Fixed(Arg::path("-isystem", &File::given(folder)))));
+            pieces.extend(
+                cuda.includes_for_nvcc()
+                    .map(|folder| Piece::Fixed(Arg::path("-isystem", &File::given(folder)))),
+            );
         }
         if kind == Kind::Preprocess && !call.host().is_clang && !call.host().is_cl {
             // Under -g, gcc would name the checkout in the text by which sccache knows the later stages.

@@ -28,7 +28,17 @@ pub(crate) enum Shortage {
     Disk,
 }
 
-/// Why a build failed. Its `Display` form names the cause, the place and the mend.
+/// Why a build failed. Its `Display` form names the cause, the place and the mend, on several lines.
+///
+/// The wording may change, so decide by [`kind`](Self::kind):
+///
+/// ```no_run
+/// match offcc::Build::new().file("gpu.cu").try_compile("gpu") {
+///     Ok(()) => println!("cargo::rustc-cfg=has_cuda"),
+///     Err(error) if error.kind() == offcc::ErrorKind::Toolchain => println!("cargo::warning=building without CUDA"),
+///     Err(error) => panic!("{error}"),
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 

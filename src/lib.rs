@@ -13,7 +13,27 @@
 //! offcc::Build::new().files(["kernels/*.cu"]).compile_device("kernels", offcc::Format::Ptx);
 //! ```
 //!
-//! See [`Build`] for the settings.
+//! Declare the library's functions in an `extern "C"` block; offcc tells Cargo how to link them and what to watch.
+//! A build needs a toolkit, which offcc finds by itself, and no GPU.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Link kernels and their host code into the crate | [`Build::compile`] |
+//! | Get PTX, cubins or code objects for a driver API | [`Build::compile_device`] |
+//! | Build with or without a toolkit, or follow its version | [`Build::probe`] |
+//! | Call another crate's device functions | [`Build::dep`] and [`DeviceLink::Later`] |
+//! | Handle a failure in the script | [`Build::try_compile`] and [`Error`] |
+//!
+//! [`Build`] lists the settings. Each is also a variable, which wins over the script: a crate's user can set
+//! `OFFCC_ARCH=sm_90`.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli` (default) | The `offcc` command. A build script compiles sooner without it |
+//! | `cmake` | `Build::cmake`, which builds an existing CMake project |
+//!
+//! The manual is in the crate's `docs` folder. Start with `cargo.md`, or with `migrating.md` if you come from cc,
+//! cudaforge or bindgen_cuda.
 
 // Parts of the core serve only the command. The default build is the one that finds dead code.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]

@@ -26,7 +26,7 @@ use crate::error::{Error, Result};
 use crate::text::named_enum;
 
 named_enum! {
-    /// The kind of a device-only image.
+    /// The kind of image that [`Build::compile_device`](crate::Build::compile_device) makes.
     #[non_exhaustive]
     pub enum Format {
         /// PTX text, which the driver compiles when it is loaded.

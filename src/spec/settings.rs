@@ -6,7 +6,8 @@ use crate::error::{Error, Result};
 use crate::text::{Named, named_enum};
 
 named_enum! {
-    /// A programming model for device code.
+    /// A programming model for device code. [`Build::model`](crate::Build::model) is needed for OpenMP, and for
+    /// CUDA or HIP in C++ files; otherwise the extensions and architectures tell.
     #[non_exhaustive]
     pub enum Model {
         /// CUDA, compiled by nvcc or clang.
@@ -29,14 +30,14 @@ impl Model {
 }
 
 named_enum! {
-    /// The mode of device link-time optimisation.
+    /// The mode of device link-time optimisation, for [`Build::lto`](crate::Build::lto).
     #[non_exhaustive]
     pub enum Lto {
-        /// None.
+        /// None, the default.
         Off = "off",
-        /// All device code is optimised as one module.
+        /// All device code is optimised as one module, so calls across files can be inlined. `true` means this.
         Full = "full",
-        /// LLVM's ThinLTO.
+        /// LLVM's ThinLTO, for HIP and OpenMP's `host` device. Elsewhere it is an error.
         Thin = "thin",
     }
 }
@@ -48,12 +49,13 @@ impl From<bool> for Lto {
 }
 
 named_enum! {
-    /// When the device code of a static library is linked.
+    /// When the device code of a static library is linked; see [`Build::device_link`](crate::Build::device_link).
     #[non_exhaustive]
     pub enum DeviceLink {
-        /// In the library, which any linker can then use.
+        /// In the library, which any linker can then use. The default.
         Here = "here",
-        /// In a dependent, whose kernels may then use the library's device functions and variables.
+        /// In a dependent, whose kernels may then use the library's device functions and variables. It must
+        /// name the library with [`Build::dep`](crate::Build::dep).
         Later = "later",
     }
 }

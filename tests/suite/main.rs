@@ -29,6 +29,7 @@ mod rules;
 mod running;
 mod settings;
 mod stages;
+mod surface;
 mod targets;
 mod toolchain_file;
 mod toolkits;

@@ -44,7 +44,7 @@ fn stats(Cache { root, results, .. }: &Cache, json: bool) -> String {
     if json {
         let stats = serde_json::json!({
             "version": 1, "folder": root.to_string_lossy(), "entries": entries.len(),
-            "bytes": bytes, "limit": results.limit, "hits": hits, "misses": misses,
+            "size": bytes, "limit": results.limit, "hits": hits, "misses": misses,
         });
         return format!("{stats:#}\n");
     }

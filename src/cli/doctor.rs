@@ -152,6 +152,6 @@ fn to_json(prober: &Prober, settings: &Settings, entries: &[Entry]) -> Value {
         "clangs": Value::from_iter(prober.clangs().iter().map(|clang| tool(&clang.path, clang.version.to_string()))),
         "launcher": doctor_launcher::to_json(prober, settings),
         "toolchains": Value::from_iter(entries.iter().map(toolchain)),
-        "notes": prober.take_notices(),
+        "notices": prober.take_notices(),
     })
 }

@@ -21,7 +21,7 @@ pub fn report(file: &Path, contents: &Contents, judged: Option<&(Verdict, Arch)>
             "arch": gpu.to_string(),
             "gets": verdict.gets.name(),
             "containers": verdict.answers.iter().map(answer).collect::<Value>(),
-            "help": mends(contents, verdict, gpu),
+            "helps": mends(contents, verdict, gpu),
         });
     }
     // As one tree, a large library's kernels would take many times the memory of their text.

@@ -57,7 +57,7 @@ fn stats_count_hits_and_clean_removes_only_entries() {
 
     project.write("../cache/results-1/notes.txt", "mine").write("../cache/mine.txt", "mine");
     project.offcc(&["cache", "clean"]).ok().says(&["removed"]);
-    assert_eq!((&stats()["bytes"], &stats()["hits"]), (&0.into(), &0.into()));
+    assert_eq!((&stats()["size"], &stats()["hits"]), (&0.into(), &0.into()));
     assert!(project.exists("../cache/results-1/notes.txt") && project.exists("../cache/mine.txt"));
     remove_outputs(&project).build(&[]).never_says("from the cache");
 }
@@ -69,7 +69,7 @@ fn it_stays_within_its_limit_and_keeps_the_newest() {
     let build = |number: u32| project.build(&["--define", &format!("N={number}")]);
     for number in 0..8 {
         build(number);
-        let bytes = project.offcc(&["cache", "stats", "--json"]).ok().json()["bytes"].as_u64().unwrap();
+        let bytes = project.offcc(&["cache", "stats", "--json"]).ok().json()["size"].as_u64().unwrap();
         assert!((1..=80 << 10).contains(&bytes), "{bytes}");
     }
     remove_outputs(&project);

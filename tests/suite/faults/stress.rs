@@ -179,7 +179,7 @@ fn eight_builds_share_a_cache_that_evicts() {
         let threads: Vec<_> = (0..BUILDERS).map(|index| scope.spawn(move || builder(index))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).sum()
     });
-    let [hits, bytes] = ["hits", "bytes"].map(|name| stat(&owner, name));
+    let [hits, bytes] = ["hits", "size"].map(|name| stat(&owner, name));
     assert!(hits > 0 && bytes <= small_limit(), "{hits} hits, and {bytes} bytes of {limit}");
     println!("{BUILDERS} builders, {rounds} rounds each, {kills} kills, {hits} hits, and no wrong result");
 }

@@ -10,6 +10,21 @@ pub fn unwrapped<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
         .collect()
 }
 
+/// A driver's `words`, where each of `options` that stands alone is joined with its value.
+pub fn joined(words: &[String], options: &[&str]) -> Vec<String> {
+    let (mut joined, mut words) = (Vec::new(), words.iter());
+    while let Some(word) = words.next() {
+        if options.contains(&word.as_str()) {
+            joined.push(word.clone() + words.next().map_or("", String::as_str));
+        } else {
+            joined.push(word.clone());
+            // What follows `-Xlinker` and its kin is not the driver's.
+            joined.extend(word.starts_with("-X").then(|| words.next().cloned()).flatten());
+        }
+    }
+    joined
+}
+
 /// The value of `option` if `words` start with it: the rest of that word, or else the next.
 pub fn value<'a>(words: &[&'a str], option: &str) -> Option<&'a str> {
     match words.first()?.strip_prefix(option)? {

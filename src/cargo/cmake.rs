@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::directives;
-use super::script::Script;
+use super::script::{Script, forced};
+use super::{directives, rerun};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::export::toolchain;
@@ -14,7 +14,7 @@ pub fn config(assignments: &[Assignment], project: &Path, origin: &Origin) -> Re
     let script = Script::new(assignments);
     let config = prepare(&script, assignments, project, origin);
     // Also after a failure, which the script may survive by doing without its GPU code.
-    let announced = script.announce_reruns();
+    let announced = script.announce_reruns(config.is_err());
     config.and_then(|config| announced.map(|()| config))
 }
 
@@ -35,7 +35,7 @@ fn prepare(
     watch(script, &source, out);
 
     // One folder for each project and choice of model, so that a script can build several.
-    let settings = Settings::from_assignments(assignments.iter().chain(&machine.assignments()?))?;
+    let settings = Settings::from_assignments(assignments.iter().chain(&forced(machine)?))?;
     let name = fingerprint(&format!("{}{:?}", source.display(), settings.model));
     let folder = out.join(format!("cmake-{name}"));
     let export = prober
@@ -52,8 +52,14 @@ fn prepare(
 
     let mut config = cmake::Config::new(source);
     config.out_dir(folder).define("CMAKE_TOOLCHAIN_FILE", &export.path).define("CMAKE_INSTALL_LIBDIR", "lib");
-    for name in ["CMAKE", "CMAKE_GENERATOR", "CMAKE_PREFIX_PATH"] {
-        machine.var(name);
+    // The `cmake` crate reads these, and does not tell Cargo.
+    let [_, _, has_generator] = ["CMAKE", "CMAKE_PREFIX_PATH", "CMAKE_GENERATOR"].map(|name| {
+        let forms = prober.target.variables(name).into_iter().chain([name.to_owned()]);
+        forms.filter(|form| machine.var(form).is_some()).count() > 0
+    });
+    // It would choose Visual Studio's generator, which has no HIP and ignores the compilers that the file names.
+    if prober.target.is_msvc() && !has_generator && machine.which("ninja").is_some() {
+        config.generator("Ninja");
     }
     Ok(config)
 }
@@ -61,12 +67,10 @@ fn prepare(
 /// Watches all of `folder` but the part that holds Cargo's own outputs, as a project at a crate's top does.
 fn watch(script: &Script, folder: &Path, out: &Path) {
     let machine = &script.prober.machine;
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    if !real(out).starts_with(real(folder)) {
+    if !rerun::holds_outputs(folder, out) && !rerun::is_target_folder(folder) {
         return machine.record(|seen| seen.source_folders.insert(folder.to_owned()));
     }
-    // Cargo tags its target folder.
-    if !folder.join("CACHEDIR.TAG").exists() && real(out) != real(folder) {
+    if !rerun::is_target_folder(folder) && folder != out {
         let entries =
             machine.list(folder, "").into_iter().filter(|path| !disk::file_name(path).starts_with('.'));
         entries.for_each(|entry| watch(script, &entry, out));

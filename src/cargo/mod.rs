@@ -5,8 +5,10 @@ mod build;
 mod cmake;
 mod directives;
 mod images;
+mod link;
 mod metadata;
 mod probe;
+mod rerun;
 mod script;
 mod shadows;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::directives;
-use super::script::Script;
+use super::script::{Script, forced};
 use crate::probe::Choice;
 use crate::probe::facts::Version;
 use crate::spec::{Assignment, Model, Settings};
@@ -62,23 +62,27 @@ impl Probe {
 pub fn probe(assignments: &[Assignment]) -> Probe {
     let script = Script::new(assignments);
     let (prober, mut probe) = (&script.prober, Probe::default());
+    let mut wanted = None;
     if !script.is_for_docs() {
-        let settings = prober
-            .machine
-            .assignments()
+        let settings = forced(&prober.machine)
             .and_then(|forced| Settings::from_assignments(assignments.iter().chain(&forced)));
         match settings {
-            Ok(settings) => probe.toolkits.extend(
-                Model::ALL.iter().filter_map(|&model| toolkit(prober.choose(model, &settings).ok()?)),
-            ),
+            Ok(settings) => {
+                wanted = settings.model;
+                let found = |&model: &Model| toolkit(prober.choose(model, &settings).ok()?);
+                probe.toolkits.extend(Model::ALL.iter().filter_map(found));
+            }
             Err(error) => directives::warn(&error.to_string()),
         }
         probe
             .gpus
             .extend(prober.all_gpus().map(|gpu| Gpu { arch: gpu.arch.to_string(), name: gpu.name.clone() }));
     }
+    // Any clang may do for OpenMP, so that alone does not show that the script has what it looked for.
+    let is_wanted = |model: Model| wanted.map_or(model != Model::OpenMp, |wanted| wanted == model);
+    let lacks_tools = !probe.toolkits.iter().any(|toolkit| is_wanted(toolkit.model));
     // If OUT_DIR cannot be written, the compile that follows says so.
-    let _ = script.announce_reruns();
+    let _ = script.announce_reruns(lacks_tools);
     probe
 }
 

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{directives, images, metadata, shadows};
+use super::{directives, images, link, metadata, rerun, shadows};
 use crate::driver;
 use crate::error::{Error, Result};
 use crate::graph::{Job, OWN_FOLDER};
-use crate::probe::{Machine, Prober, Target};
+use crate::probe::{Machine, Prober, System, Target};
 use crate::run::{Options, Reason, Reporter};
-use crate::spec::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings, Spec};
+use crate::spec::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings, Spec, target};
 
 pub struct Script {
     pub prober: Prober,
@@ -16,7 +16,7 @@ pub struct Script {
 }
 
 impl Script {
-    /// For Cargo's target, unless `assignments` or variables name another.
+    /// For Cargo's target, unless `assignments` name another.
     pub fn new(assignments: &[Assignment]) -> Self {
         let cargo = Machine::untracked_var;
         let root = cargo("CARGO_MANIFEST_DIR").map(PathBuf::from).or_else(|| std::env::current_dir().ok());
@@ -27,7 +27,7 @@ impl Script {
         let is_static = cargo("CARGO_CFG_TARGET_FEATURE")
             .is_some_and(|features| features.split(',').any(|name| name == "crt-static"));
         let mut cargos = Target::new(
-            &cargo("TARGET").unwrap_or_else(|| native.clone()),
+            &cargos_triple().unwrap_or_else(|| native.clone()),
             &cargo("HOST").unwrap_or(native),
             if is_static { Crt::Static } else { Crt::Dynamic },
         );
@@ -36,7 +36,7 @@ impl Script {
         // Of static programs, rustc makes only x86-64's position-independent.
         cargos.rustc_links_pie = Some(!is_fixed && (!is_static || cargos.cpu() == "x86_64"));
         // A bad value is reported when the settings are put to use.
-        let forced = machine.assignments().unwrap_or_default();
+        let forced = forced(&machine).unwrap_or_default();
         let target =
             cargos.under(&Settings::from_assignments(assignments.iter().chain(&forced)).unwrap_or_default());
         Self { prober: Prober::new(machine, target), out }
@@ -62,7 +62,7 @@ impl Script {
             defaults.into_iter().map(|(key, value)| Assignment::new(key, value, &Origin::Default)).collect();
         let namespace =
             ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| cargo(name).unwrap_or_default()).join("-");
-        Spec { namespace, defaults, artifacts, forced: self.prober.machine.assignments()? }.select(&[])
+        Spec { namespace, defaults, artifacts, forced: forced(&self.prober.machine)? }.select(&[])
     }
 
     fn build(&self, mut artifact: Artifact) -> Result<()> {
@@ -95,21 +95,42 @@ impl Script {
             .expect("the artifact comes last");
         match facts.kind {
             ArtifactKind::Device(format) => images::write(&name, format, &product.images, out),
-            _ => directives::link(&product.links, &facts.settings.lib_dirs, &prepared.folders)
+            _ => link::announce(machine, &prepared, &product.links, &facts.settings.lib_dirs)
                 .and_then(|()| metadata::announce(&prepared.facts, &prepared.folders)),
         }
     }
 
-    pub fn announce_reruns(&self) -> Result<()> {
-        self.out.as_deref().map_or(Ok(()), |out| directives::rerun(&self.prober.machine.seen(), out))
+    pub fn announce_reruns(&self, lacks_tools: bool) -> Result<()> {
+        let mut seen = self.prober.machine.seen();
+        seen.variables.remove(&Key::Target.variable());
+        // An editor and a terminal seldom have the same one, and each would undo the other's build.
+        if !lacks_tools {
+            seen.variables.remove("PATH");
+        }
+        self.out.as_deref().map_or(Ok(()), |out| rerun::announce(&seen, out))
     }
+}
+
+/// The settings of the `OFFCC_*` variables, less the target: rustc links for Cargo's, whatever was exported for
+/// the command.
+pub fn forced(machine: &Machine) -> Result<Vec<Assignment>> {
+    Ok(machine.assignments()?.into_iter().filter(|assignment| assignment.key != Key::Target).collect())
+}
+
+/// For a target that a JSON file describes, `TARGET` is only the name of that file.
+fn cargos_triple() -> Option<String> {
+    let cfg = |part: &str| Machine::untracked_var(&format!("CARGO_CFG_TARGET_{part}"));
+    let described = || target::triple(&[cfg("ARCH")?, cfg("OS")?, cfg("ENV")?].join("-")).ok();
+    let is_known = |triple: &String| System::of(triple) != System::Other;
+    let named = Machine::untracked_var("TARGET");
+    named.clone().filter(is_known).or_else(|| described().filter(is_known)).or(named)
 }
 
 pub fn compile(artifact: Artifact) -> Result<()> {
     let script = Script::new(&artifact.assignments);
     let built = script.build(artifact);
     // Also after a failure, which the script may survive by doing without its GPU code.
-    let announced = script.announce_reruns();
+    let announced = script.announce_reruns(built.is_err());
     built.and(announced)
 }
 

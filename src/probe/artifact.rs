@@ -274,7 +274,7 @@ impl Gatherer<'_> {
     }
 
     fn add_links(&self, facts: &mut ArtifactFacts) -> Result<()> {
-        let (machine, settings) = (&self.prober.machine, &facts.settings);
+        let settings = &facts.settings;
         let (compile_flags, link_flags) = self.prober.packages(&settings.pkg_config)?;
         facts.package_flags = compile_flags;
         if matches!(facts.kind, ArtifactKind::Device(_)) {
@@ -298,7 +298,8 @@ impl Gatherer<'_> {
         let is_cxx = facts.groups.iter().any(|group| group.language == Language::Cxx)
             || !facts.ready_made.is_empty()
             || facts.toolchains.iter().any(|toolchain| toolchain.model != Model::OpenMp);
-        let standard = is_cxx.then(|| machine.var("CXXSTDLIB").unwrap_or_else(|| "stdc++".to_owned()));
+        let standard =
+            is_cxx.then(|| libraries::of_cxx(self.prober, &facts.host.cxx.flags, &settings.host_flags));
         facts.links.extend(
             standard.iter().map(String::as_str).chain(["m"]).map(|name| Link::Library(Library::system(name))),
         );

@@ -65,12 +65,13 @@ impl<'a> Finder<'a> {
         let root = &self.prober.machine.root;
         self.folders.splice(0..0, search.folders.iter().map(|folder| disk::tidy(&root.join(folder))));
         let mut links: Vec<Link> = libs.iter().map(|name| self.link(name, search.is_static)).collect();
-        for flag in flags {
+        for flag in &linker::joined(flags, &["-L", "-l"]) {
+            let is_wrapped = matches!(links.last(), Some(Link::Flag(last)) if last == "-Xlinker");
             linker::unwrapped([flag.as_str()]).into_iter().for_each(|word| search.pass(word));
             links.push(
                 match flag.strip_prefix("-l").filter(|name| !name.is_empty() && !name.starts_with(':')) {
-                    Some(name) => self.link(name, search.is_static),
-                    None => Link::Flag(flag.clone()),
+                    Some(name) if !is_wrapped => self.link(name, search.is_static),
+                    _ => Link::Flag(flag.clone()),
                 },
             );
         }
@@ -137,6 +138,14 @@ pub fn at(name: &str, file: PathBuf) -> Library {
         library.rpath = None;
     }
     library
+}
+
+/// The name of C++'s library, as the `cc` crate chooses it.
+pub fn of_cxx(prober: &Prober, compilers_flags: &[String], host_flags: &[String]) -> String {
+    let named = prober.target_variable("CXXSTDLIB").or_else(|| prober.machine.var("CXXSTDLIB"));
+    let mut flags = compilers_flags.iter().chain(host_flags).rev();
+    let by_flag = flags.find_map(|flag| flag.strip_prefix("-stdlib=lib"));
+    named.unwrap_or_else(|| by_flag.unwrap_or("stdc++").to_owned())
 }
 
 /// The libraries that code of this toolchain needs when it runs.

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::Arc;
 
 use super::facts::Query;
@@ -243,17 +243,7 @@ impl Machine {
 
     /// Runs a tool whose answer can change at any time.
     pub fn run(&self, query: &Query) -> Reply {
-        self.run_with(query, &[])
-    }
-
-    pub fn run_with(&self, query: &Query, env: &[(&str, String)]) -> Reply {
-        self.record(|seen| seen.others.insert(query.program.clone()));
-        let mut command = Command::new(&query.program);
-        command.args(&query.args).current_dir(&self.root).stdin(Stdio::null()).env("LC_ALL", "C");
-        command.envs(self.tool_env().iter().map(|(name, value)| (&**name, &**value)));
-        command.envs(env.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let group = Group::guarded(None);
-        match group.spawn(&mut command).and_then(Child::wait_with_output) {
+        match self.output(query, &[]) {
             Ok(output) => Reply {
                 success: output.status.success(),
                 text: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
@@ -262,6 +252,17 @@ impl Machine {
                 Reply { success: false, text: format!("cannot run {}: {cause}", query.program.display()) }
             }
         }
+    }
+
+    /// [`Self::run`] with further variables, for an answer that may not be text.
+    pub fn output(&self, query: &Query, env: &[(&str, String)]) -> std::io::Result<Output> {
+        self.record(|seen| seen.others.insert(query.program.clone()));
+        let mut command = Command::new(&query.program);
+        command.args(&query.args).current_dir(&self.root).stdin(Stdio::null()).env("LC_ALL", "C");
+        command.envs(self.tool_env().iter().map(|(name, value)| (&**name, &**value)));
+        command.envs(env.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let group = Group::guarded(None);
+        group.spawn(&mut command).and_then(Child::wait_with_output)
     }
 
     /// Runs a tool, unless it has answered this before and nothing that the query names has changed.

@@ -39,7 +39,7 @@ use cuda::Place;
 use facts::{Clang, Cuda, Facts, Host, Query, Rocm};
 pub use gpus::Gpu;
 pub use launcher::{Family, Prefix};
-pub use libraries::{Finder, is_system_folder};
+pub use libraries::{Finder, at as library_at, is_system_folder};
 pub use machine::{Machine, Seen};
 pub use survey::{Survey, View};
 pub use target::{System, Target};

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::Prober;
 use super::facts::Query;
+use super::machine::Reply;
 use super::target::System;
 use crate::error::{Error, Result};
+use crate::linker;
 use crate::spec::Given;
 
 /// With one of these, the user has set pkg-config up for a cross build, as Rust's `pkg-config` crate has it.
@@ -24,22 +26,40 @@ impl Prober {
                 .help("install pkg-config")
         })?;
         let env = self.search_variables(own.is_some());
-        for name in names {
+        // A list of names is split at blanks, so a least version arrives as an entry of its own.
+        for parts in names.chunk_by(|_, next| next.value.starts_with(">=")) {
+            let request: String = parts.iter().map(|part| part.value.replace(">=", " >= ")).collect();
             let ask = |option: &str| {
-                self.machine.record(|seen| std::mem::replace(&mut seen.has_live_answer, true));
-                let reply = self.machine.run_with(&Query::new(&tool, [option, "--", &name.value]), &env);
-                shlex::split(&reply.text).filter(|_| reply.success).ok_or_else(|| {
-                    Error::input(format!("pkg-config does not know `{}`: {}", name.value, reply.complaint()))
-                        .at(&name.origin)
+                self.ask_pkg_config(&Query::new(&tool, [option, "--", &request]), &env).map_err(|complaint| {
+                    Error::input(format!("pkg-config does not know `{request}`: {complaint}"))
+                        .at(&parts[0].origin)
                         .help(self.how_to_add_a_package())
                 })
             };
-            compile.extend(ask("--cflags")?);
+            // The planner sorts flags one by one.
+            compile.extend(linker::joined(&ask("--cflags")?, &["-D", "-U", "-I", "-isystem"]));
             link.extend(ask("--libs")?);
             let folder = ask("--variable=pcfiledir")?.join(" ");
-            self.machine.read(&Path::new(&folder).join(format!("{}.pc", name.value)));
+            let name = request.split(' ').next().unwrap_or_default();
+            self.machine.read(&Path::new(&folder).join(format!("{name}.pc")));
         }
         Ok((compile, link))
+    }
+
+    /// The words of its answer, or its complaint.
+    fn ask_pkg_config(
+        &self,
+        query: &Query,
+        env: &[(&str, String)],
+    ) -> std::result::Result<Vec<String>, String> {
+        self.machine.record(|seen| std::mem::replace(&mut seen.has_live_answer, true));
+        let output = self.machine.output(query, env).map_err(|cause| cause.to_string())?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        // It escapes each byte of an accented letter, so its answer is text only once that is undone.
+        match shlex::bytes::split(&output.stdout).filter(|_| output.status.success()) {
+            Some(words) => Ok(words.iter().map(|word| text(word)).collect()),
+            None => Err(Reply { success: false, text: text(&output.stderr) }.complaint().to_owned()),
+        }
     }
 
     fn how_to_add_a_package(&self) -> String {
@@ -51,7 +71,7 @@ impl Prober {
     }
 
     /// `name` in one of the forms that are for the target alone.
-    fn target_variable(&self, name: &str) -> Option<String> {
+    pub fn target_variable(&self, name: &str) -> Option<String> {
         self.target.variables(name).iter().find_map(|name| self.machine.var(name))
     }
 

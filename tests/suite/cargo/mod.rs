@@ -1,5 +1,7 @@
 //! The library in build scripts, under the real Cargo. Crates share one target folder, so their names differ.
 
+mod quirks;
+
 use std::fs;
 
 use crate::fixtures::{

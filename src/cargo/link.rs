@@ -1,0 +1,202 @@
+//! Tells Cargo what to link, in terms that rustc accepts and that reach dependent crates.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::directives::print;
+use crate::disk;
+use crate::driver::Prepared;
+use crate::error::{Error, Result};
+use crate::graph::{Folders, Library, Link, OWN_FOLDER};
+use crate::probe::facts::Facts;
+use crate::probe::sources::FileKind;
+use crate::probe::{Machine, library_at};
+use crate::text::fingerprint;
+
+/// What the script's compiles have told Cargo so far.
+struct Told {
+    /// Their archives, each with whether it is linked whole.
+    archives: Vec<(PathBuf, bool)>,
+    /// Libraries with modifiers, which rustc refuses to hear of twice.
+    modified: Vec<String>,
+}
+
+static TOLD: Mutex<Told> = Mutex::new(Told { archives: Vec::new(), modified: Vec::new() });
+
+/// `links` start with the library's own archives.
+pub fn announce(machine: &Machine, prepared: &Prepared, links: &[Link], lib_dirs: &[String]) -> Result<()> {
+    let Prepared { facts, folders, .. } = prepared;
+    let told = &mut TOLD.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut linker = Linker { machine, facts, folders, told };
+    linker.archives(links)?;
+    lib_dirs.iter().try_for_each(|folder| search(&folders.root.join(folder)))?;
+    linker.outside(links)
+}
+
+struct Linker<'a> {
+    machine: &'a Machine,
+    facts: &'a Facts,
+    folders: &'a Folders,
+    told: &'a mut Told,
+}
+
+impl Linker<'_> {
+    fn archives(&mut self, links: &[Link]) -> Result<()> {
+        search(&self.own("archives"))?;
+        for link in links {
+            let Link::Archive { file, whole } = link else { continue };
+            let path = self.folders.absolute(file);
+            if *whole {
+                self.whole(&path)?;
+            } else {
+                self.offer(&path, name_of(&path))?;
+                print("rustc-link-lib", format_args!("static={}", name_of(&path)))?;
+            }
+            self.told.archives.push((path, *whole));
+        }
+        // GNU ld reads an archive once, where it stands. Those of earlier compiles stand before their users,
+        // and so does any that rustc has bundled into an rlib. So each is offered once more.
+        let archives = self.told.archives.clone();
+        if archives.len() > 1 && !self.facts.target.is_msvc() {
+            for (path, _) in archives.iter().rev().filter(|(_, whole)| !whole) {
+                self.renamed(path, "-bundle", &archives.len().to_string())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Crates that come from `cc` often name their library again, in `#[link]` or in a directive. rustc refuses
+    /// that where it has a modifier, so the usual name goes to an empty archive.
+    fn whole(&mut self, path: &Path) -> Result<()> {
+        disk::write(&self.archive_named(name_of(path)), "!<arch>\n")?;
+        self.renamed(path, "+whole-archive", "whole")
+    }
+
+    /// Links an archive under a name that no other crate has: rustc unpacks the whole archives of all crates
+    /// into one folder, and looks for unbundled ones in the folders of all.
+    fn renamed(&mut self, path: &Path, modifier: &str, suffix: &str) -> Result<()> {
+        let name = format!("{}-{}-{suffix}", name_of(path), fingerprint(&self.facts.namespace));
+        self.offer(path, &name)?;
+        self.modified(format!("static:{modifier}={name}"))
+    }
+
+    fn offer(&self, path: &Path, name: &str) -> Result<()> {
+        match cfg!(windows) {
+            true => disk::write(&self.archive_named(name), disk::read(path)?),
+            false => disk::symlink(path, &self.archive_named(name)),
+        }
+    }
+
+    fn modified(&mut self, library: String) -> Result<()> {
+        if !self.told.modified.contains(&library) {
+            print("rustc-link-lib", &library)?;
+            self.told.modified.push(library);
+        }
+        Ok(())
+    }
+
+    /// Cargo hands only folders and libraries on to dependent crates, and rustc puts all other flags at the end
+    /// of its line. So every way to name a library has to become a library.
+    fn outside(&mut self, links: &[Link]) -> Result<()> {
+        let (mut is_whole, mut is_static) = (false, false);
+        let mut links = links.iter();
+        while let Some(link) = links.next() {
+            let flag = match link {
+                Link::Flag(flag) => flag.as_str(),
+                Link::Library(Library { name, file: None, .. }) if is_static => {
+                    self.modified(format!("dylib:+verbatim=lib{name}.a"))?;
+                    continue;
+                }
+                Link::Library(library) => {
+                    self.library(library, is_whole)?;
+                    continue;
+                }
+                Link::Archive { .. } => continue,
+                Link::Shared(_) => unreachable!("build scripts make static libraries only"),
+            };
+            let file = disk::tidy(&self.folders.root.join(flag));
+            let kind = FileKind::of(flag).filter(|_| !flag.starts_with('-') && file.is_file());
+            if let Some(folder) = flag.strip_prefix("-L").filter(|folder| !folder.is_empty()) {
+                search(&self.folders.root.join(folder))?;
+            } else if let Some(name) = flag.strip_prefix("-l:") {
+                self.modified(format!("dylib:+verbatim={name}"))?;
+            } else if ["-Wl,--whole-archive", "-Wl,--no-whole-archive"].contains(&flag) {
+                is_whole = flag == "-Wl,--whole-archive";
+            } else if ["-Wl,-Bstatic", "-Wl,-Bdynamic"].contains(&flag) {
+                is_static = flag == "-Wl,-Bstatic";
+            } else if kind == Some(FileKind::SharedLibrary) || kind.is_some() && flag.ends_with(".a") {
+                self.library(&library_at(name_of(&file), file.clone()), is_whole)?;
+            } else if kind.is_some() {
+                // rustc runs in the workspace's folder.
+                self.machine.record(|seen| seen.files.insert(file.clone()));
+                print("rustc-link-arg", file.display())?;
+            } else {
+                print("rustc-link-arg", flag)?;
+                if let Some(Link::Flag(value)) = links.as_slice().first().filter(|_| flag == "-Xlinker") {
+                    print("rustc-link-arg", value)?;
+                    links.next();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A library is offered through links in a folder of our own. That gives it the plain name that wheels lack,
+    /// and keeps the rest of its folder, such as conda's libstdc++, off the search path. Cargo also shows such a
+    /// folder to the loader under `run` and `test`, even in dependent crates, which no rpath reaches.
+    fn library(&mut self, library: &Library, is_whole: bool) -> Result<()> {
+        if let Some(file) = &library.file {
+            // Cargo links again only for a script that has run again.
+            self.machine.record(|seen| seen.files.insert(file.clone()));
+            if is_whole && library.is_static() {
+                return self.whole(file);
+            }
+        }
+        if let Some(file) = library.file.as_ref().filter(|_| cfg!(windows) || library.is_for_windows()) {
+            // Links are a privilege on Windows, and its libraries have their plain names.
+            search(file.parent().unwrap_or(file))?;
+            let stem = [".lib", ".dll"].iter().find_map(|end| disk::file_name(file).strip_suffix(end));
+            return print("rustc-link-lib", stem.unwrap_or(&library.name));
+        }
+        if let Some(file) = &library.file {
+            let own = self.own("libraries").join(fingerprint(&file.to_string_lossy()));
+            let extension = if library.is_static() { "a" } else { "so" };
+            disk::symlink(file, &own.join(format!("lib{}.{extension}", library.name)))?;
+            search(&own)?;
+            // Stubs have no rpath, and so never get the versioned names that the loader looks for.
+            if let Some(folder) = &library.rpath {
+                let family = disk::file_name(file).split_inclusive(".so").next().unwrap_or_default();
+                for entry in std::fs::read_dir(folder).map_err(Error::io("read", folder))?.flatten() {
+                    if entry.file_name().to_string_lossy().starts_with(family) {
+                        disk::symlink(&entry.path(), &own.join(entry.file_name()))?;
+                    }
+                }
+                print("rustc-link-arg", "-Xlinker")?;
+                print("rustc-link-arg", format_args!("-rpath={}", folder.display()))?;
+            }
+        }
+        // With no kind, rustc neither bundles it nor minds that several libraries name it.
+        print("rustc-link-lib", &library.name)
+    }
+
+    fn archive_named(&self, name: &str) -> PathBuf {
+        self.own("archives").join(self.facts.target.archive_name(name))
+    }
+
+    fn own(&self, folder: &str) -> PathBuf {
+        self.folders.out.join(OWN_FOLDER).join(folder)
+    }
+}
+
+fn search(folder: &Path) -> Result<()> {
+    print("rustc-link-search", format_args!("native={}", folder.display()))
+}
+
+/// What `-l` would call the library in `file`.
+fn name_of(file: &Path) -> &str {
+    let name = disk::file_name(file);
+    name.strip_suffix(".lib").unwrap_or_else(|| {
+        let stem = name.strip_suffix(".a").or(name.split(".so").next()).unwrap_or(name);
+        stem.strip_prefix("lib").unwrap_or(stem)
+    })
+}

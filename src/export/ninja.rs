@@ -49,13 +49,13 @@ pub fn export(context: &Context) -> Result<Export> {
     let watched = context.watched_files.iter().chain(context.watched_folders.iter().map(|(path, _)| path));
     let watched: Vec<File> = watched.map(File::given).collect();
     // If one of these goes away, Ninja should export again rather than stop.
-    let may_vanish = watched.iter().map(|file| Ok(format!("build {}: phony\n", paths(folders, [file])?)));
+    let may_vanish = format!("build {}: phony\n", paths(folders, &watched)?);
     let values = [
         ("OFFCC", &*value(&command_line([&*context.offcc.to_string_lossy()], folders))?),
         ("HEAVY_JOBS", &context.heavy_jobs.to_string()),
         ("AGAIN", &format!("{FOLDER}/{AGAIN}")),
         ("WATCHED", &paths(folders, &watched)?),
-        ("MAY_VANISH", &may_vanish.collect::<Result<String>>()?),
+        ("MAY_VANISH", &may_vanish),
         ("BUILDS", &builds),
         ("TARGETS", &targets),
         ("DEFAULT", &paths(folders, graph.products.iter().flat_map(|product| &product.files))?),

@@ -112,8 +112,8 @@ impl<'a> Reader<'a> {
         let (kind, own_key) = match section {
             "lib" => match word("kind")? {
                 None => (ArtifactKind::Static, "kind"),
-                Some(kind) if kind.value == "static" => (ArtifactKind::Static, "kind"),
-                Some(kind) if kind.value == "shared" => (ArtifactKind::Shared, "kind"),
+                Some(kind) if kind.value.eq_ignore_ascii_case("static") => (ArtifactKind::Static, "kind"),
+                Some(kind) if kind.value.eq_ignore_ascii_case("shared") => (ArtifactKind::Shared, "kind"),
                 Some(kind) => {
                     return Err(Error::input(format!("`{}` is not a kind of library", kind.value))
                         .at(&kind.origin)

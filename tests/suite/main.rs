@@ -22,6 +22,7 @@ mod inspect;
 mod launcher;
 mod lazy;
 mod ninja;
+mod packages;
 mod paths;
 mod pgo;
 mod rebuilds;

@@ -31,6 +31,7 @@ fn a_wrong_call_stops_the_configure_and_says_why() {
         ("a.c", "expected a keyword"),
         ("SOURCES a.c MODEL hip ARCHS gfx90a", "takes one value"),
         ("SOURCES a.c DEFINE $<CONFIG>", "generator expressions"),
+        ("SOURCES a.c LIBS MPI::MPI_C", "takes names"),
         ("SOURCES b.c", "b.c` does not exist"),
         ("SOURCES a.c DEPS m", "there is no artifact `m`"),
     ] {
@@ -38,4 +39,19 @@ fn a_wrong_call_stops_the_configure_and_says_why() {
         project.write("CMakeLists.txt", format!("{start}\noffcc_add_library(a {arguments})\n"));
         tool.configure(&project, ".", &[&offcc]).exits(1).says(&[complaint]);
     }
+}
+
+#[test]
+fn the_module_keeps_to_cmakes_habits() {
+    let main = "#ifdef NDEBUG\nint main(void) { return N; }\n#else\nint main(void) { return 1; }\n#endif";
+    let (project, [_, tool, _]) = (Project::with(&[("a.c", main), ("a.h", "")]), Tool::all());
+    let start = "cmake_minimum_required(VERSION 3.20)\nproject(p CXX)\ninclude(cmake/Offcc.cmake)";
+    let call = "offcc_add_executable(a SOURCES a.c a.h DEFINE -DN=7 SAVE_TEMPS \"${UNSET}\")";
+    let offcc = add_module(project.write("CMakeLists.txt", format!("{start}\n{call}\n")));
+    for (option, code) in [("-DCMAKE_BUILD_TYPE=Release", 7), ("-DCMAKE_CXX_FLAGS_RELEASE=-O2", 1)] {
+        tool.configure(&project, ".", &[&offcc, option]).ok();
+        tool.build(&project);
+        project.run(tool.path(&project, "a"), &[]).exits(code);
+    }
+    assert!(!tool.path(&project, "temps").exists());
 }

@@ -53,3 +53,12 @@ fn long_commands_go_through_files_that_outlive_a_clean() {
     // The preprocessor's command, the compiler's, and the call that exports again.
     assert_eq!(project.path("build/.offcc-ninja").read_dir().unwrap().count(), 3);
 }
+
+#[test]
+fn a_folder_that_is_named_in_two_ways_has_one_rule() {
+    let project = Project::with(&[("../shared/a.c", "int a;")]);
+    let full = project.root().with_file_name("shared");
+    project.manifest(format!("[lib.a]\nsources = '../shared'\n[lib.b]\nsources = {full:?}"));
+    project.offcc(&["export", "ninja"]).ok();
+    project.run("ninja", &["-C", "build", "-n"]).ok();
+}

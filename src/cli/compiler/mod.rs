@@ -63,7 +63,7 @@ pub fn run() -> Result<()> {
         arg.into_string().map_err(|arg| Error::input(format!("{arg:?} is not UTF-8 text")).help("rename it"))
     });
     let args: Vec<String> = args.collect::<Result<_>>()?;
-    check_first(&args[0])?;
+    check_first(&args[0]).and_then(|()| check_order(&args))?;
     let mut line = Line::read(args)?;
     settle_environment(&line)?;
     let (prober, _) = project::prober(project::current_dir()?, &SettingFlags(Vec::new()))?;
@@ -98,11 +98,32 @@ pub fn run() -> Result<()> {
 
 /// A misspelt subcommand lands here.
 fn check_first(first: &str) -> Result<()> {
-    if first.contains(['.', '/']) || first.starts_with(['-', '@']) || Path::new(first).exists() {
+    let is_file = std::fs::metadata(first).is_ok_and(|found| !found.is_dir());
+    if first.contains(['.', '/']) || first.starts_with(['-', '@']) || is_file {
         return Ok(());
     }
     Err(Error::input(format!("`{first}` is neither a subcommand nor a file"))
         .suggest(first, subcommands().iter().map(String::as_str)))
+}
+
+/// So does a subcommand with its own options before it, as in `offcc -v build`.
+fn check_order(args: &[String]) -> Result<()> {
+    let command = Cli::command();
+    let Some((at, subcommand)) =
+        args.iter().enumerate().find_map(|(at, word)| Some((at, command.find_subcommand(word)?)))
+    else {
+        return Ok(());
+    };
+    let reordered = || args[at..].iter().take(1).chain(&args[..at]).chain(&args[at + 1..]);
+    // `offcc -v a.cu -o build` is a compiler's call, and no subcommand would take it.
+    if Path::new(&args[at]).is_file()
+        || !args[0].starts_with('-')
+        || subcommand.clone().try_get_matches_from(reordered()).is_err()
+    {
+        return Ok(());
+    }
+    Err(Error::input(format!("`{}` has to come before its options", args[at]))
+        .help(format!("write `offcc {}`", shell_line(reordered().map(String::as_str)))))
 }
 
 /// The `cc` crate reads the environment itself, so that is what has to change.
@@ -120,6 +141,10 @@ fn settle_environment(line: &Line) -> Result<()> {
         }
         OFFLOAD_VARIABLES.iter().for_each(|name| std::env::remove_var(name));
         line.variables.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        if Machine::untracked_var("NO_COLOR").is_some() {
+            // gcc gets the terminal when a call is handed on, and knows only this.
+            std::env::set_var("GCC_COLORS", "");
+        }
         std::env::set_var(DEPTH, (depth + 1).to_string());
     }
     Ok(())

@@ -31,6 +31,16 @@ fn assert_installs(origin: Project, source: &[&str]) {
     let mut project = example("heat");
     let options = ["install", "--debug", "--locked", "--root=installed"];
     project.run(env!("CARGO"), &[&options[..], source].concat()).ok();
+    // A new crate depends on the source that the command came from.
+    let key = source[0].trim_start_matches('-');
+    let new = Project::named(&format!("new-from-{key}"));
+    new.run(project.path("installed/bin/offcc"), &["init", "--crate", "--model=openmp"]).ok();
+    assert!(
+        new.read("Cargo.toml").contains(&format!("{key} = {:?}", source[1])),
+        "{}",
+        new.read("Cargo.toml")
+    );
+    new.share_lock_file().run(env!("CARGO"), &["run"]).ok().says(&["ok: the OpenMP device computed"]);
     drop(origin);
     project.first_on_path("installed/bin");
     let offcc = |args: &[&str]| project.run("installed/bin/offcc", args).ok();

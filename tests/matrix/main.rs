@@ -16,6 +16,7 @@ mod kit;
 mod candle;
 mod check;
 mod docs;
+mod init;
 mod inspect;
 mod installing;
 mod launcher;

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod adoption;
 mod architectures;
 mod artifacts;
 mod bad_input;

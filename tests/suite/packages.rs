@@ -14,7 +14,8 @@ fn with_package(flags: &str) -> Project {
 
 #[test]
 fn accents_and_flags_of_two_words_arrive() {
-    let project = with_package("Cflags: -isystem ${pcfiledir}/inc -D M=2 -pthread\nLibs: -L ${pcfiledir} -l p");
+    let project =
+        with_package("Cflags: -isystem ${pcfiledir}/inc -D M=2 -pthread\nLibs: -L ${pcfiledir} -l p");
     project.write("é/inc/p.h", "#define N 5\nint p(void);").write("p.c", "int p(void) { return 10; }");
     project.run("gcc", &["-shared", "p.c", "-o", "é/libp.so"]).ok();
     project.write("main.c", "#include <p.h>\nint main(void) { return N + M + p(); }");
@@ -33,7 +34,10 @@ fn a_least_version_is_checked() {
     for request in ["p >= 1.2", "p>=1.3"] {
         assert!(project.plan(&["--pkg-config", request]).mentions("-DFROM_P"));
     }
-    project.offcc(&["plan", "--pkg-config", "p >= 1.4"]).exits(2).says(&["`p >= 1.4`", "could not be satisfied"]);
+    project
+        .offcc(&["plan", "--pkg-config", "p >= 1.4"])
+        .exits(2)
+        .says(&["`p >= 1.4`", "could not be satisfied"]);
 }
 
 #[test]

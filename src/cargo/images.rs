@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::graph::{File, Image};
 use crate::probe::{Machine, sources};
 use crate::spec::arch::{GENERIC, TEGRA};
-use crate::spec::{Format, Lto, Spec};
+use crate::spec::{Format, Spec};
 use crate::text::{fill, unique};
 
 pub fn write(name: &str, format: Format, images: &[Image], out: &Path) -> Result<()> {
@@ -27,7 +27,7 @@ pub fn write(name: &str, format: Format, images: &[Image], out: &Path) -> Result
 pub fn write_empty(machine: &Machine, spec: &Spec, format: Format, out: &Path) -> Result<()> {
     let artifact = &spec.artifacts[0];
     let (name, settings) = (&artifact.name.value, spec.settings(artifact, &[])?);
-    let modules: Vec<String> = match settings.rdc || settings.lto.value != Lto::Off {
+    let modules: Vec<String> = match settings.is_relocatable() {
         true => vec![name.clone()],
         false => sources::gather(machine, &settings, out)?
             .iter()

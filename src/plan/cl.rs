@@ -54,7 +54,7 @@ pub fn code_flags(group: &Group) -> Vec<Arg> {
         "1" | "s" | "z" => "-O1",
         _ => "-O2",
     };
-    [level].into_iter().chain(host::has_debug_info(settings).then_some("-Z7")).map(Arg::from).collect()
+    [level].into_iter().chain(settings.has_debug_info().then_some("-Z7")).map(Arg::from).collect()
 }
 
 /// cl has no mode older than C11 and C++14, and calls those after C17 and C++20 `latest`.

@@ -7,7 +7,7 @@ use super::unit::Compiled;
 use super::{cl, cutoff, pgo, portable};
 use crate::graph::{Arg, File, Job, Kind, Response};
 use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolchain};
-use crate::spec::{Language, Model, Settings, Stream};
+use crate::spec::{Language, Model};
 use crate::text::unique;
 
 /// The artifact, then all that it depends on.
@@ -44,16 +44,12 @@ fn package_flags<'a>(planner: &Planner<'a>) -> impl Iterator<Item = &'a String> 
     with_dependencies(planner).flat_map(|artifact| &artifact.package_flags)
 }
 
-pub fn has_debug_info(settings: &Settings) -> bool {
-    settings.debug || settings.profile_debug || settings.device_debug
-}
-
 /// Optimisation, debug information and PIC for host code.
 pub fn code_flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let settings = &group.settings;
     // GCC knows -Oz only from version 12.
     let level = if settings.opt_level == "z" { "s" } else { &settings.opt_level };
-    let debug = has_debug_info(settings).then_some("-g");
+    let debug = settings.has_debug_info().then_some("-g");
     let pic = if planner.settings.pic { "-fPIC" } else { "-fno-pic" };
     // A compiler-style call keeps the compiler's default, which is often PIE.
     let pic = Some(pic).filter(|_| planner.settings.pic || planner.artifact.call.is_none());
@@ -99,9 +95,7 @@ pub fn compiler<'a>(planner: &Planner<'a>, language: Language) -> &'a HostCompil
 pub fn runtime_flags(planner: &Planner, group: &Group) -> Vec<String> {
     let toolchains = with_dependencies(planner).flat_map(|artifact| &artifact.toolchains);
     let mut flags = unique(toolchains.flat_map(toolkit_flags));
-    if group.settings.default_stream == Stream::PerThread {
-        flags.extend(["CUDA", "HIP"].map(|api| format!("-D{api}_API_PER_THREAD_DEFAULT_STREAM=1")));
-    }
+    flags.extend(group.settings.stream_macros());
     flags
 }
 

@@ -33,7 +33,7 @@ pub fn link(planner: &Planner, linker: &Path, objects: &[File], links: &[Link], 
     job.scratch.extend([".lib", ".exp"].map(|suffix| planner.stem().file(suffix)));
     job.scratch.retain(|file| Some(file) != linked.import.as_ref());
     let artifacts = || host::with_dependencies(planner);
-    if artifacts().flat_map(|artifact| &artifact.groups).any(|group| host::has_debug_info(&group.settings)) {
+    if artifacts().flat_map(|artifact| &artifact.groups).any(|group| group.settings.has_debug_info()) {
         let symbols = planner.stem().file(".pdb");
         job = job.args(["-debug", "-pdbaltpath:%_PDB%"]).output_as("-pdb:", &symbols);
         linked.symbols = Some(symbols);

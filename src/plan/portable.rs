@@ -50,9 +50,7 @@ pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let (facts, settings) = (planner.facts, &group.settings);
     let users = [&settings.flags, &settings.host_flags, &settings.device_flags];
     let variables = &super::host::compiler(planner, group.language).flags;
-    let has_debug_info = settings.debug
-        || settings.profile_debug
-        || settings.device_debug
+    let has_debug_info = settings.has_debug_info()
         || users.into_iter().flatten().chain(variables).any(|flag| flag.starts_with("-g") && flag != "-g0");
     let included = super::host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.include);
     let paths: Vec<&String> = group.sources.iter().chain(&settings.include).chain(included).collect();

@@ -285,6 +285,21 @@ impl Settings {
         self.cxx11_abi.map(|is_new| format!("-D_GLIBCXX_USE_CXX11_ABI={}", u8::from(is_new)))
     }
 
+    /// The macros through which `default-stream` reaches host code.
+    pub fn stream_macros(&self) -> impl Iterator<Item = String> {
+        let apis = ["CUDA", "HIP"].into_iter().filter(|_| self.default_stream == Stream::PerThread);
+        apis.map(|api| format!("-D{api}_API_PER_THREAD_DEFAULT_STREAM=1"))
+    }
+
+    /// Whether device code waits for a device link, which `lto` implies.
+    pub fn is_relocatable(&self) -> bool {
+        self.rdc || self.lto.value != Lto::Off
+    }
+
+    pub fn has_debug_info(&self) -> bool {
+        self.debug || self.profile_debug || self.device_debug
+    }
+
     /// The `-std=` value, if it is one for `language`.
     pub fn std_for(&self, language: Language) -> Option<&str> {
         self.std.as_deref().filter(|std| std.contains("++") != (language == Language::C))

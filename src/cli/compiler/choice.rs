@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::probe::facts::{Compiler, Toolchain};
 use crate::probe::sources::FileKind;
 use crate::probe::{Prober, model_of_cu};
-use crate::spec::{Assignment, Key, Language, Lto, Model, Origin, Settings};
+use crate::spec::{Assignment, Key, Language, Model, Origin, Settings};
 use crate::text::{Named, unique};
 
 #[derive(Clone)]
@@ -112,10 +112,6 @@ impl Choice {
 
     pub fn offload_model(&self) -> Option<Model> {
         self.sources.iter().find_map(|source| source.model)
-    }
-
-    pub fn is_relocatable(&self) -> bool {
-        self.settings.rdc || self.settings.lto.value != Lto::Off
     }
 
     pub fn names_archs(&self) -> bool {

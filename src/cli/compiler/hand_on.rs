@@ -154,9 +154,7 @@ fn header_args(prober: &Prober, choice: &Choice) -> Vec<String> {
         let folders = folders.filter(|folder| *folder != Path::new("/usr/include"));
         args.extend(folders.map(|folder| format!("-idirafter{}", folder.display())));
     }
-    if choice.settings.default_stream == Stream::PerThread {
-        args.extend(["CUDA", "HIP"].map(|api| format!("-D{api}_API_PER_THREAD_DEFAULT_STREAM=1")));
-    }
+    args.extend(choice.settings.stream_macros());
     args
 }
 
@@ -184,7 +182,7 @@ fn nvcc_args(toolchain: &Toolchain, host: &Path, line: &Line, choice: &Choice) -
     }
     let settings = &choice.settings;
     let wanted = [
-        (choice.is_relocatable(), "-rdc=true"),
+        (choice.settings.is_relocatable(), "-rdc=true"),
         (settings.device_debug, "-G"),
         (settings.default_stream == Stream::PerThread, "--default-stream=per-thread"),
     ];
@@ -212,7 +210,7 @@ fn clang_args(prober: &Prober, toolchain: &Toolchain, choice: &Choice) -> Vec<St
         args.extend(runtime.map(|folder| format!("--libomptarget-nvptx-bc-path={}", folder.display())));
     } else {
         args.extend(archs.iter().map(|arch| format!("--offload-arch={arch}")));
-        args.extend(choice.is_relocatable().then(|| "-fgpu-rdc".to_owned()));
+        args.extend(choice.settings.is_relocatable().then(|| "-fgpu-rdc".to_owned()));
         args.extend(
             (settings.default_stream == Stream::PerThread)
                 .then(|| "-fgpu-default-stream=per-thread".to_owned()),

@@ -159,7 +159,7 @@ fn perform(prober: &Prober, line: &Line) -> Result<()> {
         Mode::DeviceLink => has_inputs,
         Mode::Compile | Mode::Relocatable => has_device_code,
         // With RDC nvcc gives the file's unlinked code, where the planner would link it.
-        Mode::Image(_) => has_device_code && !choice.is_relocatable(),
+        Mode::Image(_) => has_device_code && !choice.settings.is_relocatable(),
         Mode::Other => false,
     };
     if is_planned {

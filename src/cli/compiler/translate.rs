@@ -26,8 +26,8 @@ pub fn spec(prober: &Prober, line: &Line, choice: &Choice, name: &str, namespace
         Mode::Image(format) => (Goal::Image, ArtifactKind::Device(format)),
         _ => (Goal::Object, ArtifactKind::Static),
     };
-    let is_open =
-        goal == Goal::Object && (choice.is_relocatable() || choice.offload_model() == Some(Model::OpenMp));
+    let is_open = goal == Goal::Object
+        && (choice.settings.is_relocatable() || choice.offload_model() == Some(Model::OpenMp));
     let mut artifact = Artifact::new(Given::new(name, &Origin::Default), kind);
     artifact.assignments = choice.assignments.clone();
     artifact.assignments.push(assign(Key::DeviceLink, [if is_open { "later" } else { "here" }]));

@@ -43,7 +43,7 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
         };
         script.default("CMAKE_CUDA_RUNTIME_LIBRARY", name);
     }
-    if settings.rdc || settings.lto.value != Lto::Off {
+    if settings.is_relocatable() {
         script.default("CMAKE_CUDA_SEPARABLE_COMPILATION", "ON");
     }
     match &toolchain.compiler {

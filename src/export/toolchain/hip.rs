@@ -26,7 +26,7 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
     }
 
     let mut shared = rocm.clang_flags().to_vec();
-    if settings.rdc || settings.lto.value != Lto::Off {
+    if settings.is_relocatable() {
         shared.push("-fgpu-rdc".to_owned());
     }
     if settings.lto.value != Lto::Off {

@@ -106,9 +106,7 @@ fn host(script: &mut Script, survey: &Survey) -> Result<()> {
         script.set_path("CMAKE_AR", &host.archiver)?;
     }
     flags.extend(preprocessor_flags(survey));
-    if settings.default_stream == Stream::PerThread {
-        flags.extend(["CUDA", "HIP"].map(|api| format!("-D{api}_API_PER_THREAD_DEFAULT_STREAM=1")));
-    }
+    flags.extend(settings.stream_macros());
     flags.extend(settings.host_flags.iter().cloned());
     script.compile_options("C,CXX", &flags)?;
     script.link_options("C,CXX,CUDA,HIP", &settings.link_flags)

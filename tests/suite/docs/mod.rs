@@ -80,6 +80,13 @@ fn shell_blocks_parse_and_call_offcc_with_flags_that_it_has() {
 }
 
 #[test]
+fn toml_that_cannot_be_used_here_is_still_toml() {
+    for block in page::blocks().iter().filter(|block| block.language == "toml") {
+        toml::de::DeTable::parse(&block.text).unwrap_or_else(|cause| panic!("{}: {cause}", block.place));
+    }
+}
+
+#[test]
 fn messages_that_cannot_be_provoked_are_in_the_code() {
     let files = walkdir::WalkDir::new(repository().join("src")).into_iter().map(Result::unwrap);
     let code: String = files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect();
@@ -120,6 +127,7 @@ fn a_block_that_is_wrong_or_unchecked_is_caught() {
         ("<!-- untested: a reason -->\n\nProse.\n\n    indented", "page.md:5: nothing checks"),
         ("<!-- untested -->\n```text\nsomething\n```", "lacks its text"),
         ("```sh\nfalse\ntrue\n```", "page.md:1 failed"),
+        ("```sh\nfalse && true\ntrue\n```", "page.md:1 failed"),
         ("```console\n$ echo one; false\none\n```", "page.md:1 failed"),
         ("```console\n$ echo one; echo two\ntwo\none\n```", "page.md:1 shows\none"),
         ("```toml\nrcd = true\n```", "unknown key `rcd`"),

@@ -24,6 +24,16 @@ impl Script {
         self.text += &format!("{line}\n");
     }
 
+    /// Commands that must all succeed. `set -e` lets the first half of an `&&` fail.
+    fn commands(&mut self, text: &str) {
+        for line in text.lines() {
+            self.line(line);
+            if line.contains("&&") && !line.ends_with(['|', '&', '\\']) {
+                self.line("[ $? = 0 ]");
+            }
+        }
+    }
+
     fn feed(&mut self, command: &str, text: &str) {
         self.line(&format!("{command} <<'END_OF_BLOCK'\n{text}END_OF_BLOCK"));
     }
@@ -37,11 +47,11 @@ impl Script {
     }
 
     fn add(&mut self, block: &Block, depth: Depth) {
-        block.before.iter().for_each(|line| self.line(line));
+        block.before.iter().for_each(|line| self.commands(line));
         match (&block.proof, &*block.language) {
             (Proof::Shows(command), _) => self.show(command, &block.text, block.numbers_vary),
             (Proof::File(path), _) => self.feed(&format!("write {path}"), &block.text),
-            (_, "sh") => self.line(&block.text),
+            (_, "sh") => self.commands(&block.text),
             (_, "console") => {
                 for (command, shown) in block.exchanges() {
                     self.show(&command, &shown, block.numbers_vary);
@@ -55,7 +65,7 @@ impl Script {
         }
         // An `after` looks at what was built.
         if depth == Depth::Build {
-            block.after.iter().for_each(|line| self.line(line));
+            block.after.iter().for_each(|line| self.commands(line));
         }
     }
 }

@@ -2,12 +2,28 @@
 
 use std::path::PathBuf;
 
-/// The words without the wrapping that takes them through the compiler's driver.
+/// The words without the wrapping that takes them through the compiler's driver, and with the usual spelling of
+/// each option that bears on the search for libraries.
 pub fn unwrapped<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let words = words.into_iter().filter(|word| *word != "-Xlinker");
-    words
-        .flat_map(|word| word.strip_prefix("-Wl,").map_or(vec![word], |list| list.split(',').collect()))
-        .collect()
+    // Given to the linker itself, `-static` holds only for what follows.
+    let entry = |word| if word == "-static" { "-Bstatic" } else { word };
+    let entries = |word: &'a str| {
+        word.strip_prefix("-Wl,").map_or(vec![word], |list| list.split(',').map(entry).collect())
+    };
+    words.flat_map(entries).flat_map(respelt).collect()
+}
+
+fn respelt(word: &str) -> Vec<&str> {
+    let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+    let usual = match name {
+        "--library" => "-l",
+        "--library-path" => "-L",
+        "--Bstatic" | "-dn" | "-non_shared" => "-Bstatic",
+        "--Bdynamic" | "-dy" | "-call_shared" => "-Bdynamic",
+        _ => return vec![word],
+    };
+    std::iter::once(usual).chain(value).collect()
 }
 
 /// A driver's `words`, where each of `options` that stands alone is joined with its value.
@@ -43,20 +59,35 @@ pub struct Search {
     pub folders: Vec<PathBuf>,
     /// Only archives count.
     pub is_static: bool,
+    /// `is_static` at each open `--push-state`.
+    pushed: Vec<bool>,
 }
 
 impl Search {
     /// At the start of `words`. Each folder counts for every library, even for an earlier one.
     pub fn new(words: &[&str]) -> Self {
+        let sysroot = values(words, "--sysroot").pop().unwrap_or_default();
+        let folder = |(at, word): (usize, &&str)| {
+            let folder = Some(word.strip_prefix("-L")?).filter(|joined| !joined.is_empty());
+            let folder = folder.or(words.get(at + 1).copied())?;
+            let inside = folder.strip_prefix('=').or(folder.strip_prefix("$SYSROOT"));
+            Some(PathBuf::from(inside.map_or(folder.to_owned(), |inside| [sysroot, inside].concat())))
+        };
         Self {
-            folders: values(words, "-L").into_iter().map(PathBuf::from).collect(),
+            folders: words.iter().enumerate().filter_map(folder).collect(),
+            pushed: Vec::new(),
             is_static: words.contains(&"-static") || words.contains(&"-static-pie"),
         }
     }
 
     /// Moves on past `word`.
     pub fn pass(&mut self, word: &str) {
-        self.is_static = word == "-Bstatic" || self.is_static && word != "-Bdynamic";
+        match word {
+            "-Bstatic" | "-Bdynamic" => self.is_static = word == "-Bstatic",
+            "--push-state" => self.pushed.push(self.is_static),
+            "--pop-state" => self.is_static = self.pushed.pop().unwrap_or(self.is_static),
+            _ => {}
+        }
     }
 
     /// The paths that the linker tries for `-lNAME`, in order.
@@ -71,5 +102,32 @@ impl Search {
     /// Each of `names` in each folder, the earlier folder first.
     pub fn files(&self, names: &[String]) -> Vec<PathBuf> {
         self.folders.iter().flat_map(|folder| names.iter().map(move |name| folder.join(name))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The first file that each library of `line` could be.
+    fn first_tried(line: &str) -> String {
+        let words = unwrapped(line.split(' '));
+        let mut search = Search::new(&words);
+        let library = |at: usize| {
+            search.pass(words[at]);
+            Some(search.library(value(&words[at..], "-l")?)[0].to_string_lossy().replace('\\', "/"))
+        };
+        crate::text::list((0..words.len()).filter_map(library))
+    }
+
+    #[test]
+    fn every_spelling_leads_to_the_file_that_the_linker_takes() {
+        assert_eq!(first_tried("-Wl,--library=a,--library,b,--library-path=x"), "x/liba.so, x/libb.so");
+        assert_eq!(first_tried("-L=/x -la --sysroot=/s"), "/s/x/liba.so");
+        assert_eq!(first_tried("-L x -Wl,-dn -la -Xlinker -call_shared -lb"), "x/liba.a, x/libb.so");
+        assert_eq!(
+            first_tried("-Lx -la -Wl,--push-state,-static -lb -Wl,--pop-state -lc"),
+            "x/liba.so, x/libb.a, x/libc.so"
+        );
     }
 }

@@ -204,7 +204,7 @@ impl Resolver<'_> {
     fn expand(&self, request: &ArchRequest, notices: &mut Vec<String>) -> Result<Wanted> {
         let plain = |arch: &&Arch| match arch {
             Arch::Sm(sm) => sm.scope == Scope::Portable,
-            Arch::Gfx(gfx) => !gfx.processor.ends_with("generic"),
+            Arch::Gfx(gfx) => !gfx.is_generic(),
             Arch::Host => false,
         };
         let all = || self.supported.archs.iter().filter(plain).map(|arch| (arch.clone(), Code::Usual));

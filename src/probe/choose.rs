@@ -355,9 +355,11 @@ impl Search<'_> {
             }
             _ => return Ok(()),
         };
+        // A generic target needs a newer code object than clang 19 makes unasked.
         let arch = supported
             .archs
-            .last()
+            .iter()
+            .rfind(|arch| !arch.gfx().is_some_and(|gfx| gfx.is_generic()))
             .ok_or_else(|| Error::toolchain(format!("{} has no GPU architecture", supported.by)))?;
         args.extend(toolchain.clang().flags(&self.prober.target));
         args.extend(toolchain.leading_flags.iter().cloned());

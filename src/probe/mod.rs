@@ -46,7 +46,7 @@ pub use target::{System, Target};
 
 use crate::error::{Error, Result};
 use crate::spec::arch::Vendor;
-use crate::spec::{Given, Model, Relations, Settings, Spec};
+use crate::spec::{Given, Model, Relations, Settings, Spec, offload_flags};
 
 pub struct Prober {
     pub machine: Machine,
@@ -101,7 +101,10 @@ impl Prober {
 
     /// Has a vendor's driver say what it would run.
     pub fn dry_run(&self, query: &Query) -> Result<String> {
-        let reply = self.machine.ask(query);
+        // The answer rests on these too, so it is not kept.
+        let files = offload_flags::options_files(&query.args);
+        files.iter().for_each(|file| drop(self.machine.read(&self.machine.root.join(file))));
+        let reply = if files.is_empty() { self.machine.ask(query) } else { self.machine.run(query) };
         if !reply.success {
             return Err(Error::input(format!("{} refuses these settings: {}", query.program.display(), reply.complaint()))
                 .help("check `flags`, `device-flags` and `std`, and variables such as CUDAFLAGS and NVCC_APPEND_FLAGS"));

@@ -125,6 +125,11 @@ impl Gfx {
         well_formed.then_some(Self { processor, features })
     }
 
+    /// Whether it stands for several processors.
+    pub fn is_generic(&self) -> bool {
+        self.processor.ends_with("generic")
+    }
+
     /// Whether code for `self` can go into a link for `target`.
     pub fn suits(&self, target: &Self) -> bool {
         self.processor == target.processor && self.features.iter().all(|own| target.features.contains(own))

@@ -34,11 +34,18 @@ pub fn take_host_compiler(flags: &mut Vec<String>) -> Option<String> {
     take(flags, HOST_COMPILER, true).pop()
 }
 
+/// The files from which nvcc reads more options.
+pub fn options_files(flags: &[String]) -> Vec<String> {
+    entries(take(&mut flags.to_vec(), "-optf --options-file", true))
+}
+
+fn entries(lists: Vec<String>) -> Vec<String> {
+    lists.iter().flat_map(|list| list.split(',')).map(String::from).collect()
+}
+
 /// Where `arch` cannot say just the same, they all stay for the compiler to judge.
 pub fn take_archs(flags: &mut Vec<String>) -> Vec<(Key, String)> {
     let mut rest = flags.clone();
-    let entries =
-        |lists: Vec<String>| lists.iter().flat_map(|list| list.split(',')).map(String::from).collect();
     let options = ArchOptions {
         arch: take(&mut rest, "-arch --gpu-architecture", true).pop(),
         code: entries(take(&mut rest, "-code --gpu-code", true)),

@@ -211,3 +211,32 @@ fn a_dry_run_is_not_remembered_across_a_variable_that_nvcc_reads() {
         project.unset(name);
     }
 }
+
+#[test]
+fn the_users_own_option_for_nvccs_host_compiler_has_the_last_word() {
+    let plan = library("arch = 'sm_80'\nflags = ['-Xcompiler', '-O1']").plan(&[]);
+    let command = &plan.of_kind("host-compile")[0].command;
+    assert_eq!(command.iter().rfind(|word| word.starts_with("-O")).unwrap(), "-O1");
+}
+
+#[test]
+fn clang_is_not_tried_on_a_generic_target_that_nobody_asked_for() {
+    let mut project = library("arch = 'gfx90a'");
+    let plan = project.plan(&[]);
+    let mut words = plan.jobs.iter().flat_map(|job| &job.command);
+    let usual = Path::new(words.find_map(|word| word.strip_prefix("--rocm-device-lib-path=")).unwrap());
+    link_entries(&project, usual, "bitcode");
+    project.symlink("bitcode/oclc_isa_version_10-3-generic.bc", usual.join("oclc_isa_version_1030.bc"));
+    let folder = project.path("bitcode");
+    assert!(project.env("HIP_DEVICE_LIB_PATH", folder).plan(&[]).mentions("llvm-19"));
+}
+
+#[test]
+fn an_edit_of_nvccs_options_file_is_seen() {
+    let project = ptx("flags = '-optf=options'");
+    project.write("k.cu", KERNEL.replace('1', "VALUE"));
+    for value in ["1234", "98765"] {
+        project.write("options", format!("-DVALUE={value}")).build(&[]);
+        assert!(project.read("build/k/k.sm_80.ptx").contains(value));
+    }
+}

@@ -153,6 +153,16 @@ impl<'a> Call<'a> {
     }
 
     pub fn args(&self) -> Vec<String> {
+        [self.own_args(), self.users_args()].concat()
+    }
+
+    /// They come after all that offcc gives the host compiler, so that `-Xcompiler -O1` has the last word.
+    pub fn users_args(&self) -> Vec<String> {
+        let Toolchain { leading_flags, trailing_flags, .. } = self.toolchain;
+        [&leading_flags[..], &self.settings.flags, &self.device_flags().1, trailing_flags].concat()
+    }
+
+    pub fn own_args(&self) -> Vec<String> {
         let (settings, toolchain) = (self.settings, self.toolchain);
         let mut args: Vec<&str> = match self.goal {
             Goal::Object if self.artifact.settings.rdc => vec!["-dc"],
@@ -175,16 +185,13 @@ impl<'a> Call<'a> {
         args.extend(self.gencodes());
         args.extend(threads::flag(settings, toolchain.cuda(), threads::OLDEST_NVCC));
         args.extend(settings.std_for(Language::Cxx).map(|std| format!("-std={}", std.replace("gnu", "c"))));
-        let users =
-            [&toolchain.leading_flags, &settings.flags, &self.device_flags().1, &toolchain.trailing_flags];
-        args.extend(users.into_iter().flatten().cloned());
         args
     }
 
     /// The call with stand-ins for all that differs between sources, or that a shell could mangle.
     pub fn dry_run(&self) -> Option<Query> {
-        let mut args = self.args();
-        args.extend(["--dryrun", "--keep", "--keep-dir", FOLDER, "-Xcompiler", HOST_FLAGS].map(String::from));
+        let mut args = self.own_args();
+        args.extend(["-Xcompiler", HOST_FLAGS].map(String::from));
         // nvcc asks the host compiler about its types, and flags such as -funsigned-char change the answer.
         let is_plain = |flag: &&String| {
             flag.starts_with("-f") && flag.chars().all(|c| c.is_ascii_alphanumeric() || "-=".contains(c))
@@ -192,6 +199,8 @@ impl<'a> Call<'a> {
         args.extend(
             self.settings.host_flags.iter().filter(is_plain).map(|flag| format!("-Xcompiler={flag}")),
         );
+        args.extend(self.users_args());
+        args.extend(["--dryrun", "--keep", "--keep-dir", FOLDER].map(String::from));
         match self.goal {
             Goal::DeviceLink => args.push(OBJECTS.to_owned()),
             _ => {

@@ -121,11 +121,12 @@ fn whole(planner: &mut Planner, call: &Call, source: &Source, host_flags: &[Arg]
     let output =
         if call.goal == Goal::Object { source.object.clone() } else { stem.file(call.goal.suffix()) };
     let mut job = Job::tool(Kind::Compile, &stem.subject, call.toolchain.compiler_path())
-        .args(call.args())
+        .args(call.own_args())
         .args(if call.host().is_cl { windows::args(planner, call) } else { Vec::new() })
-        .args(call.device_flags().0)
         .arg("-Xcompiler")
-        .input_as("@", &flags);
+        .input_as("@", &flags)
+        .args(call.users_args())
+        .args(call.device_flags().0);
     job = super::threads::with_slots(job);
     if planner.settings.save_temps {
         job = job.args(["--keep", "--keep-dir"]).arg(Arg::path("", &stem.folder));

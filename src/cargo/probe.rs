@@ -9,7 +9,17 @@ use crate::probe::facts::Version;
 use crate::spec::{Assignment, Model, Settings};
 use crate::text::Named;
 
-/// The result of [`Build::probe`](crate::Build::probe).
+/// What this machine can build: the result of [`Build::probe`](crate::Build::probe).
+///
+/// ```no_run
+/// let mut build = offcc::Build::new();
+/// if let Some(cuda) = build.probe().toolkit(offcc::Model::Cuda) {
+///     if cuda.version >= (12, 8) {
+///         build.define("HAS_FP4", None);
+///     }
+///     build.file("gpu.cu").compile("gpu");
+/// }
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Probe {
@@ -46,9 +56,9 @@ pub struct Toolkit {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Gpu {
-    /// Such as `sm_90` or `gfx90a`.
+    /// Such as `sm_90` or `gfx90a`, as [`Build::arch`](crate::Build::arch) takes it.
     pub arch: String,
-    /// As its driver gives it.
+    /// The product's name, as its driver gives it.
     pub name: String,
 }
 

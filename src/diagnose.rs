@@ -109,6 +109,9 @@ impl Case<'_> {
             (true, _) => error.help(
                 "add the source that defines it, with the definition under `#pragma omp declare target`",
             ),
+            (_, false) if self.artifact.call.is_some() => error.help(
+                "if another file defines it, give each compile -rdc=true or -fgpu-rdc, which lets device code refer to other files",
+            ),
             (_, false) => error.help(
                 "if another file defines it, set rdc = true, which lets device code refer to other files",
             ),

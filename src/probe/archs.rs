@@ -278,10 +278,12 @@ impl Resolver<'_> {
                 Model::Cuda => format!("{first} and, through its PTX, every later GPU"),
                 _ => list(fallback.iter().map(|(arch, _)| arch)),
             };
-            notices.push(format!(
-                "no GPU found, so {} is built for {what}; set `arch` to choose",
-                self.model.title()
-            ));
+            if self.prober.tells_of_defaults {
+                notices.push(format!(
+                    "no GPU found, so {} is built for {what}; set `arch` to choose",
+                    self.model.title()
+                ));
+            }
         }
         Ok(if self.model == Model::Cuda || present.is_empty() {
             [fallback, present].concat()

@@ -51,6 +51,8 @@ use crate::spec::{Given, Model, Relations, Settings, Spec, offload_flags};
 pub struct Prober {
     pub machine: Machine,
     pub target: Target,
+    /// Whether it is worth a notice that the default architectures were taken.
+    pub tells_of_defaults: bool,
     hosts: RefCell<HashMap<Option<String>, Arc<Host>>>,
     clangs: OnceCell<Vec<Arc<Clang>>>,
     cuda_toolkits: OnceCell<Result<Vec<Arc<Cuda>>>>,
@@ -64,6 +66,7 @@ impl Prober {
         Self {
             machine,
             target,
+            tells_of_defaults: true,
             hosts: RefCell::default(),
             clangs: OnceCell::new(),
             cuda_toolkits: OnceCell::new(),
@@ -75,7 +78,8 @@ impl Prober {
 
     /// A prober for the target that `settings` ask for. What was found for another does not hold.
     pub fn aimed(self, settings: &Settings) -> Self {
-        Self { notices: self.notices, ..Self::new(self.machine, self.target.under(settings)) }
+        let Self { machine, target, tells_of_defaults, notices, .. } = self;
+        Self { tells_of_defaults, notices, ..Self::new(machine, target.under(settings)) }
     }
 
     /// The facts for a selected `spec` whose outputs go to `out`, without the answers to dry runs.

@@ -67,7 +67,9 @@ pub fn run() -> Result<()> {
     let mut line = Line::read(args)?;
     settle_environment(&line)?;
     let (prober, _) = project::prober(project::current_dir()?, &SettingFlags(Vec::new()))?;
-    let prober = prober.aimed(&Settings::from_assignments(&line.assignments)?);
+    let mut prober = prober.aimed(&Settings::from_assignments(&line.assignments)?);
+    // They are no news on each of a project's calls.
+    prober.tells_of_defaults = line.is_verbose;
     line.notices.drain(..).for_each(|notice| Progress::plain().notice(&notice));
     if line.wants_version {
         super::print_result(concat!("offcc ", env!("CARGO_PKG_VERSION"), "\n"))?;
@@ -188,10 +190,7 @@ struct Quiet<'a> {
 
 impl Reporter for Quiet<'_> {
     fn notice(&mut self, text: &str) {
-        // The default architectures are no news on each of a project's calls.
-        if self.is_verbose || !text.starts_with("no GPU found") {
-            Progress::plain().notice(text);
-        }
+        Progress::plain().notice(text);
     }
 
     fn started(&mut self, job: &Job, _: &Reason, _: usize, _: usize) {

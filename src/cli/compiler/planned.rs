@@ -34,10 +34,7 @@ pub fn perform(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
     if line.temps_folder.is_none() && is_stream(&output) {
         let _ = std::fs::remove_dir(&folder);
     }
-    result.map_err(|error| match error.to_string().contains("rdc = true") {
-        true => error.help("on this command line, that is -rdc=true or -fgpu-rdc, for each compile"),
-        false => error,
-    })
+    result
 }
 
 fn finish(prepared: &Prepared, line: &Line, choice: &Choice, output: &str) -> Result<()> {

@@ -181,9 +181,8 @@ impl Gatherer<'_> {
     }
 
     fn read_ready_made(&self, file: &Given<String>) -> Result<ReadyMade> {
-        let path = self.prober.machine.root.join(&file.value);
-        self.prober.machine.record(|seen| seen.files.insert(path.clone()));
-        let data = disk::read(&path)?;
+        let machine = &self.prober.machine;
+        let data = machine.bytes(&machine.root.join(&file.value))?;
         let members = binary::members(&data).map_err(|cause| {
             Error::input(format!("`{}` cannot be linked: {cause}", file.value))
                 .at(&file.origin)

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::archs::{Resolver, Supported};
 use super::builder;
-use super::cuda::Place;
 use super::facts::{Clang, Compiler, Cuda, Host, Query, Rocm, Toolchain};
+use super::place::Place;
 use super::{Prober, cuda, host, llvm};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};

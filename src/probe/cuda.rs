@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::builder;
 use super::facts::{Cuda, Query, Tools, Version};
+use super::place::{Place, under_program_files, watch_install};
 use super::target::Target;
 use super::{Machine, libraries};
 use crate::disk;
@@ -16,48 +17,6 @@ const ROOT_VARIABLES: &[&str] =
 const TOOLS: &[&str] = &["nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "nvdisasm"];
 /// Debian and Ubuntu spread a toolkit over `/usr` and these folders of it.
 const DEBIAN_FOLDERS: &[&str] = &["lib/nvidia-cuda-toolkit", "lib/cuda"];
-
-/// A place that may hold a toolkit.
-#[derive(Clone, Debug)]
-pub struct Place {
-    /// Several where the toolkit comes in parts, as on NixOS and in the CUDA 12 wheels.
-    pub roots: Vec<PathBuf>,
-    pub found_by: String,
-    /// The user pointed here, so no other toolkit will do.
-    pub is_chosen: bool,
-}
-
-impl Place {
-    pub fn new(root: PathBuf, found_by: &str) -> Self {
-        Self { roots: vec![root], found_by: found_by.to_owned(), is_chosen: false }
-    }
-
-    pub fn of_program(program: &Path, found_by: &str) -> Self {
-        let real = builder::real(program).unwrap_or_else(|_| program.to_owned());
-        let roots =
-            unique([program, &real].into_iter().filter_map(|path| Some(path.parent()?.parent()?.to_owned())));
-        Self { roots, found_by: found_by.to_owned(), is_chosen: false }
-    }
-
-    /// The places that `variables` name.
-    pub fn of_variables(machine: &Machine, variables: &[&str]) -> Vec<Self> {
-        let place = |name: &&str| {
-            let value = machine.var(name)?;
-            let separators: &[char] = if cfg!(windows) { &[';'] } else { &[';', ':'] };
-            let roots = value.split(separators).filter_map(|root| std::path::absolute(root).ok()).collect();
-            Some(Self { roots, found_by: (*name).to_owned(), is_chosen: true })
-        };
-        variables.iter().filter_map(place).collect()
-    }
-
-    pub fn describe(&self) -> String {
-        format!(
-            "looked in {} ({})",
-            crate::text::list(self.roots.iter().map(|root| root.display())),
-            self.found_by
-        )
-    }
-}
 
 /// Where to look, the most specific first.
 pub fn places(machine: &Machine) -> Vec<Place> {
@@ -86,12 +45,6 @@ pub fn places(machine: &Machine) -> Vec<Place> {
             .flat_map(|home| wheels_under(machine, &home.join(".local"), "pip --user")),
     );
     places
-}
-
-/// The versions that a Windows installer has put into `folder`, the highest first.
-pub fn under_program_files(machine: &Machine, folder: &str) -> Vec<PathBuf> {
-    let homes = if cfg!(windows) { machine.var_paths("ProgramFiles") } else { Vec::new() };
-    homes.iter().flat_map(|home| machine.list(&home.join(folder), "")).collect()
 }
 
 /// The wheels of the Python on `PATH`. Starting it is slow, so this is the last resort.
@@ -126,18 +79,20 @@ fn wheels(machine: &Machine, site: &Path, found_by: &str) -> Vec<Place> {
 }
 
 /// A root, and the folders that its layout pairs with it.
-fn related(root: &Path) -> Vec<PathBuf> {
+fn related(machine: &Machine, root: &Path) -> Vec<PathBuf> {
     let is_part = DEBIAN_FOLDERS.iter().any(|folder| root.ends_with(folder))
         || root.parent().is_some_and(|parent| parent.ends_with("targets"));
     let prefix = if is_part { root.ancestors().nth(2).unwrap_or(root) } else { root };
-    let parts = DEBIAN_FOLDERS.iter().map(|folder| prefix.join(folder)).filter(|part| part.is_dir());
-    parts.chain([prefix.to_owned()]).collect()
+    let prefix = vec![prefix.to_owned()];
+    [machine.folders(&prefix, DEBIAN_FOLDERS), prefix].concat()
 }
 
 /// Reads the toolkit at `place`, or says what it lacks.
 pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
     let lacks = |what: &str| Error::toolchain(format!("{}: no {what}", place.describe()));
-    let roots = unique(place.roots.iter().filter(|root| machine.exists(root)).flat_map(|root| related(root)));
+    let roots = unique(
+        place.roots.iter().filter(|root| machine.exists(root)).flat_map(|root| related(machine, root)),
+    );
     let tool = |&name: &&'static str| {
         let places = ["", ".exe"]
             .map(|suffix| ["bin", "nvvm/bin"].map(|bin| format!("{bin}/{name}{suffix}")))
@@ -146,7 +101,9 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
     };
     let ptxas = tool(&"ptxas").ok_or_else(|| lacks("bin/ptxas"))?.1;
     let mut tools: Tools = TOOLS.iter().filter_map(tool).collect();
-    if let Some(nvcc) = tools.get_mut("nvcc").filter(|nvcc| !nvcc.with_file_name("nvcc.profile").exists()) {
+    if let Some(nvcc) =
+        tools.get_mut("nvcc").filter(|nvcc| !machine.exists(&nvcc.with_file_name("nvcc.profile")))
+    {
         // nvcc looks for its profile beside the name that it was called by.
         *nvcc = builder::real(nvcc).map_err(Error::io("find", nvcc))?;
     }
@@ -156,9 +113,10 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
 
     // Headers are the same for every machine, and device images need no more than those.
     let builder = target.of_builder();
-    let (own, builders) = (target_folders(target, &roots), target_folders(&builder, &roots));
+    let (own, builders) =
+        (target_folders(machine, target, &roots), target_folders(machine, &builder, &roots));
     let homes = own.clone().or_else(|| builders.clone()).unwrap_or_else(|| roots.clone());
-    let mut includes = existing(&homes, ["include".to_owned()]);
+    let mut includes = machine.folders(&homes, &["include"]);
     let header = machine
         .find(&includes, &["cuda_runtime_api.h"])
         .ok_or_else(|| lacks("include/cuda_runtime_api.h"))?;
@@ -166,7 +124,7 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
         .find(&roots, &["nvvm/libdevice/libdevice.10.bc", "libdevice/libdevice.10.bc"])
         .ok_or_else(|| lacks("nvvm/libdevice"))?;
     let lib_dirs = match &own {
-        Some(homes) => existing(homes, ["lib64", "lib"].map(String::from)),
+        Some(homes) => machine.folders(homes, &["lib64", "lib"]),
         None => libraries::folders(machine, target, &roots),
     };
     let libnvvm = machine.find(&roots, &["nvvm/lib64/libnvvm.so"]).or_else(|| {
@@ -180,9 +138,10 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
 
     let home = header.ancestors().nth(2).unwrap_or(&header).to_owned();
     let suits_clang = |root: &&PathBuf| {
-        let has_headers =
-            place.roots.len() == 1 && root.join("include/cuda.h").exists() || home == Path::new("/usr");
-        has_headers && ["bin", "include", "nvvm/libdevice"].iter().all(|part| root.join(part).is_dir())
+        let has_headers = place.roots.len() == 1 && machine.exists(&root.join("include/cuda.h"))
+            || home == Path::new("/usr");
+        has_headers
+            && ["bin", "include", "nvvm/libdevice"].iter().all(|part| machine.is_dir(&root.join(part)))
     };
     let clang_root = homes.iter().chain(&roots).find(suits_clang).cloned();
     let headers = includes
@@ -194,17 +153,17 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
         .find(&includes, &["crt/host_config.h"])
         .and_then(|path| machine.read(&path))
         .unwrap_or_default();
-    includes.extend(existing(&includes, ["cccl".to_owned()]));
+    includes.extend(machine.folders(&includes, &["cccl"]));
 
     let version = Version::after(&machine.answer(&Query::new(&ptxas, ["--version"]))?, "release ");
-    let root = place.roots.iter().find(|root| root.exists()).cloned().unwrap_or(home);
+    let root = place.roots.iter().find(|root| machine.exists(root)).cloned().unwrap_or(home);
     machine.read(&header);
     watch_install(machine, &root, &ptxas);
     Ok(Cuda {
         root,
         version: version.ok_or_else(|| lacks("version in `ptxas --version`"))?,
         found_by: place.found_by.clone(),
-        stub_dirs: existing(&lib_dirs, ["stubs".to_owned()]),
+        stub_dirs: machine.folders(&lib_dirs, &["stubs"]),
         device_runtime: machine.find(&lib_dirs, &[target.archive_name("cudadevrt")]),
         archs: architectures(&machine.answer(&Query::new(&ptxas, ["--help"]))?),
         newest_gcc: number_after(&limits, "gcc versions later than "),
@@ -222,25 +181,10 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
 }
 
 /// The folders under `targets` that are for `target`, if there are any.
-fn target_folders(target: &Target, roots: &[PathBuf]) -> Option<Vec<PathBuf>> {
+fn target_folders(machine: &Machine, target: &Target, roots: &[PathBuf]) -> Option<Vec<PathBuf>> {
     let mut found =
-        target.cuda_folders().into_iter().map(|name| existing(roots, [format!("targets/{name}")]));
+        target.cuda_folders().into_iter().map(|name| machine.folders(roots, &[format!("targets/{name}")]));
     found.find(|folders| !folders.is_empty())
-}
-
-/// Each of `places` that is a folder under any of `folders`.
-pub fn existing(folders: &[PathBuf], places: impl IntoIterator<Item = String> + Clone) -> Vec<PathBuf> {
-    let paths =
-        folders.iter().flat_map(|folder| places.clone().into_iter().map(move |place| folder.join(place)));
-    paths.filter(|path| path.is_dir()).collect()
-}
-
-/// Package managers give files their old times, so an upgrade shows only on the folder or the link.
-pub fn watch_install(machine: &Machine, root: &Path, member: &Path) {
-    let folder = member.parent().filter(|folder| folder.parent() != Some(Path::new("/usr")));
-    for path in folder.into_iter().chain(root.is_symlink().then_some(root)) {
-        machine.record(|seen| seen.installs.insert(path.to_owned()));
-    }
 }
 
 /// ptxas's help lists the `a` and `f` forms, which `nvcc --list-gpu-code` leaves out.

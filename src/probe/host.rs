@@ -126,7 +126,7 @@ pub fn named(machine: &Machine, program: &Given<String>) -> Result<PathBuf> {
 
 /// nvcc also takes the folder that holds the compiler, which there has the `usual` name.
 fn named_compiler(machine: &Machine, chosen: &Given<String>, usual: &str) -> Result<PathBuf> {
-    named(machine, chosen).map(|path| if path.is_dir() { path.join(usual) } else { path })
+    named(machine, chosen).map(|path| if machine.is_dir(&path) { path.join(usual) } else { path })
 }
 
 /// Refuses a compiler for another machine, as `CC` may well name in a cross build.

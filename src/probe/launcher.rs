@@ -62,15 +62,16 @@ impl Prober {
         let failed = |cause: String| format!("the launcher `{}` failed: {cause}", command.value);
         // The path of a file needs no quotes, whatever blanks or backslashes it has.
         let is_file = Path::new(&command.value).components().count() > 1
-            && self.machine.root.join(&command.value).is_file();
+            && self.machine.is_file(&self.machine.root.join(&command.value));
         let words = if is_file { Some(vec![command.value.clone()]) } else { shlex::split(&command.value) };
         let mut words = words.filter(|words| !words.is_empty()).ok_or_else(|| {
             Error::input(failed("it is not a command".into())).help("quote its words as you would in a shell")
         })?;
-        let program = self.machine.which(&words[0]).filter(|path| path.is_file()).ok_or_else(|| {
-            Error::toolchain(failed(format!("there is no program `{}`", words[0])))
-                .help("install it, give its full path, or put its folder on PATH")
-        })?;
+        let program =
+            self.machine.which(&words[0]).filter(|path| self.machine.is_file(path)).ok_or_else(|| {
+                Error::toolchain(failed(format!("there is no program `{}`", words[0])))
+                    .help("install it, give its full path, or put its folder on PATH")
+            })?;
         words[0] = program.to_string_lossy().into_owned();
         // The last word runs the tool, as in `nice sccache`.
         let last = &words[words.len() - 1];

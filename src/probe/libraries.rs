@@ -1,9 +1,7 @@
 //! Finds the libraries that an artifact links: its own, its packages' and its runtimes.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::cuda::existing;
 use super::facts::Toolchain;
 use super::{Machine, Prober, Target};
 use crate::disk;
@@ -16,7 +14,7 @@ use crate::spec::{Given, Model, Runtime, Settings};
 pub fn folders(machine: &Machine, target: &Target, homes: &[PathBuf]) -> Vec<PathBuf> {
     let windows = if target.cpu() == "aarch64" { "lib/arm64" } else { "lib/x64" };
     let own = if target.is_windows() { windows.to_owned() } else { format!("lib/{}", target.gnu_name()) };
-    let mut folders = existing(homes, [own.clone(), "lib64".into(), "lib".into()]);
+    let mut folders = machine.folders(homes, &[own.as_str(), "lib64", "lib"]);
     folders.retain(|folder| folder.ends_with(&own) || serves(machine, target, folder));
     folders
 }
@@ -31,8 +29,7 @@ pub fn serves(machine: &Machine, target: &Target, folder: &Path) -> bool {
         return files.any(|file| [".lib", ".dll.a"].iter().any(|end| disk::file_name(&file).ends_with(end)));
     }
     let elf_machine = |file: PathBuf| {
-        let mut header = [0; 20];
-        std::fs::File::open(file).ok()?.read_exact(&mut header).ok()?;
+        let header: [u8; 20] = machine.head(&file)?;
         header.starts_with(b"\x7fELF").then(|| u16::from_le_bytes([header[18], header[19]]))
     };
     let found = files.filter(|file| disk::file_name(file).contains(".so")).find_map(elf_machine);
@@ -96,10 +93,8 @@ fn find(prober: &Prober, folders: &[PathBuf], name: &str) -> Option<Library> {
         // NVIDIA's import libraries hold code that only MSVC can link.
         let dll = folders.iter().filter(|folder| !target.is_msvc() && folder.ends_with("lib/x64")).find_map(
             |folder| {
-                let bins = existing(
-                    &[folder.ancestors().nth(2)?.to_owned()],
-                    ["bin/x64", "bin/x86_64", "bin"].map(String::from),
-                );
+                let bins = machine
+                    .folders(&[folder.ancestors().nth(2)?.to_owned()], &["bin/x64", "bin/x86_64", "bin"]);
                 bins.iter().flat_map(|bin| machine.list(bin, &format!("{name}64_"))).next()
             },
         );

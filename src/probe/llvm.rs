@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::builder;
-use super::cuda::{existing, watch_install};
 use super::facts::{Clang, Query, Version};
+use super::place::watch_install;
 use super::target::Target;
 use super::{Machine, libraries};
 use crate::disk;
@@ -65,8 +65,8 @@ pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {
         Some((name, beside.or_else(|| machine.which(format!("{name}-{}", version.0)))?))
     };
     let folders = |target: &Target| {
-        let mut folders = existing(&home, [format!("lib/{}", target.llvm_name())]);
-        let shared = existing(&home, ["lib", "lib64"].map(String::from));
+        let mut folders = machine.folders(&home, &[format!("lib/{}", target.llvm_name())]);
+        let shared = machine.folders(&home, &["lib", "lib64"]);
         folders.extend(shared.into_iter().filter(|folder| libraries::serves(machine, target, folder)));
         folders
     };
@@ -111,7 +111,7 @@ fn complete_gcc(machine: &Machine, banner: &str) -> Option<PathBuf> {
 
 /// They are named `libomptarget-amdgpu-gfx90a.bc` up to LLVM 19, and `libomptarget-amdgpu.bc` since.
 fn device_runtimes(machine: &Machine, lib_dirs: &[PathBuf]) -> BTreeMap<String, PathBuf> {
-    let folders = existing(lib_dirs, ["", "libdevice", AMDGCN, NVPTX].map(String::from));
+    let folders = machine.folders(lib_dirs, &["", "libdevice", AMDGCN, NVPTX]);
     let runtime = |path: PathBuf| {
         let key = disk::file_name(&path).strip_suffix(".bc")?.rsplit('-').next()?.to_owned();
         Some((key, path))

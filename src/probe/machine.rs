@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::Metadata;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::Arc;
@@ -189,6 +190,24 @@ impl Machine {
     pub fn find(&self, folders: &[PathBuf], places: &[impl AsRef<Path>]) -> Option<PathBuf> {
         let mut paths = folders.iter().flat_map(|folder| places.iter().map(move |place| folder.join(place)));
         paths.find(|path| self.exists(path)).map(|path| disk::tidy(&path))
+    }
+
+    /// Each of `places` that is a folder under any of `homes`.
+    pub fn folders(&self, homes: &[PathBuf], places: &[impl AsRef<Path>]) -> Vec<PathBuf> {
+        let paths = homes.iter().flat_map(|home| places.iter().map(move |place| home.join(place)));
+        paths.filter(|path| self.is_dir(path)).collect()
+    }
+
+    pub fn bytes(&self, path: &Path) -> Result<Vec<u8>> {
+        self.record(|seen| seen.files.insert(path.to_owned()));
+        disk::read(path)
+    }
+
+    /// The first bytes of a file.
+    pub fn head<const SIZE: usize>(&self, path: &Path) -> Option<[u8; SIZE]> {
+        let mut head = [0; SIZE];
+        self.is_file(path).then(|| std::fs::File::open(path))?.ok()?.read_exact(&mut head).ok()?;
+        Some(head)
     }
 
     pub fn read(&self, path: &Path) -> Option<String> {

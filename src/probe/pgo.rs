@@ -247,7 +247,7 @@ impl Search<'_> {
     fn profiles(&self, artifact: &str, path: &Path) -> Result<Profiles> {
         let machine = &self.prober.machine;
         let (place, mut profiles) = (machine.root.join(path), Profiles::default());
-        let files = if place.is_dir() {
+        let files = if machine.is_dir(&place) {
             machine.record(|seen| seen.source_folders.insert(disk::tidy(&place)));
             profiles.folder = path.to_owned();
             machine.list(&place, "").iter().map(|file| path.join(disk::file_name(file))).collect()

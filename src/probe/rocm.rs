@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cuda::{Place, existing, under_program_files, watch_install};
 use super::facts::{Rocm, Version};
+use super::place::{Place, under_program_files, watch_install};
 use super::target::Target;
 use super::{Machine, libraries};
 use crate::disk;
@@ -75,7 +75,7 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Rocm> {
         found_by: place.found_by.clone(),
         hip,
         processors,
-        bitcode: machine.list(&device_libs, "").into_iter().filter(|path| path.is_file()).collect(),
+        bitcode: machine.list(&device_libs, "").into_iter().filter(|path| machine.is_file(path)).collect(),
         device_libs,
         lib_dirs: libraries::folders(machine, target, &roots),
     })
@@ -87,10 +87,9 @@ fn device_library(machine: &Machine, target: &Target, roots: &[PathBuf]) -> Opti
     if !chosen.is_empty() {
         return machine.find(&chosen, &["ocml.bc"]);
     }
-    let mut homes = existing(
+    let mut homes = machine.folders(
         roots,
-        ["", "lib", "lib64", "lib/llvm", &format!("lib/{}", target.of_builder().gnu_name())]
-            .map(String::from),
+        &["", "lib", "lib64", "lib/llvm", &format!("lib/{}", target.of_builder().gnu_name())],
     );
     // ROCm 6.1 and newer Debian keep them in a clang's resource folder.
     let llvms = roots.iter().flat_map(|root| machine.list(&root.join("lib"), "llvm"));

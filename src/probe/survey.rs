@@ -149,8 +149,9 @@ fn cxx_driver(machine: &Machine, clang: &Path) -> Option<PathBuf> {
 }
 
 fn cuda_view(machine: &Machine, cuda: &Cuda) -> View {
-    let is_usual =
-        |root: &PathBuf| ["lib64/libcudart.so", "bin/nvlink"].iter().all(|part| root.join(part).exists());
+    let is_usual = |root: &PathBuf| {
+        ["lib64/libcudart.so", "bin/nvlink"].iter().all(|part| machine.exists(&root.join(part)))
+    };
     // CMake knows Debian's layout too, and that of Windows.
     if cuda.lib_dirs.iter().any(|folder| folder.ends_with("lib/x64")) && cfg!(windows)
         || cuda.clang_root.as_ref().is_some_and(is_usual)

@@ -1,0 +1,62 @@
+//! The places where toolkits are looked for.
+
+use std::path::{Path, PathBuf};
+
+use super::{Machine, builder};
+use crate::text::unique;
+
+/// A place that may hold a toolkit.
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// Several where the toolkit comes in parts, as on NixOS and in the CUDA 12 wheels.
+    pub roots: Vec<PathBuf>,
+    pub found_by: String,
+    /// The user pointed here, so no other toolkit will do.
+    pub is_chosen: bool,
+}
+
+impl Place {
+    pub fn new(root: PathBuf, found_by: &str) -> Self {
+        Self { roots: vec![root], found_by: found_by.to_owned(), is_chosen: false }
+    }
+
+    pub fn of_program(program: &Path, found_by: &str) -> Self {
+        let real = builder::real(program).unwrap_or_else(|_| program.to_owned());
+        let roots =
+            unique([program, &real].into_iter().filter_map(|path| Some(path.parent()?.parent()?.to_owned())));
+        Self { roots, found_by: found_by.to_owned(), is_chosen: false }
+    }
+
+    /// The places that `variables` name.
+    pub fn of_variables(machine: &Machine, variables: &[&str]) -> Vec<Self> {
+        let place = |name: &&str| {
+            let value = machine.var(name)?;
+            let separators: &[char] = if cfg!(windows) { &[';'] } else { &[';', ':'] };
+            let roots = value.split(separators).filter_map(|root| std::path::absolute(root).ok()).collect();
+            Some(Self { roots, found_by: (*name).to_owned(), is_chosen: true })
+        };
+        variables.iter().filter_map(place).collect()
+    }
+
+    pub fn describe(&self) -> String {
+        format!(
+            "looked in {} ({})",
+            crate::text::list(self.roots.iter().map(|root| root.display())),
+            self.found_by
+        )
+    }
+}
+
+/// The versions that a Windows installer has put into `folder`, the highest first.
+pub fn under_program_files(machine: &Machine, folder: &str) -> Vec<PathBuf> {
+    let homes = if cfg!(windows) { machine.var_paths("ProgramFiles") } else { Vec::new() };
+    homes.iter().flat_map(|home| machine.list(&home.join(folder), "")).collect()
+}
+
+/// Package managers give files their old times, so an upgrade shows only on the folder or the link.
+pub fn watch_install(machine: &Machine, root: &Path, member: &Path) {
+    let folder = member.parent().filter(|folder| folder.parent() != Some(Path::new("/usr")));
+    for path in folder.into_iter().chain(root.is_symlink().then_some(root)) {
+        machine.record(|seen| seen.installs.insert(path.to_owned()));
+    }
+}

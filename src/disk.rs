@@ -5,6 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::error::{Error, Result};
 
+/// The file that is always empty.
+pub const NULL: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(Error::io("read", path))
 }
@@ -106,12 +109,20 @@ pub fn tidy(path: &Path) -> PathBuf {
     if tidied.as_os_str().is_empty() { ".".into() } else { tidied }
 }
 
+/// The path without links. On Windows it is in the usual form, since compilers do not take `\\?\C:\`.
+pub fn real(path: &Path) -> std::io::Result<PathBuf> {
+    let real = path.canonicalize()?;
+    let usual = real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map(|text| {
+        text.strip_prefix(r"UNC\").map_or_else(|| text.to_owned(), |share| format!(r"\\{share}"))
+    });
+    Ok(usual.map_or(real, PathBuf::from))
+}
+
 /// The same file, named without `..`, for tools that would resolve that without a look at links.
 #[cfg(feature = "cli")]
 pub fn without_dots(path: &Path) -> PathBuf {
     let up = path.ancestors().find(|folder| folder.ends_with(".."));
-    let resolved =
-        up.and_then(|up| Some(crate::probe::builder::real(up).ok()?.join(path.strip_prefix(up).ok()?)));
+    let resolved = up.and_then(|up| Some(real(up).ok()?.join(path.strip_prefix(up).ok()?)));
     tidy(resolved.as_deref().unwrap_or(path))
 }
 

@@ -51,8 +51,7 @@ pub fn locate(places: &Places) -> Result<Located> {
             )?
         }
     };
-    let root = crate::probe::builder::real(manifest.parent().unwrap_or(&here))
-        .map_err(Error::io("find", &manifest))?;
+    let root = disk::real(manifest.parent().unwrap_or(&here)).map_err(Error::io("find", &manifest))?;
     let out = places.out_dir.as_ref().map_or_else(|| root.join("build"), |out| disk::tidy(&here.join(out)));
     check_folder_name(&root).and(check_folder_name(&out))?;
     Ok(Located { manifest: root.join(manifest.file_name().unwrap_or_default()), root, out })

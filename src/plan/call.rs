@@ -6,9 +6,9 @@ use super::device_link::{self, Inputs};
 use super::planner::{Planned, Planner};
 use super::unit::{Compiled, Unit};
 use super::{compile, host, library, link, nvcc, ready_made};
+use crate::disk::NULL;
 use crate::error::{Error, Result};
 use crate::graph::{File, Job, Kind, Response};
-use crate::probe::builder::NULL;
 use crate::spec::Language;
 use crate::spec::call::{Call, Goal, Word};
 

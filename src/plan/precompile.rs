@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
+use crate::disk::NULL;
 use crate::graph::{Arg, Cwd, File, Job, Kind, OWN_FOLDER, Response, Subject};
-use crate::probe::builder::NULL;
 use crate::spec::Model;
 use crate::text::fingerprint;
 

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::archs::{Resolver, Supported};
-use super::builder;
 use super::facts::{Clang, Compiler, Cuda, Host, Query, Rocm, Toolchain};
 use super::place::Place;
 use super::{Prober, cuda, host, llvm};
@@ -364,7 +363,7 @@ impl Search<'_> {
         args.extend(toolchain.clang().flags(&self.prober.target));
         args.extend(toolchain.leading_flags.iter().cloned());
         args.extend(
-            [&format!("--offload-arch={arch}"), "--offload-device-only", "-w", "-S", "-o-", builder::NULL]
+            [&format!("--offload-arch={arch}"), "--offload-device-only", "-w", "-S", "-o-", disk::NULL]
                 .map(String::from),
         );
         let reply =

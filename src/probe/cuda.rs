@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::builder;
 use super::facts::{Cuda, Query, Tools, Version};
 use super::place::{Place, under_program_files, watch_install};
 use super::target::Target;
@@ -105,7 +104,7 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
         tools.get_mut("nvcc").filter(|nvcc| !machine.exists(&nvcc.with_file_name("nvcc.profile")))
     {
         // nvcc looks for its profile beside the name that it was called by.
-        *nvcc = builder::real(nvcc).map_err(Error::io("find", nvcc))?;
+        *nvcc = disk::real(nvcc).map_err(Error::io("find", nvcc))?;
     }
     if !tools.contains_key("nvdisasm") {
         tools.extend(machine.which("nvdisasm").map(|path| ("nvdisasm", path)));

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::builder;
 use super::facts::{Cuda, Host, HostCompiler, Query, Version};
 use super::target::{System, Target};
 use super::{Machine, msvc};
@@ -153,7 +152,7 @@ fn identify_by_macros(
     // The question is asked in C, and clang refuses a standard of C++ there.
     let flags = flags.iter().map(String::as_str).filter(|flag| !flag.starts_with("-std="));
     let query =
-        Query::new(path, flags.chain(["-w", "-E", "-dM", "-include", "limits.h", "-x", "c", builder::NULL]));
+        Query::new(path, flags.chain(["-w", "-E", "-dM", "-include", "limits.h", "-x", "c", disk::NULL]));
     let macros = machine.answer(&query.depending_on(["/usr/include/features.h".into()]))?;
     let value = |name: &str| number_after(&macros, &format!("#define {name} "));
     let version = |major: &str, minor: &str| Some(Version(value(major)?, value(minor)?));

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::builder;
 use super::facts::{Clang, Query, Version};
 use super::place::watch_install;
 use super::target::Target;
@@ -34,7 +33,7 @@ pub fn all(machine: &Machine, target: &Target) -> Vec<Clang> {
     // A link to ccache has clang's name, but stands for one that is on the list already.
     let real = paths
         .iter()
-        .filter_map(|path| builder::real(path).ok())
+        .filter_map(|path| disk::real(path).ok())
         .filter(|path| disk::file_name(path).contains("clang"));
     let mut clangs: Vec<Clang> =
         unique(real).iter().filter_map(|path| load(machine, target, path).ok()).collect();
@@ -55,7 +54,7 @@ pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {
         .lines()
         .find_map(|line| after(line, "InstalledDir: "))
         .map(|folder| Path::new(folder).join(format!("clang{}", std::env::consts::EXE_SUFFIX)));
-    let real = installed.and_then(|clang| builder::real(&clang).ok()).unwrap_or_else(|| path.to_owned());
+    let real = installed.and_then(|clang| disk::real(&clang).ok()).unwrap_or_else(|| path.to_owned());
     let bin = real.parent().unwrap_or(&real).to_owned();
     let home = [bin.parent().unwrap_or(&bin).to_owned()];
     watch_install(machine, &home[0], &real);
@@ -137,7 +136,7 @@ pub fn processors(machine: &Machine, clang: &Clang, triple: &str) -> Vec<String>
             "--offload-host-only",
             "-c",
             &format!("--offload-arch={name}"),
-            builder::NULL,
+            disk::NULL,
         ];
         machine.ask(&Query::new(&clang.path, args)).success
     };

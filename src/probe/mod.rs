@@ -3,7 +3,6 @@
 mod advice;
 mod archs;
 mod artifact;
-pub mod builder;
 mod cache;
 mod choose;
 mod cuda;

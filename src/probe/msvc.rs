@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::Machine;
-use super::builder;
 use super::facts::{HostCompiler, Query, Version};
 use super::target::Target;
 use crate::disk;
@@ -31,7 +30,7 @@ pub fn tool(machine: &Machine, target: &Target, name: &str) -> Option<PathBuf> {
 
 /// One of LLVM's programs, preferably from the install of `compiler`.
 pub fn llvm_tool(machine: &Machine, compiler: Option<&Path>, name: &str) -> Option<PathBuf> {
-    let folder = compiler.and_then(|path| Some(builder::real(path).ok()?.parent()?.to_owned()));
+    let folder = compiler.and_then(|path| Some(disk::real(path).ok()?.parent()?.to_owned()));
     machine
         .find_program(folder.as_slice(), name)
         .or_else(|| machine.which(name))

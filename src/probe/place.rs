@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Machine, builder};
+use super::Machine;
+use crate::disk;
 use crate::text::unique;
 
 /// A place that may hold a toolkit.
@@ -21,7 +22,7 @@ impl Place {
     }
 
     pub fn of_program(program: &Path, found_by: &str) -> Self {
-        let real = builder::real(program).unwrap_or_else(|_| program.to_owned());
+        let real = disk::real(program).unwrap_or_else(|_| program.to_owned());
         let roots =
             unique([program, &real].into_iter().filter_map(|path| Some(path.parent()?.parent()?.to_owned())));
         Self { roots, found_by: found_by.to_owned(), is_chosen: false }

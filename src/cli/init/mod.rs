@@ -67,7 +67,7 @@ pub fn run(request: &Request) -> Result<()> {
 
 /// The folder that `path` will be, once its missing parts are made.
 fn resolve(path: &Path) -> PathBuf {
-    crate::probe::builder::real(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+    disk::real(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => resolve(parent).join(name),
         (Some(parent), None) => resolve(parent).parent().unwrap_or(path).to_owned(),
         (None, _) => path.to_owned(),

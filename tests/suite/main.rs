@@ -21,6 +21,7 @@ mod faults;
 mod fixtures;
 mod inspect;
 mod launcher;
+mod layers;
 mod lazy;
 mod ninja;
 mod packages;

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::archs::{Resolver, Supported};
-use super::facts::{Clang, Compiler, Cuda, Host, Query, Rocm, Toolchain};
+use super::facts::{Clang, Compiler, Cuda, Host, Rocm, Toolchain};
 use super::place::Place;
+use super::trial::trial;
 use super::{Prober, cuda, host, llvm};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
@@ -333,47 +334,9 @@ impl Search<'_> {
         let supported = Supported { archs, by };
         // A compiler that the user named may need the user's flags, so the build itself is its trial.
         if !matches!(self.wish, Wish::Clang(..)) {
-            self.trial(&toolchain, &supported)?;
+            trial(self.prober, self.need.host, &toolchain, &supported)?;
         }
         Ok(Choice { toolchain, supported })
-    }
-
-    /// Compiles the toolkit's headers against its device library: only that shows whether a pair works.
-    fn trial(&self, toolchain: &Toolchain, supported: &Supported) -> Result<()> {
-        let (mut args, watched) = match (toolchain.model, &toolchain.cuda, &toolchain.rocm) {
-            (Model::Cuda, Some(cuda), _) => {
-                let Some(root) = &cuda.clang_root else { return Ok(()) };
-                let args = vec!["-xcuda".to_owned(), format!("--cuda-path={}", root.display())];
-                (args, [cuda.includes.clone(), vec![cuda.libdevice.clone()]].concat())
-            }
-            (Model::Hip, _, Some(rocm)) => {
-                let args = ["-xhip".into(), "-includehip/hip_runtime.h".into()]
-                    .into_iter()
-                    .chain(rocm.clang_flags());
-                (args.collect(), vec![rocm.root.join("include/hip"), rocm.device_libs.clone()])
-            }
-            _ => return Ok(()),
-        };
-        // A generic target needs a newer code object than clang 19 makes unasked.
-        let arch = supported
-            .archs
-            .iter()
-            .rfind(|arch| !arch.gfx().is_some_and(|gfx| gfx.is_generic()))
-            .ok_or_else(|| Error::toolchain(format!("{} has no GPU architecture", supported.by)))?;
-        args.extend(toolchain.clang().flags(&self.prober.target));
-        args.extend(toolchain.leading_flags.iter().cloned());
-        args.extend(
-            [&format!("--offload-arch={arch}"), "--offload-device-only", "-w", "-S", "-o-", disk::NULL]
-                .map(String::from),
-        );
-        let reply =
-            self.prober.machine.ask(&Query::new(toolchain.compiler_path(), args).depending_on(watched));
-        if reply.success {
-            return Ok(());
-        }
-        let advice = super::toolchain_advice(&reply.text, toolchain, self.need.host);
-        let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
-        Err(Error::toolchain(format!("{} fails: {}{advice}", supported.by, reply.complaint())))
     }
 
     /// A working toolchain that only lacks the architecture makes it the user's input that is wrong.

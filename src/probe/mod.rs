@@ -26,6 +26,7 @@ mod sealing;
 pub mod sources;
 mod survey;
 mod target;
+mod trial;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;

@@ -1,6 +1,6 @@
 //! How a host linker in GNU's style reads its words, and where it looks for a library. Nothing here touches the disk.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The words without the wrapping that takes them through the compiler's driver, and with the usual spelling of
 /// each option that bears on the search for libraries.
@@ -52,6 +52,15 @@ pub fn value<'a>(words: &[&'a str], option: &str) -> Option<&'a str> {
 /// Each value that `option` has among `words`.
 pub fn values<'a>(words: &[&'a str], option: &str) -> Vec<&'a str> {
     (0..words.len()).filter_map(|at| value(&words[at..], option)).collect()
+}
+
+/// What `-l` would call the library in `file`.
+pub fn name_of(file: &Path) -> &str {
+    let name = crate::disk::file_name(file);
+    name.strip_suffix(".lib").unwrap_or_else(|| {
+        let stem = name.strip_suffix(".a").or(name.split(".so").next()).unwrap_or(name);
+        stem.strip_prefix("lib").unwrap_or(stem)
+    })
 }
 
 /// What `-l` means at one place of a link line.

@@ -8,6 +8,7 @@ use crate::disk;
 use crate::driver::Prepared;
 use crate::error::{Error, Result};
 use crate::graph::{Folders, Library, Link, OWN_FOLDER};
+use crate::linker::name_of;
 use crate::probe::facts::Facts;
 use crate::probe::sources::FileKind;
 use crate::probe::{Machine, library_at};
@@ -190,13 +191,4 @@ impl Linker<'_> {
 
 fn search(folder: &Path) -> Result<()> {
     print("rustc-link-search", format_args!("native={}", folder.display()))
-}
-
-/// What `-l` would call the library in `file`.
-fn name_of(file: &Path) -> &str {
-    let name = disk::file_name(file);
-    name.strip_suffix(".lib").unwrap_or_else(|| {
-        let stem = name.strip_suffix(".a").or(name.split(".so").next()).unwrap_or(name);
-        stem.strip_prefix("lib").unwrap_or(stem)
-    })
 }

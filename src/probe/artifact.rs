@@ -13,6 +13,7 @@ use crate::binary;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
+use crate::linker;
 use crate::spec::arch::{Archs, Vendor};
 use crate::spec::call::{Call, Sources};
 use crate::spec::{
@@ -115,11 +116,7 @@ impl Gatherer<'_> {
                 }
                 Some(FileKind::SharedLibrary) => {
                     let path = disk::tidy(&machine.root.join(&file.value));
-                    let stem = disk::file_name(&path).split(".so").next().unwrap_or_default();
-                    facts.links.push(Link::Library(libraries::at(
-                        stem.strip_prefix("lib").unwrap_or(stem),
-                        path.clone(),
-                    )));
+                    facts.links.push(Link::Library(libraries::at(linker::name_of(&path), path.clone())));
                     continue;
                 }
             };

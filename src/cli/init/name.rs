@@ -15,7 +15,8 @@ pub fn of_folder(folder: &str) -> String {
     let words: Vec<&str> = words.map(|word| word.trim_matches('_')).filter(|word| !word.is_empty()).collect();
     let mut name = words.join("-").to_lowercase();
     name.truncate(LONGEST);
-    let is_port = matches!(name.as_bytes(), [b'c', b'o', b'm', digit] | [b'l', b'p', b't', digit] if digit.is_ascii_digit());
+    let stem = name.strip_suffix(|c: char| c.is_ascii_digit());
+    let is_port = matches!(stem, Some("com" | "lpt"));
     match name.chars().next() {
         None => "app".to_owned(),
         Some('0'..='9') => format!("app-{name}"),

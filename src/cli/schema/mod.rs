@@ -28,7 +28,7 @@ pub fn text() -> String {
             "additionalProperties": false,
         })
     };
-    let kind = json!({ "description": "static (the default) or shared", "enum": ["static", "shared"] });
+    let kind = described("static (the default) or shared", words(&["static", "shared"]));
     let format =
         described("ptx (the default), cubin, fatbin or hsaco", words(&Vec::from_iter(Format::names())));
     let globs = described("The sources that these settings are for: a glob, or a list", many(any_text()));

@@ -1,4 +1,4 @@
-//! Exported rules under CMake 4.4 and Ninja 1.13.
+//! Exported rules under CMake 4.4 and Ninja 1.13, and under the oldest versions that they ask for.
 
 #[path = "../suite/rules/checks.rs"]
 mod checks;
@@ -42,4 +42,16 @@ fn the_rules_follow_changes_and_no_more() {
 fn a_parent_project_uses_the_export_and_the_module() {
     newest()[1..].iter().for_each(checks::subdirectory);
     newest()[1..].iter().for_each(checks::module);
+}
+
+#[test]
+fn cmake_3_20_and_ninja_1_10_are_enough() {
+    let oldest = Tool::all_in(installed("matrix/cmake-3.20/bin"));
+    oldest.iter().for_each(checks::regeneration);
+    checks::early_cutoff(&oldest[..2]);
+    // Before 3.25 the include folders count as the system's. gcc then reports the real path of an awkward one
+    // for CMake's own objects, which the build tools cannot read.
+    oldest[1..].iter().for_each(|tool| checks::subdirectory_including(tool, "an inc"));
+    oldest[1..].iter().for_each(checks::module);
+    checks::awkward_text(8, &oldest);
 }

@@ -63,8 +63,10 @@ fn libraries_of_any_name_order_and_spelling_reach_a_dependent_crate() {
 }
 
 #[test]
-fn the_commands_target_another_path_and_a_build_dir_disturb_nothing() {
-    let script = r#"Build::new().file("*.cpp").model(Model::OpenMp).arch("host").compile("k");"#;
+fn other_targets_another_path_and_a_build_dir_disturb_nothing() {
+    // As for a target that a JSON file describes, which takes a nightly Rust.
+    let script = r#"unsafe { std::env::set_var("TARGET", "my-board") };
+        Build::new().file("*.cpp").model(Model::OpenMp).arch("host").compile("k");"#;
     let mut project = program("undisturbed", script, PRINT_ANSWER);
     project.write("k.cpp", Toolchain::OpenMp.source("answer", "42"));
     // Programs land in the searched folder, though OUT_DIR does not.

@@ -158,26 +158,31 @@ pub fn early_cutoff(tools: &[Tool]) {
     }
 }
 
-/// A C program of CMake's own gets includes, libraries, rpaths and link flags from `offcc::NAME`.
 pub fn subdirectory(tool: &Tool) {
+    subdirectory_including(tool, "inc; #$");
+}
+
+/// A C program of CMake's own gets the `include` folder, libraries, rpaths and link flags from `offcc::NAME`.
+pub fn subdirectory_including(tool: &Tool, include: &str) {
+    let header = format!("{include}/low.h");
     let project = Project::with(&[
         ("top.cpp", &Toolchain::OpenMp.source("top", "40")),
         ("low.c", "int low(void) { return 1; }"),
         ("mid.c", "int low(void);\nint mid(void) { return low(); }"),
         ("unused.c", "#error only what the parent links is built"),
-        ("inc; #$/low.h", "int top(void), mid(void);"),
+        (&header, "int top(void), mid(void);"),
         (
             "app.c",
             "#include <stdio.h>\n#include \"low.h\"\nint main(void) { printf(\"%d\", top() + mid()); }",
         ),
     ]);
-    project.manifest(
-        "[lib.low]\nsources = 'low.c'\ninclude = ['inc; #$', 'missing']\n\
+    project.manifest(format!(
+        "[lib.low]\nsources = 'low.c'\ninclude = ['{include}', 'missing']\n\
          [lib.mid]\nsources = 'mid.c'\nkind = 'shared'\ndeps = ['low']\n\
          [lib.top]\nsources = 'top.cpp'\nmodel = 'openmp'\narch = 'host'\ndeps = ['mid']\n\
          link-flags = ['-Xlinker', '-rpath', '-Xlinker', '$ORIGIN/a \"b\" #c']\n\
          [bin.unused]\nsources = 'unused.c'",
-    );
+    ));
     project.write(
         "CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.16)\nproject(app C)\n\
@@ -200,7 +205,7 @@ pub fn subdirectory(tool: &Tool) {
     tool.build(&project);
     assert_eq!(tool.output(&project, "app"), "42");
     tool.assert_idle(&project);
-    project.write("inc; #$/low.h", "int top(void), mid(void);\n#undef LOW\n#define LOW 3\n");
+    project.write(&header, "int top(void), mid(void);\n#undef LOW\n#define LOW 3\n");
     tool.build(&project);
     assert_eq!(tool.output(&project, "app"), "43");
 }

@@ -60,10 +60,9 @@ impl Tool {
         let run = self.build(project);
         match self.generator {
             Some("Unix Makefiles") => {
-                assert!(
-                    run.stdout.lines().all(|line| line.contains("Built target")),
-                    "expected no job from {run}"
-                );
+                // Older CMakes say when they read the depfiles.
+                let is_idle = |line: &str| line.contains("Built target") || line.starts_with("Consolidate");
+                assert!(run.stdout.lines().all(is_idle), "expected no job from {run}");
             }
             _ => drop(run.says(&["no work to do"]).never_says("wrote")),
         }

@@ -43,7 +43,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
             let path = if file.is_empty() { own.to_owned() } else { own.parent().unwrap().join(file) };
             let has_anchor =
                 || anchor.is_empty() || anchors(&Page::read(&path)).iter().any(|own| own == anchor);
-            if !link.contains("://") && !(repository().join(&path).exists() && has_anchor()) {
+            let is_sound = link.contains("://") || repository().join(&path).exists() && has_anchor();
+            if !is_sound {
                 broken.push(format!("{place}: {link}"));
             }
         }

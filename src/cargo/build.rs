@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use super::probe::{self, Probe};
-use super::script;
+use super::script::{self, OnFailure};
 use crate::error::Error;
 use crate::spec::{
     Artifact, ArtifactKind, Assignment, DeviceLink, Format, Given, Key, Lto, Model, Origin, Override,
@@ -212,7 +212,8 @@ impl Build {
     /// On failure it prints the error and ends the script.
     #[track_caller]
     pub fn compile(&self, name: &str) {
-        self.try_compile(name).unwrap_or_else(|error| fail(&error));
+        script::compile(self.artifact(name, ArtifactKind::Static), OnFailure::End)
+            .unwrap_or_else(|error| fail(&error));
     }
 
     /// [`compile`](Self::compile), which returns its error.
@@ -220,7 +221,7 @@ impl Build {
     /// Cargo is told what to watch after a failure too, so a script may go on without its GPU code.
     #[track_caller]
     pub fn try_compile(&self, name: &str) -> Result<(), Error> {
-        script::compile(self.artifact(name, ArtifactKind::Static))
+        script::compile(self.artifact(name, ArtifactKind::Static), OnFailure::GoOn)
     }
 
     /// Builds an image of each source for each architecture, and writes `$OUT_DIR/NAME.rs` for `include!`.
@@ -231,13 +232,14 @@ impl Build {
     /// On failure it prints the error and ends the script.
     #[track_caller]
     pub fn compile_device(&self, name: &str, format: Format) {
-        self.try_compile_device(name, format).unwrap_or_else(|error| fail(&error));
+        script::compile(self.artifact(name, ArtifactKind::Device(format)), OnFailure::End)
+            .unwrap_or_else(|error| fail(&error));
     }
 
     /// [`compile_device`](Self::compile_device), which returns its error.
     #[track_caller]
     pub fn try_compile_device(&self, name: &str, format: Format) -> Result<(), Error> {
-        script::compile(self.artifact(name, ArtifactKind::Device(format)))
+        script::compile(self.artifact(name, ArtifactKind::Device(format)), OnFailure::GoOn)
     }
 
     /// Prepares the CMake project in the folder `project` with a toolchain file for these settings, and
@@ -255,14 +257,15 @@ impl Build {
     #[cfg(feature = "cmake")]
     #[track_caller]
     pub fn cmake(&self, project: impl AsRef<Path>) -> cmake::Config {
-        self.try_cmake(project).unwrap_or_else(|error| fail(&error))
+        super::cmake::config(&self.assignments, project.as_ref(), &Origin::caller(), OnFailure::End)
+            .unwrap_or_else(|error| fail(&error))
     }
 
     /// [`cmake`](Self::cmake), which returns its error.
     #[cfg(feature = "cmake")]
     #[track_caller]
     pub fn try_cmake(&self, project: impl AsRef<Path>) -> Result<cmake::Config, Error> {
-        super::cmake::config(&self.assignments, project.as_ref(), &Origin::caller())
+        super::cmake::config(&self.assignments, project.as_ref(), &Origin::caller(), OnFailure::GoOn)
     }
 
     /// Finds out what these settings could build here, without building any source. It never fails: a

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::script::{Script, forced};
+use super::script::{OnFailure, Script, forced};
 use super::{directives, rerun};
 use crate::disk;
 use crate::error::{Error, Result};
@@ -10,12 +10,14 @@ use crate::export::toolchain;
 use crate::spec::{Assignment, Origin, Settings};
 use crate::text::fingerprint;
 
-pub fn config(assignments: &[Assignment], project: &Path, origin: &Origin) -> Result<cmake::Config> {
+pub fn config(
+    assignments: &[Assignment],
+    project: &Path,
+    origin: &Origin,
+    on_failure: OnFailure,
+) -> Result<cmake::Config> {
     let script = Script::new(assignments);
-    let config = prepare(&script, assignments, project, origin);
-    // Also after a failure, which the script may survive by doing without its GPU code.
-    let announced = script.announce_reruns(config.is_err());
-    config.and_then(|config| announced.map(|()| config))
+    script.conclude(prepare(&script, assignments, project, origin), on_failure)
 }
 
 fn prepare(

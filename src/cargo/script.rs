@@ -7,8 +7,16 @@ use crate::driver;
 use crate::error::{Error, Result};
 use crate::graph::{Job, OWN_FOLDER};
 use crate::probe::{Machine, Prober, System, Target};
-use crate::run::{Options, Reason, Reporter};
+use crate::run::{Options, Reason, Reporter, Span};
 use crate::spec::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings, Spec, target};
+
+/// What the script does if a call fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnFailure {
+    End,
+    /// As it may by doing without its GPU code.
+    GoOn,
+}
 
 pub struct Script {
     pub prober: Prober,
@@ -76,13 +84,14 @@ impl Script {
         }
         let mut artifacts = metadata::resolve(&mut artifact)?;
         artifacts.push(artifact);
-        let prepared = driver::prepare(&self.prober, &self.spec(artifacts)?, out, &mut Warnings)?;
+        let mut warnings = Warnings::default();
+        let prepared = driver::prepare(&self.prober, &self.spec(artifacts)?, out, &mut warnings)?;
         let jobs =
             Machine::untracked_var("NUM_JOBS").filter(|_| Machine::untracked_var("MAX_JOBS").is_none());
-        let outcome = prepared.run(
-            Options { jobs: jobs.and_then(|jobs| jobs.parse().ok()), ..Options::default() },
-            &mut Warnings,
-        )?;
+        let options = Options { jobs: jobs.and_then(|jobs| jobs.parse().ok()), ..Options::default() };
+        // Cargo shows standard error last, far below the warnings.
+        let outcome =
+            prepared.run(options, &mut warnings).inspect_err(|_| eprint!("{}", warnings.of_failures))?;
         shadows::watch(machine, &prepared.facts, &outcome.inputs);
         for input in &outcome.inputs {
             machine.record(|seen| seen.files.insert(prepared.folders.absolute(input)));
@@ -98,6 +107,16 @@ impl Script {
             _ => link::announce(machine, &prepared, &product.links, &facts.settings.lib_dirs)
                 .and_then(|()| metadata::announce(&prepared.facts, &prepared.folders)),
         }
+    }
+
+    /// Ends a call that came to `result`.
+    pub fn conclude<T>(&self, result: Result<T>, on_failure: OnFailure) -> Result<T> {
+        // Cargo runs a failed script again in any case, and would show the hundreds of lines.
+        if result.is_err() && on_failure == OnFailure::End {
+            return result;
+        }
+        let announced = self.announce_reruns(result.is_err());
+        result.and_then(|value| announced.map(|()| value))
     }
 
     pub fn announce_reruns(&self, lacks_tools: bool) -> Result<()> {
@@ -126,16 +145,19 @@ fn cargos_triple() -> Option<String> {
     named.clone().filter(is_known).or_else(|| described().filter(is_known)).or(named)
 }
 
-pub fn compile(artifact: Artifact) -> Result<()> {
+pub fn compile(artifact: Artifact, on_failure: OnFailure) -> Result<()> {
     let script = Script::new(&artifact.assignments);
-    let built = script.build(artifact);
-    // Also after a failure, which the script may survive by doing without its GPU code.
-    let announced = script.announce_reruns(built.is_err());
-    built.and(announced)
+    script.conclude(script.build(artifact), on_failure)
 }
 
 /// Cargo shows a script's warnings as they are, and its standard error only on failure or under `-vv`.
-struct Warnings;
+#[derive(Default)]
+struct Warnings {
+    /// Of the job whose messages come next.
+    has_failed: bool,
+    /// What the jobs that failed have printed.
+    of_failures: String,
+}
 
 impl Reporter for Warnings {
     fn notice(&mut self, text: &str) {
@@ -146,7 +168,18 @@ impl Reporter for Warnings {
         eprintln!("[{position}/{total}] {job}, because {reason}");
     }
 
+    fn restored(&mut self, _: &Job, _: &Reason, _: usize, _: usize) {
+        self.has_failed = false;
+    }
+
+    fn ended(&mut self, span: Span) {
+        self.has_failed = span.has_failed;
+    }
+
     fn messages(&mut self, _: &Job, text: &str) {
         self.notice(text);
+        if self.has_failed {
+            self.of_failures.extend(["\n", text.trim_end(), "\n"]);
+        }
     }
 }

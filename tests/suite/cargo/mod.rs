@@ -211,7 +211,18 @@ fn errors_are_typed_and_point_at_the_script() {
     let project = program("errors", script, "fn main() {}");
     project.write("k.cu", KERNEL).write("broken.c", "#error broken on purpose");
     let run = project.cargo(&["build"]).exits(101).never_says("panicked");
-    run.says(&["`ampere` is not an architecture", "build.rs:8:", "broken on purpose"]);
+    run.says(&["`ampere` is not an architecture", "build.rs:8:", "broken on purpose", "rerun-if-changed"]);
+}
+
+#[test]
+fn a_failed_compile_ends_with_the_compilers_message_and_no_rerun_lines() {
+    let project = program("last-screen", r#"Build::new().file("k.c").compile("k");"#, "fn main() {}");
+    let run = project.write("k.c", "int k = undeclared;").cargo(&["build"]).exits(101).never_says("rerun-if");
+    let (_, last) = run.stderr.split_once("--- stderr").unwrap();
+    assert!(last.contains("k.c:1:9: error"), "{run}");
+    project.write("k.c", "int k;").cargo(&["build"]).ok();
+    project.write("k.c", "int k = undeclared;").cargo(&["build"]).exits(101);
+    project.cargo(&["build"]).exits(101);
 }
 
 #[test]

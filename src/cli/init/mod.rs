@@ -1,6 +1,7 @@
-//! `offcc init`: a small project that builds and runs at once.
+//! `offcc init`: a small project that builds and runs at once, or a manifest for the sources at hand.
 
 mod cargo;
+mod existing;
 mod model;
 mod name;
 mod starter;
@@ -8,6 +9,7 @@ mod starter;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
+use existing::Existing;
 use starter::NewFile;
 
 use super::args::SettingFlags;
@@ -15,8 +17,9 @@ use super::progress::Progress;
 use super::{project, values};
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::probe::Prober;
 use crate::run::Reporter;
-use crate::spec::{Assignment, Key, Origin, Settings};
+use crate::spec::{Assignment, Key, Model, Origin, Settings};
 use crate::text::{Named, list, shell_line};
 
 #[derive(Args)]
@@ -33,18 +36,42 @@ pub struct Request {
     is_crate: bool,
 }
 
+/// What is to be written and said.
+struct Draft {
+    /// None for plain host code.
+    model: Option<Model>,
+    files: Vec<NewFile>,
+    notices: Vec<String>,
+    /// What the user can do now, and the command for it.
+    next: (&'static str, &'static str),
+}
+
 pub fn run(request: &Request) -> Result<()> {
     let (here, mut progress) = (project::current_dir()?, Progress::plain());
     let root = resolve(&here.join(&request.dir));
     project::check_folder_name(&root)?;
     let flags = vec![Assignment::new(Key::Model, &request.model, &Origin::Flag(Key::Model.name()))];
     let (prober, forced) = project::prober(here.clone(), &SettingFlags(flags))?;
-    let (model, mut notices) = model::choose(&prober, &Settings::from_assignments(&forced)?);
-
-    let name = name::of_folder(disk::file_name(&root));
-    let (mut files, tool) = match request.is_crate {
-        true => (starter::for_cargo(model, &name, &cargo::Setup::find(&root, &mut notices)), "cargo"),
-        false => (starter::for_offcc(model, &name), "offcc"),
+    let (settings, name) = (Settings::from_assignments(&forced)?, name::of_folder(disk::file_name(&root)));
+    let Draft { model, mut files, mut notices, next: (purpose, command) } = match Existing::find(&root) {
+        Some(existing) if !request.is_crate => adopt(&existing, &prober, &settings, &name),
+        existing => {
+            let model = settings.model.or_else(|| existing.as_ref()?.model());
+            let (model, mut notices) = model::choose(&prober, &Settings { model, ..settings });
+            notices.extend(existing.map(|existing| {
+                format!(
+                    "the crate does not build {}; name each in build.rs, with `build.file`",
+                    existing.summary()
+                )
+            }));
+            let (files, command) = match request.is_crate {
+                true => {
+                    (starter::for_cargo(model, &name, &cargo::Setup::find(&root, &mut notices)), "cargo run")
+                }
+                false => (starter::for_offcc(model, &name), "offcc run"),
+            };
+            Draft { model: Some(model), files, notices, next: ("build and run", command) }
+        }
     };
     files.retain(|file| match file.if_present {
         Some(advice) if is_taken(&root.join(&file.path)) => {
@@ -57,12 +84,29 @@ pub fn run(request: &Request) -> Result<()> {
     write(&root, &files)?;
 
     let paths = list(files.iter().map(|file| &file.path));
-    progress.line(&format!("created the {} project `{name}` in {}: {paths}", model.title(), root.display()));
+    let title = model.map_or("host", |model| model.title());
+    progress.line(&format!("created the {title} project `{name}` in {}: {paths}", root.display()));
     notices.iter().for_each(|notice| progress.notice(notice));
     let dir = if request.dir.to_string_lossy().starts_with('-') { &root } else { &request.dir };
     let enter = (root != resolve(&here)).then(|| shell_line(["cd", &dir.to_string_lossy()]) + " && ");
-    progress.line(&format!("to build and run it: {}{tool} run", enter.unwrap_or_default()));
+    progress.line(&format!("to {purpose} it: {}{command}", enter.unwrap_or_default()));
     Ok(())
+}
+
+fn adopt(existing: &Existing, prober: &Prober, settings: &Settings, name: &str) -> Draft {
+    let model = settings.model.or(existing.model());
+    let mut notices = vec![format!(
+        "the manifest lists the sources that are here: {}; for an example, name a new folder, as in `offcc init demo`",
+        existing.summary()
+    )];
+    if existing.programs.is_empty() {
+        notices.push("none of them has a `main`, so they make a library".to_owned());
+    }
+    notices.extend(model.and_then(|model| model::unbuildable(prober, settings, model)));
+    let next =
+        if existing.programs.len() == 1 { ("build and run", "offcc run") } else { ("build", "offcc build") };
+    let files = starter::for_existing(existing, settings.model.or(existing.model_by_text), name);
+    Draft { model, files, notices, next }
 }
 
 /// The folder that `path` will be, once its missing parts are made.

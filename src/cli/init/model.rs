@@ -10,11 +10,15 @@ const WITHOUT_GPU: [(Model, &str); 3] = [
     (Model::Hip, "this machine can build it"),
 ];
 
+/// What to tell the user if this machine lacks something for `model`.
+pub fn unbuildable(prober: &Prober, settings: &Settings, model: Model) -> Option<String> {
+    let fault = prober.survey(Settings { model: Some(model), ..settings.clone() }).err()?;
+    Some(format!("{} cannot be built here yet: {fault}", model.title()))
+}
+
 /// The model that `settings` name, or else the best for this machine, and what to tell the user about it.
 pub fn choose(prober: &Prober, settings: &Settings) -> (Model, Vec<String>) {
-    let fault = |model| prober.survey(Settings { model: Some(model), ..settings.clone() }).err();
-    let unbuildable =
-        |model: Model| Some(format!("{} cannot be built here yet: {}", model.title(), fault(model)?));
+    let unbuildable = |model| unbuildable(prober, settings, model);
     if let Some(model) = settings.model {
         return (model, unbuildable(model).into_iter().collect());
     }
@@ -24,7 +28,7 @@ pub fn choose(prober: &Prober, settings: &Settings) -> (Model, Vec<String>) {
         has(Vendor::Amd).then_some((Model::Hip, "this machine has an AMD GPU")),
     ];
     let candidates: Vec<_> = for_gpus.into_iter().flatten().chain(WITHOUT_GPU).collect();
-    let buildable = candidates.iter().find(|(model, _)| fault(*model).is_none());
+    let buildable = candidates.iter().find(|(model, _)| unbuildable(*model).is_none());
     let &(model, why) = buildable.unwrap_or(&candidates[0]);
     let mut notices = vec![format!("chose {}, as {why}; --model takes cuda, hip or openmp", model.title())];
     notices.extend(buildable.is_none().then(|| unbuildable(model)).flatten());

@@ -1,6 +1,9 @@
 //! The files of a new project.
 
+use serde_json::Value;
+
 use super::cargo::Setup;
+use super::existing::Existing;
 use crate::cli::schema;
 use crate::spec::{Model, manifest};
 use crate::text::fill;
@@ -82,11 +85,34 @@ impl Variant {
 pub fn for_offcc(model: Model, name: &str) -> Vec<NewFile> {
     let variant = Variant::of(model);
     let values = [("NAME", name), ("SCHEMA", SCHEMA_FILE), ("SETTING", variant.setting)];
-    vec![
+    let own = [
         NewFile::new(manifest::FILE_NAME, variant.fill(template!("manifest.toml.in"), &values)),
         NewFile::new("src/main.c", variant.fill(template!("main.c.in"), &[])),
         NewFile::new(format!("src/{}", variant.source), variant.code),
         NewFile::new("src/saxpy.h", template!("saxpy.h")),
+    ];
+    own.into_iter().chain(beside_manifest()).collect()
+}
+
+/// A manifest for sources that are there already. `model` is given where their extensions do not tell it.
+pub fn for_existing(existing: &Existing, model: Option<Model>, name: &str) -> Vec<NewFile> {
+    let mut settings = model.map(|model| format!("model = \"{model}\"\n")).unwrap_or_default();
+    if existing.has_include_folder {
+        settings.push_str("include = [\"include\"]\n");
+    }
+    let tables = existing.artifacts(name).into_iter().map(|(header, sources)| {
+        // JSON's strings are TOML's too.
+        let lines: Vec<_> = sources.into_iter().map(|path| format!("    {},", Value::from(path))).collect();
+        fill(template!("artifact.toml.in"), &[("HEADER", &header), ("SOURCES", &lines.join("\n"))])
+    });
+    let tables: String = tables.collect();
+    let values = [("SCHEMA", SCHEMA_FILE), ("SETTINGS", &settings), ("ARTIFACTS", tables.trim_end())];
+    let manifest = NewFile::new(manifest::FILE_NAME, fill(template!("existing.toml.in"), &values));
+    [manifest].into_iter().chain(beside_manifest()).collect()
+}
+
+fn beside_manifest() -> [NewFile; 2] {
+    [
         NewFile::new(SCHEMA_FILE, schema::text())
             .unless_present("`offcc export schema` gives this version's"),
         NewFile::new(".gitignore", "/build/\n").unless_present("builds go into /build/"),

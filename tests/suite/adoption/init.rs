@@ -71,11 +71,37 @@ fn nothing_is_written_if_anything_is_in_the_way() {
 }
 
 #[test]
-fn other_files_are_left_alone_and_out_of_the_build() {
-    let project = Project::with(&[(".gitignore", "*.o"), ("src/old.cu", "broken")]);
-    project.offcc(&["init", "--model=cuda"]).ok().says(&[".gitignore is left as it is"]);
+fn sources_that_are_there_get_a_manifest_and_no_example() {
+    let project = Project::with(&[(".gitignore", "*.o"), ("src/k[1].cu", "// int main()")]);
+    project.write("other/offcc.toml", "").write("other/theirs.c", "").write("build/made.c", "");
+    let parts =
+        ["created the CUDA project", "here: src/k[1].cu;", "a library", ".gitignore is left as it is"];
+    project.offcc(&["init"]).ok().says(&parts).says(&["offcc build"]).never_says("saxpy");
     assert_eq!(project.read(".gitignore"), "*.o");
-    assert!(!project.plan(&[]).mentions("old.cu"));
+    assert!(project.plan(&[]).mentions("k[1].cu"));
+    project.offcc(&["init", "--crate"]).ok().says(&["the CUDA project", "does not build src/k[1].cu"]);
+}
+
+#[test]
+fn each_main_that_is_there_makes_a_program() {
+    let main = "#include <f.h>\nint\nmain(void) { return f(); }";
+    let project = Project::with(&[("a.c", main), ("tests/a.c", main), ("include/f.h", "int f(void);")]);
+    project.write("src/f.c", "int f(void) { return 0; }").offcc(&["init"]).ok().says(&["the host project"]);
+    project.offcc(&["run", "a"]).ok();
+    project.offcc(&["run", "a-2"]).ok();
+}
+
+#[test]
+fn the_model_follows_what_the_sources_say() {
+    for (path, line, model) in [
+        ("a.c", "#pragma omp target teams", "openmp"),
+        ("a.cu", "#include <hip/hip_runtime.h>", "hip"),
+        ("a.cpp", "#include <cuda_runtime.h>", "cuda"),
+    ] {
+        let project = Project::with(&[(path, &format!("{line}\nint main() {{}}"))]);
+        project.offcc(&["init"]).ok().says(&["offcc run"]);
+        assert!(project.read("offcc.toml").contains(&format!("model = \"{model}\"")), "{line}");
+    }
 }
 
 #[test]

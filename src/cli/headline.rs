@@ -21,6 +21,7 @@ const LABELS: &[(&str, Severity)] = &[
     ("warning", Severity::Warning),
     ("note", Severity::Note),
     ("remark", Severity::Note),
+    ("Remark", Severity::Note),
     ("info", Severity::Note),
 ];
 
@@ -112,6 +113,7 @@ mod tests {
             ("ld.lld: error: undefined symbol: f", Error, None, "undefined symbol: f"),
             ("a.obj : error LNK2019: x", Error, None, "x"),
             ("error.c:1:2: note: x", Note, Some(("error.c", 1, Some(2))), "x"),
+            ("Remark: The warnings can be suppressed", Note, None, "The warnings can be suppressed"),
             ("warning: x", Warning, None, "x"),
         ] {
             let read = Headline::read(line).expect(line);

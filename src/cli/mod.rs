@@ -22,6 +22,7 @@ mod runner;
 mod schema;
 mod settled;
 mod timings;
+mod tips;
 mod toolchain;
 mod values;
 
@@ -47,7 +48,9 @@ pub fn main() -> ExitCode {
     let result = match std::env::args_os().nth(1).is_some_and(|first| first == "__job") {
         true => exported_job::run(&arguments()[1..]),
         false if std::env::args_os().nth(1).is_some_and(|first| compiler::takes(&first)) => compiler::run(),
-        false => perform(Cli::parse().action),
+        false => {
+            perform(Cli::try_parse().unwrap_or_else(|error| tips::mend(error, &arguments()).exit()).action)
+        }
     };
     children::end_if_interrupted();
     let Err(error) = result else { return ExitCode::SUCCESS };

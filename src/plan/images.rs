@@ -117,13 +117,17 @@ fn publish(
     planned: &mut Planned,
 ) -> Result<()> {
     if built.is_empty() {
-        let mend = match format {
-            Format::Ptx => "set lto = true, which links PTX, and use inputs that were built with it",
-            _ => "add an sm_ architecture to `arch`",
-        };
-        return Err(Error::input(format!("no {format} can be made of `{source}`"))
-            .at(&planner.artifact.name.origin)
-            .help(mend));
+        let error =
+            Error::input(format!("no {format} can be made of `{source}`")).at(&planner.artifact.name.origin);
+        return Err(match format {
+            Format::Ptx => error
+                .note(
+                    "with `rdc` the device code is linked, and a link without `lto` gives only machine code",
+                )
+                .help("turn `rdc` off, if no file uses the device code of another")
+                .help("or set lto = true, which links PTX, and use inputs that were built with it"),
+            _ => error.help("add an sm_ architecture to `arch`"),
+        });
     }
     let module = if planner.settings.rdc { source.to_owned() } else { Image::module_of(source) };
     for (arch, file) in built {

@@ -200,7 +200,14 @@ impl Gatherer<'_> {
         let models = unique(own.iter().copied().chain(named).chain(inputs.iter().map(|input| input.model)));
         if !models.contains(&Model::OpenMp) {
             facts.groups.iter().try_for_each(|group| {
-                group.model.map_or(Ok(()), |model| archs::check_vendors(&group.settings, model))
+                let checked =
+                    group.model.map_or(Ok(()), |model| archs::check_vendors(&group.settings, model));
+                checked.map_err(|error| match (&self.artifact.kind, group.model) {
+                    (ArtifactKind::Device(Format::Hsaco), Some(Model::Hip)) => error
+                        .note("the format `hsaco` is for AMD GPUs, so its sources are built as HIP")
+                        .help("for an NVIDIA GPU, choose the format ptx, cubin or fatbin"),
+                    _ => error,
+                })
             })?;
         }
         let settings = &mut facts.settings;

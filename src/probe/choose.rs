@@ -67,8 +67,7 @@ fn wish(prober: &Prober, need: &Need) -> Result<Wish> {
         let value = prober.machine.var(name)?;
         let program = if name == "HIP_CLANG_PATH" { format!("{value}/clang") } else { value };
         // hipcc only wraps the clang of its ROCm, which is found through it.
-        (!program.trim_end_matches(".exe").ends_with("hipcc"))
-            .then(|| Given::new(program, &Origin::Variable(name.to_owned())))
+        (!is_hipcc(&program)).then(|| Given::new(program, &Origin::Variable(name.to_owned())))
     };
     let Some(given) = need.settings.compiler.clone().or_else(|| variables.iter().find_map(from_variable))
     else {
@@ -77,12 +76,18 @@ fn wish(prober: &Prober, need: &Need) -> Result<Wish> {
     let wish = match given.value.as_str() {
         "nvcc" => Wish::Nvcc(None),
         "clang" | "clang++" => Wish::AnyClang,
+        "hipcc" if need.model == Model::Hip => Wish::AnyClang,
+        program if is_hipcc(program) && need.model != Model::Hip => {
+            return Err(refuse_hipcc(need.model).at(&given.origin));
+        }
         _ => match host::named(&prober.machine, &given)? {
             path if disk::file_name(&path).contains("nvcc") => Wish::Nvcc(Some((path, given.origin.clone()))),
-            path => Wish::Clang(
-                Arc::new(llvm::load(&prober.machine, &prober.target, &path)?),
-                given.origin.clone(),
-            ),
+            path => match llvm::load(&prober.machine, &prober.target, &path) {
+                Ok(clang) => Wish::Clang(Arc::new(clang), given.origin.clone()),
+                // A sound hipcc may fail when it is asked for its version as clang is.
+                Err(_) if is_hipcc(&given.value) => return Err(refuse_hipcc(need.model).at(&given.origin)),
+                Err(error) => return Err(error),
+            },
         },
     };
     let refusal = match (&wish, need.model, &need.clang_input) {
@@ -95,6 +100,23 @@ fn wish(prober: &Prober, need: &Need) -> Result<Wish> {
         _ => return Ok(wish),
     };
     Err(Error::input(refusal).at(&given.origin).help("set `compiler` to clang for this artifact"))
+}
+
+fn is_hipcc(program: &str) -> bool {
+    program.trim_end_matches(".exe").ends_with("hipcc")
+}
+
+fn refuse_hipcc(model: Model) -> Error {
+    match model {
+        Model::Cuda => Error::input("CUDA needs nvcc or clang, not hipcc")
+            .help("set `compiler` to nvcc or clang")
+            .help("or, to build `.cu` files as HIP, name a gfx architecture, such as gfx90a, in `arch`"),
+        Model::Hip => Error::input("this hipcc cannot stand in for the clang that it wraps")
+            .help("set `compiler` to that clang, and ROCM_PATH to its ROCm"),
+        Model::OpenMp => {
+            Error::input("OpenMP offload needs clang, not hipcc").help("set `compiler` to clang")
+        }
+    }
 }
 
 struct Search<'a> {

@@ -1,6 +1,6 @@
 //! The order of artifacts, and who links whose device code.
 
-use super::{ArtifactKind, DeviceLink, Spec};
+use super::{ArtifactKind, DeviceLink, Given, Spec};
 use crate::error::{Error, Result};
 use crate::text::unique;
 
@@ -17,7 +17,7 @@ fn visit(spec: &Spec, index: usize, path: &mut Vec<usize>, done: &mut Vec<usize>
     }
     path.push(index);
     for dep in &spec.artifacts[index].deps {
-        let next = spec.index_of(dep)?;
+        let next = spec.index_of(dep).map_err(|_| unknown(spec, index, dep))?;
         if let Some(start) = path.iter().position(|&earlier| earlier == next) {
             let cycle = path[start..].iter().chain([&next]).map(|&at| spec.artifacts[at].name.value.as_str());
             return Err(Error::input(format!(
@@ -37,6 +37,19 @@ fn visit(spec: &Spec, index: usize, path: &mut Vec<usize>, done: &mut Vec<usize>
     path.pop();
     done.push(index);
     Ok(())
+}
+
+/// Offers only what the artifact at `index` could depend on.
+fn unknown(spec: &Spec, index: usize, dep: &Given<String>) -> Error {
+    let others = spec.artifacts.iter().enumerate();
+    let usable = others.filter(|(at, other)| *at != index && other.kind != ArtifactKind::Program);
+    Error::input(format!("there is no artifact `{}`", dep.value))
+        .at(&dep.origin)
+        .suggest(&dep.value, usable.map(|(_, other)| other.name.value.as_str()))
+        .help(format!(
+            "`deps` names this project's artifacts; for a library of the toolkit or the system, write libs = [{:?}]",
+            dep.value
+        ))
 }
 
 /// How one artifact stands to those before it in a selected [`Spec`]. All entries are indices into it.

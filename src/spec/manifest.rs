@@ -10,7 +10,7 @@ use super::origin::Place;
 use super::settings::choice;
 use super::{Artifact, ArtifactKind, Assignment, Format, Given, Key, Origin, Override, Shape, Spec};
 use crate::error::{Error, Result};
-use crate::text::Named;
+use crate::text::{Named, list};
 
 pub const FILE_NAME: &str = "offcc.toml";
 
@@ -207,6 +207,15 @@ impl<'a> Reader<'a> {
             // As typed, so that `8.0` keeps its zero.
             DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) => {
                 Ok(Given::new(&self.text[value.span()], &origin))
+            }
+            DeValue::Table(macros) if key == Key::Define.name() => {
+                let entries = macros.iter().map(|(name, value)| {
+                    let text = value.get_ref().as_str().unwrap_or(&self.text[value.span()]);
+                    format!("{:?}", format!("{}={text}", name.get_ref()))
+                });
+                Err(Error::input("`define` is a list, and cannot hold a table")
+                    .at(&origin)
+                    .help(format!("write define = [{}]", list(entries))))
             }
             other => Err(Error::input(format!("`{key}` cannot hold this {}", other.type_str()))
                 .at(&origin)

@@ -27,6 +27,39 @@ fn an_unknown_key_gets_the_nearest_known_one() {
 }
 
 #[test]
+fn the_advice_names_the_real_cause() {
+    let source = "sources = ['src']";
+    for (table, line, parts) in [
+        ("[lib.x]\ndefine = { N = 4, S = 'a' }", 2, &[r#"write define = ["N=4", "S=a"]"#][..]),
+        ("[lib.x]\ncompiler = 'hipcc'", 2, &["CUDA needs nvcc or clang", "name a gfx architecture"]),
+        ("[device.x]\narch = 'sm_80'\nformat = 'hsaco'", 2, &["the format `hsaco` is for AMD"]),
+        ("[device.x]\nrdc = true\nformat = 'ptx'", 1, &["turn `rdc` off"]),
+    ] {
+        assert_manifest_refused(&format!("{table}\n{source}"), line, parts);
+    }
+    let project = Project::with(&[("src/k.cu", KERNEL)]);
+    project.manifest(format!("[bin.a]\n{source}\ndeps = ['curand']"));
+    project.offcc(&["build"]).exits(2).says(&[r#"libs = ["curand"]"#]).never_says("choose from");
+    project.manifest(format!("[lib.a]\n{source}\ncompiler = 'hipcc'"));
+    assert!(project.plan(&["--arch", "gfx90a"]).mentions("gfx90a"));
+}
+
+#[test]
+fn a_flag_of_a_compiler_or_of_cargo_gets_the_name_that_it_has_here() {
+    let project = Project::new();
+    for (call, tip) in [
+        ("build -DN=4", "'--define NAME=VALUE'"),
+        ("build -I inc", "'--include DIR'"),
+        ("run -g", "'--debug'"),
+        ("export ninja -O2", "'--opt-level N'"),
+        ("build --release", "optimised by default"),
+    ] {
+        project.offcc(&Vec::from_iter(call.split(' '))).exits(2).says(&[tip]).never_says("'-- -");
+    }
+    project.offcc(&["clean", "-g"]).exits(2).never_says("--debug");
+}
+
+#[test]
 fn a_wrong_value_lists_the_right_ones() {
     for (setting, mend) in [
         ("model = 'sycl'", "cuda, hip, openmp"),

@@ -68,8 +68,10 @@ pub struct Search {
     pub folders: Vec<PathBuf>,
     /// Only archives count.
     pub is_static: bool,
-    /// `is_static` at each open `--push-state`.
-    pushed: Vec<bool>,
+    /// Every member of an archive is taken.
+    pub is_whole: bool,
+    /// Those two at each open `--push-state`.
+    pushed: Vec<(bool, bool)>,
 }
 
 impl Search {
@@ -85,16 +87,25 @@ impl Search {
         Self {
             folders: words.iter().enumerate().filter_map(folder).collect(),
             pushed: Vec::new(),
+            is_whole: false,
             is_static: words.contains(&"-static") || words.contains(&"-static-pie"),
         }
     }
 
+    /// Whether `word` only sets how the libraries after it are taken.
+    pub fn is_mode(word: &str) -> bool {
+        ["-Bstatic", "-Bdynamic", "--whole-archive", "--no-whole-archive", "--push-state", "--pop-state"]
+            .contains(&word)
+    }
+
     /// Moves on past `word`.
     pub fn pass(&mut self, word: &str) {
+        let now = (self.is_static, self.is_whole);
         match word {
             "-Bstatic" | "-Bdynamic" => self.is_static = word == "-Bstatic",
-            "--push-state" => self.pushed.push(self.is_static),
-            "--pop-state" => self.is_static = self.pushed.pop().unwrap_or(self.is_static),
+            "--whole-archive" | "--no-whole-archive" => self.is_whole = word == "--whole-archive",
+            "--push-state" => self.pushed.push(now),
+            "--pop-state" => (self.is_static, self.is_whole) = self.pushed.pop().unwrap_or(now),
             _ => {}
         }
     }

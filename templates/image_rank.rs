@@ -7,7 +7,10 @@ fn rank(arch: &str, gpu: &str, tegra: &[u32], generic: &[(&str, &str)]) -> Optio
         let runs = (built == own || covers) && has_features;
         return if runs { Some((u32::from(built == own), arch.split(':').count() as u32)) } else { None };
     }
-    let number = |name: &str| name.rsplit('_').next()?.trim_end_matches(['a', 'f']).replace('.', "").parse::<u32>().ok();
+    if gpu.starts_with("gfx") {
+        return None;
+    }
+    let number = |name: &str| name.matches(char::is_numeric).collect::<String>().parse::<u32>().ok();
     let (built, own) = (number(arch)?, number(gpu)?);
     let is_tegra = tegra.contains(&built) || tegra.contains(&own);
     let is_in_family = built == own || built < own && built / 10 == own / 10 && !is_tegra;

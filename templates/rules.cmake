@@ -2,6 +2,7 @@
 cmake_policy(VERSION 3.20...3.25)
 set(here "${CMAKE_CURRENT_LIST_DIR}")
 set(out "${CMAKE_CURRENT_BINARY_DIR}")
+file(WRITE "${out}/@IN_USE@" "")
 
 # CMake copies a link flag into Ninja's file without escaping it.
 set(dollar "$")

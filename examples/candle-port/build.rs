@@ -2,8 +2,7 @@
 
 fn main() {
     let mut common = offcc::Build::new();
-    common.flag("--expt-relaxed-constexpr").std("c++17").define("_USE_MATH_DEFINES", None);
-    common.default_stream("per-thread");
+    common.flag("--expt-relaxed-constexpr").std("c++17").default_stream("per-thread");
 
     // Kernels for bf16 and fp8 exist only in PTX for a GPU that has those types.
     let arch = if common.probe().gpus.is_empty() { "sm_80" } else { "native" };
@@ -12,6 +11,7 @@ fn main() {
 
     let mut library = common;
     library.files(["src/moe", "src/mmq_gguf", "src/mmvq_gguf.cu"]).archs(["sm_80", "sm_90"]);
+    library.define("_USE_MATH_DEFINES", "");
     if !cfg!(feature = "cutile") {
         library.exclude("moe_align.cu");
     }

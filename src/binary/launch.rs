@@ -246,6 +246,9 @@ mod tests {
                 assert_eq!(rank(&own, &gpu, &TEGRA, &GENERIC).is_some(), fits, "{own} on {gpu}");
             }
         }
+        for (gpu, runs) in [("sm86", true), ("8.6", true), ("86", true), ("gfx90a", false), ("host", false)] {
+            assert_eq!(rank("compute_80", gpu, &TEGRA, &GENERIC).is_some(), runs, "{gpu}");
+        }
         let on_gfx1100 = |arch| rank(arch, "gfx1100", &TEGRA, &GENERIC);
         assert!(on_gfx1100("gfx1100") > on_gfx1100("gfx11-generic"));
     }

@@ -8,7 +8,7 @@ use crate::disk;
 use crate::driver::Prepared;
 use crate::error::{Error, Result};
 use crate::graph::{Folders, Library, Link, OWN_FOLDER};
-use crate::linker::name_of;
+use crate::linker::{self, Search, name_of};
 use crate::probe::facts::Facts;
 use crate::probe::sources::FileKind;
 use crate::probe::{Machine, library_at};
@@ -29,6 +29,11 @@ pub fn announce(machine: &Machine, prepared: &Prepared, links: &[Link], lib_dirs
     let Prepared { facts, folders, .. } = prepared;
     let told = &mut TOLD.lock().unwrap_or_else(PoisonError::into_inner);
     let mut linker = Linker { machine, facts, folders, told };
+    // What an earlier run of the script offered could hide a library now.
+    let offered = linker.own("archives");
+    if linker.told.archives.is_empty() && offered.exists() {
+        std::fs::remove_dir_all(&offered).map_err(Error::io("remove", &offered))?;
+    }
     linker.archives(links)?;
     lib_dirs.iter().try_for_each(|folder| search(&folders.root.join(folder)))?;
     linker.outside(links)
@@ -99,44 +104,46 @@ impl Linker<'_> {
     /// Cargo hands only folders and libraries on to dependent crates, and rustc puts all other flags at the end
     /// of its line. So every way to name a library has to become a library.
     fn outside(&mut self, links: &[Link]) -> Result<()> {
-        let (mut is_whole, mut is_static) = (false, false);
+        let mut mode = Search::new(&[]);
         let mut links = links.iter();
         while let Some(link) = links.next() {
             let flag = match link {
                 Link::Flag(flag) => flag.as_str(),
-                Link::Library(Library { name, file: None, .. }) if is_static => {
+                Link::Library(Library { name, file: None, .. }) if mode.is_static => {
                     self.modified(format!("dylib:+verbatim=lib{name}.a"))?;
                     continue;
                 }
                 Link::Library(library) => {
-                    self.library(library, is_whole)?;
+                    self.library(library, mode.is_whole)?;
                     continue;
                 }
                 Link::Archive { .. } => continue,
                 Link::Shared(_) => unreachable!("build scripts make static libraries only"),
             };
+            let value = match links.as_slice().first() {
+                Some(Link::Flag(value)) if flag == "-Xlinker" => links.next().map(|_| value.as_str()),
+                _ => None,
+            };
+            let words: Vec<&str> = [flag].into_iter().chain(value).collect();
+            let for_linker = linker::unwrapped(words.clone());
+            for_linker.iter().for_each(|word| mode.pass(word));
+            if for_linker.into_iter().all(Search::is_mode) {
+                continue;
+            }
             let file = disk::tidy(&self.folders.root.join(flag));
             let kind = FileKind::of(flag).filter(|_| !flag.starts_with('-') && file.is_file());
             if let Some(folder) = flag.strip_prefix("-L").filter(|folder| !folder.is_empty()) {
                 search(&self.folders.root.join(folder))?;
             } else if let Some(name) = flag.strip_prefix("-l:") {
                 self.modified(format!("dylib:+verbatim={name}"))?;
-            } else if ["-Wl,--whole-archive", "-Wl,--no-whole-archive"].contains(&flag) {
-                is_whole = flag == "-Wl,--whole-archive";
-            } else if ["-Wl,-Bstatic", "-Wl,-Bdynamic"].contains(&flag) {
-                is_static = flag == "-Wl,-Bstatic";
             } else if kind == Some(FileKind::SharedLibrary) || kind.is_some() && flag.ends_with(".a") {
-                self.library(&library_at(name_of(&file), file.clone()), is_whole)?;
+                self.library(&library_at(name_of(&file), file.clone()), mode.is_whole)?;
             } else if kind.is_some() {
                 // rustc runs in the workspace's folder.
                 self.machine.record(|seen| seen.files.insert(file.clone()));
                 print("rustc-link-arg", file.display())?;
             } else {
-                print("rustc-link-arg", flag)?;
-                if let Some(Link::Flag(value)) = links.as_slice().first().filter(|_| flag == "-Xlinker") {
-                    print("rustc-link-arg", value)?;
-                    links.next();
-                }
+                words.iter().try_for_each(|word| print("rustc-link-arg", word))?;
             }
         }
         Ok(())

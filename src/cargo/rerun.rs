@@ -31,9 +31,9 @@ pub fn holds_outputs(folder: &Path, out: &Path) -> bool {
         || entries.any(|entry| is_target_folder(&entry.path()))
 }
 
-/// Cargo tags a target folder only if it has created it.
+/// Cargo tags a target folder only if it has created it, and other tools tag their caches too.
 pub fn is_target_folder(path: &Path) -> bool {
-    path.join("CACHEDIR.TAG").exists()
+    disk::read_text(&path.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("cargo"))
         || path.ends_with("target") && path.with_file_name("Cargo.toml").exists()
 }
 

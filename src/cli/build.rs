@@ -11,6 +11,7 @@ use super::runner::Runner;
 use super::settled::{Made, Settled, Told};
 use super::timings::Timings;
 use crate::error::{Error, Result};
+use crate::export::{cmake, ninja};
 use crate::run::{Options, Reporter};
 use crate::spec::ArtifactKind;
 use crate::text::list;
@@ -33,6 +34,8 @@ fn bring_up_to_date(project: &Project, names: &[String], running: &Running) -> R
     }
     let started = Instant::now();
     let prepared = project.prepare_with(names, &mut progress)?;
+    cmake::check_unused(&project.out)?;
+    ninja::forget(&project.out)?;
     let options =
         Options { jobs: running.jobs.map(usize::from), keep_going: running.keep_going, ..Options::default() };
     let (planned, mut progress) = (Instant::now(), Progress::new(running, &prepared));

@@ -9,6 +9,7 @@ use crate::disk;
 use crate::driver::{self, Prepared};
 use crate::error::{Error, Result};
 use crate::probe::{Machine, Prober, Target};
+use crate::run::Reporter;
 use crate::spec::manifest::{self, FILE_NAME};
 use crate::spec::{Assignment, Settings, Spec};
 
@@ -68,6 +69,7 @@ pub fn check_folder_name(path: &Path) -> Result<()> {
 
 /// A prober for this machine, and what variables and flags force.
 pub fn prober(root: PathBuf, flags: &SettingFlags) -> Result<(Prober, Vec<Assignment>)> {
+    Machine::misspelt_variables().iter().for_each(|notice| Progress::plain().notice(notice));
     let mut machine = Machine::new(root);
     machine.choose_cache(None);
     let forced = [machine.assignments()?, flags.relative_to(&machine.root)].concat();

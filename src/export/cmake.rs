@@ -15,6 +15,8 @@ pub const MODULE: &str = include_str!("../../cmake/Offcc.cmake");
 
 const FILE_NAME: &str = "CMakeLists.txt";
 const FOLDER: &str = ".offcc-cmake";
+/// The rules leave this in their build folder.
+const IN_USE: &str = "CMakeFiles/offcc.in-use";
 const OWN_FILES: &[&str] =
     &[FILE_NAME, "CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "Makefile", "build.ninja"];
 /// A program may have one of these names, but its rule may not.
@@ -29,6 +31,7 @@ pub fn export(context: &Context) -> Result<Export> {
     let artifacts: Result<String> = context.graph.products.iter().map(|each| writer.artifact(each)).collect();
     let values = [
         ("HEAVY_JOBS", &*context.heavy_jobs.to_string()),
+        ("IN_USE", IN_USE),
         ("WATCHED", &writer.watched()),
         ("ARTIFACTS", &artifacts?),
     ];
@@ -37,6 +40,15 @@ pub fn export(context: &Context) -> Result<Export> {
     export.links.insert(format!("offcc{}", std::env::consts::EXE_SUFFIX), context.offcc.clone());
     export.text = fill(include_str!("../../templates/export.cmake"), &[("FOLDER", FOLDER), ("AGAIN", AGAIN)]);
     Ok(export)
+}
+
+/// Refuses a folder in which CMake builds exported rules, since it would take offcc's outputs for its own.
+pub fn check_unused(out: &Path) -> Result<()> {
+    match out.join(IN_USE).exists() {
+        true => Err(Error::input(format!("CMake builds offcc's rules in {}", out.display()))
+            .help("build with `cmake --build`, or give offcc a folder of its own with --out-dir")),
+        false => Ok(()),
+    }
 }
 
 /// The aliases lie in this folder, so it can have none itself.

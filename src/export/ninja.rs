@@ -2,9 +2,11 @@
 //! reports its headers, and keeps the time of an output that came out the same.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::rules::{self, AGAIN, Context, Export};
 use super::{alias, job_args};
+use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{File, Folders, Graph, Product};
 use crate::text::{fill, shell_line, unique, windows_line};
@@ -64,6 +66,11 @@ pub fn export(context: &Context) -> Result<Export> {
     Ok(export)
 }
 
+/// Ninja takes an output that another tool has replaced for its own. Without its log it checks all again.
+pub fn forget(out: &Path) -> Result<()> {
+    if out.join(FOLDER).exists() { disk::remove(&out.join(".ninja_log")) } else { Ok(()) }
+}
+
 /// On Windows, where no absolute path starts with a slash, Ninja starts a command without a shell.
 fn command_line<'a>(words: impl IntoIterator<Item = &'a str>, folders: &Folders) -> String {
     if folders.out.to_string_lossy().starts_with('/') { shell_line(words) } else { windows_line(words) }
@@ -88,7 +95,7 @@ fn paths<'a>(folders: &Folders, files: impl IntoIterator<Item = &'a File>) -> Re
         let path = match file {
             File::Built(path) => path.to_string(),
             // Ninja drops `..` with the name before it, which is wrong where that is a link.
-            File::Given(_) => crate::disk::without_dots(&folders.absolute(file)).display().to_string(),
+            File::Given(_) => disk::without_dots(&folders.absolute(file)).display().to_string(),
         };
         Ok(value(&path)?.replace(' ', "$ ").replace(':', "$:").replace('|', "${bar}"))
     };

@@ -159,6 +159,19 @@ impl Machine {
         Ok(assignments)
     }
 
+    /// A notice for each variable that is nearly one of offcc's.
+    pub fn misspelt_variables() -> Vec<String> {
+        let others = ["OFFCC_CACHE", "OFFCC_CACHE_DIR", "OFFCC_CACHE_SIZE", "OFFCC_MEMORY"].map(String::from);
+        let known: Vec<String> = Key::ALL.iter().map(|key| key.variable()).chain(others).collect();
+        let set = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let notice = |name: String| {
+            let distances = known.iter().map(|other| (strsim::damerau_levenshtein(&name, other), other));
+            let (_, nearest) = distances.min().filter(|(distance, _)| (1..=2).contains(distance))?;
+            Some(format!("{name} is ignored; did you mean {nearest}?"))
+        };
+        set.filter(|name| name.starts_with("OFFCC_")).filter_map(notice).collect()
+    }
+
     /// The environment that every tool is given, on top of offcc's own.
     pub fn tool_env(&self) -> Env {
         let kept = COMPILER_VARIABLES.iter().filter_map(|&name| Some((name.into(), self.var(name)?.into())));

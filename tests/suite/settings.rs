@@ -236,3 +236,12 @@ fn a_pkg_config_package_adds_compile_and_link_flags() {
     let folder = project.path("pkg");
     project.env("PKG_CONFIG_PATH", folder).offcc(&["run"]).exits(10);
 }
+
+#[test]
+fn a_misspelt_variable_gets_a_note_even_with_nothing_to_build() {
+    let mut project = Project::with(&[("a.c", "int a;")]);
+    project.manifest("[lib.a]\nsources = 'a.c'").build(&[]).never_says("is ignored");
+    project.env("OFFCC_ARCHS", "sm_90").env("OFFCC_OF_A_SCRIPT", "1").env("OFFCC_MEMORY", "8G");
+    let run = project.build(&[]).says(&["OFFCC_ARCHS is ignored; did you mean OFFCC_ARCH?"]);
+    assert_eq!(run.count("is ignored"), 1);
+}

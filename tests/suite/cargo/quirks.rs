@@ -40,7 +40,7 @@ fn libraries_of_any_name_order_and_spelling_reach_a_dependent_crate() {
 
     let script = format!(
         r#"let mut build = {kernels}.clone();
-        for flag in "-L lib -l apart -l:libexact.a lib/libpath.a -Wl,--whole-archive -lplugin -Wl,--no-whole-archive -Wl,-Bstatic -lanl -Wl,-Bdynamic".split(' ') {{
+        for flag in "-L lib -l apart -l:libexact.a lib/libpath.a -Wl,--push-state,--whole-archive -lplugin -Wl,--pop-state -Wl,-Bstatic -lanl -Xlinker -dy".split(' ') {{
             build.link_flag(flag);
         }}
         build.compile("kernels");
@@ -60,6 +60,12 @@ fn libraries_of_any_name_order_and_spelling_reach_a_dependent_crate() {
 
     archive(&project, "right/lib", "apart", "int apart(void) { return 2; }");
     assert_eq!(output(&project), "42 4322");
+
+    // No longer taken whole, the library must still be found.
+    project.write("right/build.rs", project.read("right/build.rs").replace(",--whole-archive", ""));
+    archive(&project, "right/lib", "plugin", "int plugin(void) { return 7; }");
+    project.write("right/k.c", "int plugin(void);\nint right(void) { return plugin(); }");
+    assert_eq!(output(&project), "42 7");
 }
 
 #[test]
@@ -87,4 +93,13 @@ fn a_script_that_found_no_toolkit_sees_one_join_the_path() {
     assert_eq!(output(&project), "false");
     let bin = text(project.path("../kit/bin"));
     assert_eq!(output(project.first_on_path(bin)), "true");
+}
+
+#[test]
+fn another_tools_cache_does_not_hide_a_new_source() {
+    let project = program("tagged", r#"Build::new().file("c").compile("k");"#, PRINT_ANSWER);
+    project.write("c/.ruff_cache/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
+    project.write("c/a.c", "int value;\nint answer(void) { return value; }");
+    assert_eq!(output(&project), "0");
+    project.write("c/b.c", "#error seen").cargo(&["build"]).exits(101).says(&["#error seen"]);
 }

@@ -120,6 +120,7 @@ pub fn run_all(blocks: &[Block], depth: Depth, cache: Option<&Path>, wanted: imp
     let is_asked = |block: &Block| {
         only.as_ref().is_none_or(|only| only.split(' ').any(|word| block.place.contains(word)))
     };
+    assert!(blocks.iter().any(is_asked), "DOCS_ONLY names no block");
     let runs = |block: &Block| !matches!(block.proof, Proof::Quoted | Proof::Untested) && wanted(block);
     let chains = blocks.chunk_by(|_, next| next.continues).filter(|chain| chain.iter().any(is_asked));
     let starts = chains.map(|chain| &chain[..chain.iter().take_while(|block| runs(block)).count()]);

@@ -62,3 +62,19 @@ fn a_folder_that_is_named_in_two_ways_has_one_rule() {
     project.offcc(&["export", "ninja"]).ok();
     project.run("ninja", &["-C", "build", "-n"]).ok();
 }
+
+#[test]
+fn offccs_own_build_in_the_same_folder_leaves_nothing_stale() {
+    let project =
+        Project::with(&[("main.c", "int n; int main(void) { return n + 1; }"), ("n.c", "int n = 1;")]);
+    project.manifest("[bin.x]\nsources = 'main.c'\nhost-flags = ['-fcommon']").build(&[]);
+    project.offcc(&["export", "ninja"]).ok();
+    project.run("ninja", &["-C", "build"]).ok();
+    project.offcc(&["run", "--sources=n.c"]).exits(2);
+    project.run("ninja", &["-C", "build"]).ok();
+    project.run("build/x", &[]).exits(1);
+
+    project.offcc(&["export", "cmake", "--out-dir=rules"]).ok();
+    project.run("cmake", &["-S", "rules", "-B", "out"]).ok();
+    project.offcc(&["build", "--out-dir=out"]).exits(2).says(&["CMake builds offcc's rules in"]);
+}

@@ -1,5 +1,6 @@
 //! Real kernels, from the `candle-kernels` crate.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use crate::support::{Project, cuda_tool, installed, machine_code, repository, text};
@@ -74,9 +75,13 @@ fn the_whole_crate_is_ported_with_a_short_build_script() {
     project
         .run("diff", &["-r", &text(installed("matrix/candle-kernels/src")), "port/candle-kernels/src"])
         .ok();
-    let pattern = project.path("port/target/debug/build/candle-kernels-*/out/libmoe.a");
-    let library = glob::glob(&text(pattern)).unwrap().next().unwrap().unwrap();
-    assert_eq!(project.run("ar", &["t", &text(&library)]).ok().stdout.lines().count(), 26 - 11 + 1);
+    let pattern = project.path("port/target/debug/build/candle-kernels-*/output");
+    let told = glob::glob(&text(pattern)).unwrap().next().unwrap().unwrap();
+    assert_eq!(
+        project.read(&told).lines().filter(|line| line.ends_with(".cu")).collect::<BTreeSet<_>>().len(),
+        26
+    );
+    let library = told.with_file_name("out/libmoe.a");
     assert_eq!(machine_code::archs(library), ["sm_80", "sm_90"]);
     project
         .cargo(&["build", "-v", "--manifest-path=port/Cargo.toml", "--target-dir=port/target"])

@@ -14,8 +14,8 @@ use crate::spec::{
 ///
 /// Each method is named after the manifest's setting, or after `cc::Build`'s method where that has one.
 /// Paths start at the crate's folder. The target, and `opt_level` and `debug` for host code, follow Cargo. `OFFCC_*`
-/// variables win over what is set here. A value that is given as text is spelt as in the manifest, and a wrong
-/// one is reported by `compile`, with its line in the script.
+/// variables, except `OFFCC_TARGET`, win over what is set here. A value that is given as text is spelt as in the
+/// manifest, and a wrong one is reported by `compile`, with its line in the script.
 ///
 /// Clone a `Build` to give several libraries the same settings.
 #[derive(Clone, Debug, Default)]
@@ -102,7 +102,7 @@ impl Build {
         host_flag(flag: impl AsRef<str>) => HostFlags.as_ref();
         /// Adds a flag for every compile of device code.
         device_flag(flag: impl AsRef<str>) => DeviceFlags.as_ref();
-        /// Adds a flag for the final link. Cargo passes only `-l` and `-L` on to dependent crates.
+        /// Adds a flag for the final link. Of these, Cargo passes only libraries and their folders on to dependent crates.
         link_flag(flag: impl AsRef<str>) => LinkFlags.as_ref();
         /// Builds for another triple than Cargo's `TARGET`.
         target(triple: &str) => Target;

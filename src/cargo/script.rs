@@ -85,6 +85,7 @@ impl Script {
         let mut artifacts = metadata::resolve(&mut artifact)?;
         artifacts.push(artifact);
         let mut warnings = Warnings::default();
+        Machine::misspelt_variables().iter().for_each(|notice| warnings.notice(notice));
         let prepared = driver::prepare(&self.prober, &self.spec(artifacts)?, out, &mut warnings)?;
         let jobs =
             Machine::untracked_var("NUM_JOBS").filter(|_| Machine::untracked_var("MAX_JOBS").is_none());

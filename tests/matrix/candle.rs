@@ -77,9 +77,10 @@ fn the_whole_crate_is_ported_with_a_short_build_script() {
         .ok();
     let pattern = project.path("port/target/debug/build/candle-kernels-*/output");
     let told = glob::glob(&text(pattern)).unwrap().next().unwrap().unwrap();
+    // The 26 of a default build, and one for the feature `cutile`.
     assert_eq!(
         project.read(&told).lines().filter(|line| line.ends_with(".cu")).collect::<BTreeSet<_>>().len(),
-        26
+        27
     );
     let library = told.with_file_name("out/libmoe.a");
     assert_eq!(machine_code::archs(library), ["sm_80", "sm_90"]);

@@ -3,7 +3,22 @@
 use super::checks::add_module;
 use super::tools::Tool;
 use crate::support::example;
-use crate::support::{Project, machine_code};
+use crate::support::{Project, Run, cuda_root, cuda_tool, machine_code, text};
+
+const START: &str = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\ninclude(cmake/Offcc.cmake)";
+
+/// CMake breaks its messages into lines.
+fn unwrapped(run: &Run) -> String {
+    run.stderr.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The architectures that the module wrote for the library `name`.
+fn archs(project: &Project, tool: &Tool, name: &str) -> String {
+    let manifest = project.read(tool.path(project, "CMakeFiles/offcc/offcc.toml"));
+    let table = manifest.split("\n\n").find(|table| table.starts_with(&format!("[lib.\"{name}\"]"))).unwrap();
+    let list = table.lines().find_map(|line| line.strip_prefix("arch = ")).unwrap_or_default();
+    list.replace(['[', ']', '"', '\'', ','], "").trim().to_owned()
+}
 
 #[test]
 fn the_example_has_hip_rdc_clang_lto_with_ptx_and_final_assembly() {
@@ -32,12 +47,20 @@ fn a_wrong_call_stops_the_configure_and_says_why() {
         ("SOURCES a.c MODEL hip ARCHS gfx90a", "takes one value"),
         ("SOURCES a.c DEFINE $<CONFIG>", "generator expressions"),
         ("SOURCES a.c LIBS MPI::MPI_C", "takes names"),
+        ("SOURCES a.c INCLUDE include ARCHS sm_90", "Did you mean ARCH?"),
+        ("SOURCES a.c INCLUDE include arch sm_90", "Did you mean ARCH?"),
+        ("SOURCES a.c WHATEVER 1", "The keywords are SOURCES"),
+        ("SOURCES a.c DEFINE USE_TMA INLCUDE include", "Did you mean INCLUDE?"),
+        ("SOURCES a.c DEFINE USE_TMA SAVE_TEMP", "Did you mean SAVE_TEMPS?"),
+        ("SOURCES a.c DEFINE PRIVATE USE_TMA", "`PRIVATE` is no keyword"),
+        ("SOURCES a.c LIBS m DEPENDS b", "Did you mean DEPS?"),
+        ("SOURCES a.c RDC DEFINES", "Did you mean DEFINE?"),
         ("SOURCES b.c", "b.c` does not exist"),
         ("SOURCES a.c DEPS m", "there is no artifact `m`"),
     ] {
-        let start = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\ninclude(cmake/Offcc.cmake)";
-        project.write("CMakeLists.txt", format!("{start}\noffcc_add_library(a {arguments})\n"));
-        tool.configure(&project, ".", &[&offcc]).exits(1).says(&[complaint]);
+        project.write("CMakeLists.txt", format!("{START}\noffcc_add_library(a {arguments})\n"));
+        let run = tool.configure(&project, ".", &[&offcc]).exits(1);
+        assert!(unwrapped(&run).contains(complaint), "expected `{complaint}` from {run}");
     }
 }
 
@@ -54,4 +77,93 @@ fn the_module_keeps_to_cmakes_habits() {
         project.run(tool.path(&project, "a"), &[]).exits(code);
     }
     assert!(!tool.path(&project, "temps").exists());
+}
+
+#[test]
+fn an_artifact_has_its_folders_definitions_and_includes_or_a_warning() {
+    let main = "#include <up.h>\n#include <late.h>\n#include <own.h>\n\
+                #if defined HIDDEN || defined SIBLING || !(USE_TMA && MODE && FLAG)\n#error\n#endif\n\
+                int main(void) { return sizeof(REAL) + sizeof TEXT + LATE; }";
+    let sub = "offcc_add_executable(a SOURCES a.c INCLUDE API DEFINE USE_TMA MODE FLAG N=1 GIVEN)\n\
+               add_compile_definitions(LATE=10)\ninclude_directories(late)";
+    let top = r#"add_compile_definitions(REAL=double "$<$<CONFIG:Debug>:A;HIDDEN;B>" $<$<CONFIG:Debug>:GIVEN>)
+                 add_definitions(-DTEXT="ab")
+                 add_compile_options(-Wall -DOPTION)
+                 set(CMAKE_CXX_FLAGS "-O1 -DIN_FLAGS $ENV{CXXFLAGS}")
+                 include_directories(up $<1:/computed>)
+                 add_subdirectory(sub)
+                 add_compile_definitions(SIBLING)"#;
+    let headers = [("up/up.h", ""), ("sub/late/late.h", ""), ("sub/API/own.h", "")];
+    let (mut project, [_, tool, _]) = (Project::with(&headers), Tool::all());
+    project.env("CXXFLAGS", "-DREAD_BY_BOTH").write("sub/a.c", main).write("sub/CMakeLists.txt", sub);
+    let offcc = add_module(project.write("CMakeLists.txt", format!("{START}\n{top}\n")));
+    let run = tool.configure(&project, ".", &[&offcc]).ok();
+    let run = run.says(&["$<$<CONFIG:Debug>:A;HIDDEN;B>", "$<1:/computed>", "-DOPTION", "-DIN_FLAGS"]);
+    let warning = "offcc_add_executable(a) at sub/CMakeLists.txt:1 is built without";
+    assert_eq!(unwrapped(&run).matches(warning).count(), 4, "{run}");
+    tool.build(&project);
+    project.run(tool.path(&project, "a"), &[]).exits(21);
+}
+
+#[test]
+fn an_artifact_with_no_arch_has_cmakes_for_its_language() {
+    let files = [("cuda/a.cu", ""), ("hip/a.hip", ""), ("a.c", ""), ("a.cpp", "")];
+    let (project, [_, tool, _]) = (Project::with(&files), Tool::all());
+    let cases = [
+        ("80-real 86 90-virtual", "SOURCES cuda/a.cu", "80-real 86+ptx 90-virtual"),
+        ("all-major", "SOURCES cuda", "all-major"),
+        ("86", "SOURCES a.cpp MODEL cuda", "86+ptx"),
+        ("86", "SOURCES hip/*", "gfx90a"),
+        ("86", "SOURCES cuda/** MODEL hip", "gfx90a"),
+        ("86", "SOURCES cuda ARCH sm_90", "sm_90"),
+        ("86", "SOURCES cuda TOML \"arch = 'sm_90'\"", "sm_90"),
+        ("86", "SOURCES cuda FLAGS -arch=sm_90", ""),
+        ("OFF", "SOURCES cuda", ""),
+        ("86", "SOURCES a.c a.cpp", ""),
+        ("OFF", "SOURCES a.c MODEL openmp", ""),
+    ];
+    let mut lists = format!("{START}\nset(CMAKE_HIP_ARCHITECTURES gfx90a)\n");
+    for (index, (chosen, arguments, _)) in cases.iter().enumerate() {
+        lists +=
+            &format!("set(CMAKE_CUDA_ARCHITECTURES {chosen})\noffcc_add_library(a{index} {arguments})\n");
+    }
+    let offcc = add_module(project.write("CMakeLists.txt", lists));
+    let run = tool.configure(&project, ".", &[&offcc]).ok();
+    assert_eq!(run.count("CMake Warning"), 1, "{run}");
+    run.says(&["`a10` does not follow CMAKE_HIP_ARCHITECTURES"]);
+    for (index, (_, arguments, expected)) in cases.iter().enumerate() {
+        assert_eq!(archs(&project, &tool, &format!("a{index}")), *expected, "{arguments}");
+    }
+}
+
+#[test]
+fn the_default_of_enable_language_is_not_a_choice() {
+    let (mut project, [_, tool, _]) = (Project::with(&[("a.cu", "")]), Tool::all());
+    let calls = "enable_language(CUDA)\noffcc_add_library(a SOURCES a.cu)\n\
+                 set(CMAKE_CUDA_ARCHITECTURES 75)\noffcc_add_library(b SOURCES a.cu)";
+    let offcc = add_module(project.write("CMakeLists.txt", format!("{START}\n{calls}\n")));
+    project
+        .env("CUDACXX", cuda_tool("nvcc"))
+        .env("CUDAFLAGS", format!("-L{}", text(cuda_root().join("lib"))));
+    tool.configure(&project, ".", &[&offcc]).ok();
+    assert_eq!([archs(&project, &tool, "a"), archs(&project, &tool, "b")], ["", "75+ptx"]);
+    tool.configure(&project, ".", &["-DCMAKE_CUDA_ARCHITECTURES=75"]).ok();
+    assert_eq!(archs(&project, &tool, "a"), "75+ptx");
+}
+
+#[test]
+fn an_error_of_offcc_points_at_the_call() {
+    let (project, [_, tool, _]) = (Project::with(&[("a.c", ""), ("sub/a.cu", "")]), Tool::all());
+    let top =
+        "offcc_add_library(first SOURCES a.c)\nadd_subdirectory(sub)\noffcc_add_library(last SOURCES a.c)";
+    let offcc = add_module(project.write("CMakeLists.txt", format!("{START}\n{top}\n")));
+    for (lists, place) in [
+        ("# offcc_add_library(q)\noffcc_add_library(q\n SOURCES a.cu ARCH sm_70)", ":2\n"),
+        ("set(CMAKE_CUDA_ARCHITECTURES 70)\n\noffcc_add_library(q SOURCES a.cu)", ":3, from CMAKE_CUDA_ARCH"),
+        ("set(name q)\noffcc_add_library(${name} SOURCES a.cu ARCH sm_70)", "\n"),
+    ] {
+        let run = tool.configure(project.write("sub/CMakeLists.txt", lists), ".", &[&offcc]).exits(1);
+        let call = format!("offcc_add_library(q) at sub/CMakeLists.txt{place}");
+        run.says(&["cannot build for sm_70", &call]).never_says("offcc.toml");
+    }
 }

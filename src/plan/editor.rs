@@ -46,8 +46,8 @@ pub fn command(planner: &Planner, group: &Group) -> Editor {
     let mut words: Vec<Arg> = words.into_iter().map(Arg::from).collect();
     words.extend((!headers.is_empty()).then(|| Arg::path("-idirafter", &folder)));
     words.extend([host::includes(planner, group), host::defines(planner, group)].concat());
-    let users =
-        [&toolchain.leading_flags, &settings.flags, &settings.device_flags, &toolchain.trailing_flags];
+    let [leading, trailing] = toolchain.flags_under(settings, group.language);
+    let users = [&leading, &settings.flags, &settings.device_flags, &trailing];
     let users = users.into_iter().flatten().cloned();
     match toolchain.is_nvcc() {
         true => words.extend(meaningful(users.chain(settings.host_flags.clone())).into_iter().map(Arg::from)),

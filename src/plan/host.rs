@@ -7,7 +7,7 @@ use super::unit::Compiled;
 use super::{cl, cutoff, pgo, portable};
 use crate::graph::{Arg, File, Job, Kind, Response};
 use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolchain};
-use crate::spec::{Language, Model};
+use crate::spec::{Language, Model, offload_flags};
 use crate::text::unique;
 
 /// The artifact, then all that it depends on.
@@ -156,7 +156,9 @@ pub fn driver(planner: &Planner, kind: Kind, language: Language) -> Job {
         Some(clang) => {
             Job::tool(kind, &planner.subject, clang).arg("--driver-mode=gcc").args(target.clang_flag())
         }
-        None => Job::tool(kind, &planner.subject, &compiler.path).args(&compiler.constant_flags),
+        // The other flags in `CC` are for the user's code and the final link, and can break these jobs.
+        None => Job::tool(kind, &planner.subject, &compiler.path)
+            .args(offload_flags::choosing_target(&compiler.constant_flags)),
     };
     job.args(target.clang_crt_flag()).response(Response::Gnu)
 }

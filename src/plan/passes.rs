@@ -96,8 +96,9 @@ impl<'a> Passes<'a> {
         common.extend(settings.std_for(group.language).map(|std| format!("-std={std}").into()));
         common.extend([host::includes(planner, group), host::defines(planner, group)].concat());
 
+        let [leading, _] = toolchain.flags_under(settings, group.language);
         let mut host = [common.clone(), host::code_flags(planner, group)].concat();
-        host.extend(toolchain.leading_flags.iter().chain(&settings.flags).map(Arg::from));
+        host.extend(leading.iter().chain(&settings.flags).map(Arg::from));
         host.extend(host::flags_without_lto(group));
         let mut device = common;
         if model != Model::Hip {
@@ -105,7 +106,7 @@ impl<'a> Passes<'a> {
         }
         device.extend(device_code_flags(settings).iter().map(|&flag| Arg::from(flag)));
         device.push(lto_flag(planner.settings.lto.value).into());
-        device.extend(toolchain.leading_flags.iter().chain(&settings.flags).map(Arg::from));
+        device.extend(leading.iter().chain(&settings.flags).map(Arg::from));
         // OpenMP's device job starts with a host pass of its own, which must read the source as the real one does.
         for (side, flags) in
             [("-Xarch_host", &settings.host_flags), ("-Xarch_device", &settings.device_flags)]

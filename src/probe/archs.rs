@@ -1,9 +1,9 @@
 //! From what was asked for, what the toolchain has and what is plugged in, to the architectures to build.
 
-use super::Prober;
+use super::{Prober, flag_variables};
 use crate::error::{Error, Result};
 use crate::spec::arch::{Arch, ArchRequest, Archs, Code, Scope, Sm, Vendor};
-use crate::spec::{ArchList, Given, Key, Model, Origin, Settings, offload_flags};
+use crate::spec::{ArchList, Given, Model, Origin, Settings};
 use crate::text::{list, unique};
 
 /// Its PTX runs on every GPU that CUDA 13 supports.
@@ -122,10 +122,10 @@ pub fn requests(prober: &Prober, settings: &Settings, model: Model) -> Result<Ar
     };
     requests.retain(|own| !users.iter().any(|user| replaces(user, own.value.vendor())));
     requests.extend(users);
-    if requests.is_empty() { from_other_tools(prober, model) } else { Ok(requests) }
+    if requests.is_empty() { from_other_tools(prober, settings, model) } else { Ok(requests) }
 }
 
-fn from_other_tools(prober: &Prober, model: Model) -> Result<ArchList> {
+fn from_other_tools(prober: &Prober, settings: &Settings, model: Model) -> Result<ArchList> {
     let variables: &[&str] = match model {
         Model::Cuda => &["CUDAARCHS", "CUDA_COMPUTE_CAP", "TORCH_CUDA_ARCH_LIST"],
         Model::Hip => &["PYTORCH_ROCM_ARCH", "HCC_AMDGPU_TARGET"],
@@ -134,7 +134,7 @@ fn from_other_tools(prober: &Prober, model: Model) -> Result<ArchList> {
     // With OFF, CMake leaves the choice to the flags.
     let value = |name| prober.machine.var(name).filter(|value| !value.eq_ignore_ascii_case("off"));
     let Some((name, value)) = variables.iter().find_map(|&name| Some((name, value(name)?))) else {
-        return from_flag_variables(prober, model);
+        return flag_variables::requests(prober, model, settings.implies_ptx);
     };
     let origin = Origin::Variable(name.to_owned());
     let request = |word: &str| match ArchRequest::parse(word).map_err(|error| error.at(&origin))? {
@@ -147,22 +147,6 @@ fn from_other_tools(prober: &Prober, model: Model) -> Result<ArchList> {
         TORCH_NAMES.iter().find(|(name, _)| *name == word).map_or(word, |(_, numbers)| numbers).split(' ')
     });
     words.map(|word| Ok(Given::new(request(word)?, &origin))).collect()
-}
-
-fn from_flag_variables(prober: &Prober, model: Model) -> Result<ArchList> {
-    let variables: &[&str] = match model {
-        Model::Cuda => &["NVCC_PREPEND_FLAGS", "CUDAFLAGS", "NVCC_APPEND_FLAGS"],
-        Model::Hip => &["HIPFLAGS"],
-        Model::OpenMp => &[],
-    };
-    let mut requests = Vec::new();
-    for &name in variables {
-        let taken = offload_flags::take_archs(&mut prober.machine.var_words(name)?);
-        for (_, arch) in taken.iter().filter(|(key, _)| *key == Key::Arch) {
-            requests.push(Given::new(ArchRequest::parse(arch)?, &Origin::Variable(name.to_owned())));
-        }
-    }
-    Ok(requests)
 }
 
 pub struct Resolver<'a> {

@@ -12,7 +12,7 @@ use crate::binary::Member;
 use crate::error::{Error, Result};
 use crate::graph::{Env, Link};
 use crate::spec::arch::{Archs, Sm};
-use crate::spec::{ArtifactKind, Given, Language, Model, Relations, Settings};
+use crate::spec::{ArtifactKind, Given, Language, Model, Relations, Settings, offload_flags};
 
 #[derive(Clone, Debug)]
 pub struct Facts {
@@ -127,6 +127,16 @@ pub enum Compiler {
 }
 
 impl Toolchain {
+    /// The leading and the trailing flags, without those that would overrule `rdc`, `lto` or `std`.
+    pub fn flags_under(&self, settings: &Settings, language: Language) -> [Vec<String>; 2] {
+        [&self.leading_flags, &self.trailing_flags].map(|flags| {
+            let has_standard = settings.std_for(language).is_some();
+            let mut flags = if has_standard { offload_flags::without_standard(flags) } else { flags.clone() };
+            offload_flags::take_linking(&mut flags);
+            flags
+        })
+    }
+
     pub fn cuda(&self) -> &Cuda {
         self.cuda.as_ref().expect("NVIDIA architectures come with a toolkit")
     }
@@ -198,7 +208,7 @@ pub struct HostCompiler {
     pub path: PathBuf,
     /// For its own compiles and links: all that `CC`, `CFLAGS` and their like give.
     pub flags: Vec<String>,
-    /// Those of them that every call needs, even nvcc's: what follows it in `CC` or `CXX`, and what chooses the target.
+    /// Those of them that nvcc and offcc's own jobs draw on: what follows it in `CC` or `CXX`, and what chooses the target.
     pub constant_flags: Vec<String>,
     pub is_clang: bool,
     /// It takes cl's options, as clang-cl does too.

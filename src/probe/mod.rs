@@ -7,6 +7,7 @@ mod cache;
 mod choose;
 mod cuda;
 pub mod facts;
+mod flag_variables;
 mod gpus;
 mod host;
 pub mod implicit;
@@ -90,6 +91,7 @@ impl Prober {
         for (artifact, relations) in spec.artifacts.iter().zip(Relations::of_all(spec)?) {
             let facts = artifact::Gatherer { prober: self, spec, artifact, earlier: &artifacts, out }
                 .gather(relations)?;
+            flag_variables::check(self, &facts)?;
             artifacts.push(facts);
         }
         let (namespace, target, env) = (spec.namespace.clone(), self.target.clone(), self.machine.tool_env());

@@ -60,7 +60,6 @@ impl ArchOptions {
     }
 
     /// For `-arch=sm_90a` alone, nvcc adds the PTX of `compute_90`, so that later GPUs have something to run.
-    #[cfg(feature = "cli")]
     pub fn implied_ptx(&self) -> Option<String> {
         let (kind, digits) = self.arch.as_ref().filter(|_| self.code.is_empty())?.split_once('_')?;
         digits.strip_suffix(['a', 'f']).filter(|_| kind != "lto").map(|number| format!("compute_{number}"))

@@ -105,12 +105,19 @@ impl Artifact {
 
 impl Override {
     pub fn check(&self) -> Result<()> {
-        let Some(wide) = self.assignments.iter().find(|assignment| !assignment.key.is_per_file()) else {
-            return Ok(());
+        let not_per_file = |assignment: &Assignment| match assignment.key {
+            Key::Flags => {
+                let taken = offload_flags::split(&assignment.values, false).1;
+                let (key, value) = taken.into_iter().find(|(key, _)| !key.is_per_file())?;
+                Some((key, Some(value), Some(format!("an option among these `flags` counts as `{key}`"))))
+            }
+            key if key.is_per_file() => None,
+            key => Some((key, assignment.values.iter().chain(&self.globs).next().cloned(), None)),
         };
-        let origin = wide.values.iter().chain(&self.globs).next().map(|given| given.origin.clone());
-        Err(Error::input(format!("`{}` applies to a whole artifact, not to some of its files", wide.key))
-            .at(&origin.unwrap_or_default())
+        let Some((key, given, note)) = self.assignments.iter().find_map(not_per_file) else { return Ok(()) };
+        Err(Error::input(format!("`{key}` applies to a whole artifact, not to some of its files"))
+            .at(&given.map(|given| given.origin).unwrap_or_default())
+            .notes(note)
             .help("set it on the artifact, or move these files into a library of their own"))
     }
 }
@@ -121,10 +128,15 @@ impl Spec {
         if let ArtifactKind::Prebuilt { device_link, .. } = artifact.kind {
             return Ok(Settings { device_link, ..Settings::from_assignments(&artifact.assignments)? });
         }
-        let overridden = overrides.iter().flat_map(|matching| &matching.assignments);
-        Settings::from_assignments(
-            self.defaults.iter().chain(&artifact.assignments).chain(overridden).chain(&self.forced),
-        )
+        let tables = [&self.defaults, &artifact.assignments].into_iter();
+        let tables = tables.chain(overrides.iter().map(|matching| &matching.assignments));
+        // `arch` would wipe out what the `flags` before it had added, and the order within a table means nothing.
+        let assignments = tables.flat_map(|table| {
+            let (flags, others): (Vec<_>, Vec<_>) = table.iter().partition(|given| given.key == Key::Flags);
+            others.into_iter().chain(flags)
+        });
+        let implies_ptx = artifact.kind != ArtifactKind::Device(Format::Ptx);
+        Settings { implies_ptx, ..Settings::default() }.with(assignments.chain(&self.forced))
     }
 
     /// Settings with the `target` and `crt` that all artifacts must share, since they share an output folder.

@@ -101,6 +101,8 @@ pub struct Settings {
     pub compiler: Option<Given<String>>,
     pub host_compiler: Option<Given<String>>,
     pub ptx: bool,
+    /// Whether `-arch=sm_90a` among the flags also means `compute_90`, as it does unless nvcc is to write PTX.
+    pub implies_ptx: bool,
     pub rdc: bool,
     pub lto: Given<Lto>,
     pub device_link: DeviceLink,
@@ -149,6 +151,7 @@ impl Default for Settings {
             compiler: None,
             host_compiler: None,
             ptx: true,
+            implies_ptx: true,
             rdc: false,
             lto: Given::new(Lto::Off, &Origin::Default),
             device_link: DeviceLink::Here,
@@ -188,23 +191,25 @@ impl Settings {
     pub const FALSE_WORDS: &[&str] = &["false", "0", "off", "no"];
 
     pub fn from_assignments<'a>(assignments: impl IntoIterator<Item = &'a Assignment>) -> Result<Self> {
-        let (mut settings, mut flags_origin) = (Self::default(), None);
+        Self::default().with(assignments)
+    }
+
+    pub fn with<'a>(mut self, assignments: impl IntoIterator<Item = &'a Assignment>) -> Result<Self> {
         for assignment in assignments {
-            let entries = assignment.entries();
-            settings.begin(assignment.key, &entries);
+            let (entries, earlier_flags) = (assignment.entries(), self.flags.len());
+            self.begin(assignment.key, &entries);
             for entry in &entries {
-                settings.set(assignment.key, entry).map_err(|error| error.at(&entry.origin))?;
+                self.set(assignment.key, entry).map_err(|error| error.at(&entry.origin))?;
             }
             if assignment.key == Key::Flags {
-                flags_origin = entries.last().map(|entry| entry.origin.clone()).or(flags_origin);
+                let (plain, taken) = offload_flags::split(&entries, self.implies_ptx);
+                self.flags.splice(earlier_flags.., plain);
+                for (key, entry) in taken {
+                    self.set(key, &entry).map_err(|error| error.at(&entry.origin))?;
+                }
             }
         }
-        if let Some(origin) = flags_origin {
-            for (key, value) in offload_flags::take_settings(&mut settings.flags) {
-                settings.set(key, &Given::new(value, &origin)).map_err(|error| error.at(&origin))?;
-            }
-        }
-        Ok(settings)
+        Ok(self)
     }
 
     /// Lists of architectures replace earlier ones, where other lists add up.
@@ -228,7 +233,8 @@ impl Settings {
             Key::Exclude => self.exclude.push(entry.clone()),
             Key::Model => self.model = Some(choice(key, value)?),
             Key::Language => self.language = Some(choice(key, value)?),
-            Key::Arch if is_from_variable(entry) => {
+            // What `--flags` adds must not give way to `OFFCC_ARCH`, which is weaker.
+            Key::Arch if is_from_variable(entry) || !self.user_arch.is_empty() => {
                 self.user_arch.push(Given::new(ArchRequest::parse(value)?, origin))
             }
             Key::Arch => self.arch.push(Given::new(ArchRequest::parse(value)?, origin)),

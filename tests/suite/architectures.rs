@@ -174,7 +174,7 @@ fn a_compilers_own_options_among_the_flags_count_as_settings() {
     let with = |flags: &str| library(&format!("flags = {:?}", flags.split(' ').collect::<Vec<_>>()));
     let gencodes = "-gencode arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=[sm_90,compute_90]";
     assert_code(&with(gencodes), &[], "80 90", "90");
-    assert_code(&with("-arch=sm_86"), &["--arch=sm_80"], "80 86", "86");
+    assert_code(&with("-arch=sm_86"), &["--arch=sm_80"], "80", "80");
     assert_code(&with("-gencode arch=compute_100f,code=sm_100"), &[], "100f", "");
     assert_eq!(archs(&with("--offload-arch=gfx908,gfx90a").plan(&[])), ["gfx908", "gfx90a"]);
     // `arch` cannot say this, so nvcc gets it.

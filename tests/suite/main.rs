@@ -19,6 +19,7 @@ mod docs;
 mod examples;
 mod faults;
 mod fixtures;
+mod flag_options;
 mod inspect;
 mod launcher;
 mod layers;

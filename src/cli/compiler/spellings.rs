@@ -135,6 +135,8 @@ const COMMON: &[Spelling] = &[
     ),
     // These would mean something else to a device pass.
     of("-march= -mtune= -mcpu= -flto", Suffix, M::Pass(Audience::Host)),
+    // GCC's. nvcc's option of this name takes a value, but is for Cygwin only.
+    of("-dp", Nothing, M::Pass(Audience::Host)),
     of("-l --library", Joined, M::Library),
     of("-L --library-path --library-directory", Joined, M::Respell("-L", Audience::Link)),
     of("-Xlinker --linker-options", Value, M::Linker),
@@ -262,7 +264,7 @@ const NVCC: &[Spelling] = &[
          --jump-table-density -device-stack-protector --device-stack-protector -fdevice-time-trace \
          --fdevice-time-trace -device-entity-has-hidden-visibility --device-entity-has-hidden-visibility \
          -arbin --archiver-binary -Xarchive --archive-options --time -idp --input-drive-prefix -ddp \
-         --dependency-drive-prefix -dp --drive-prefix -qpp-config --qpp-config -hls --host-linker-script \
+         --dependency-drive-prefix --drive-prefix -qpp-config --qpp-config -hls --host-linker-script \
          -brief-diag --brief-diagnostics --frandom-seed -sanitize --sanitize -fdevice-sanitize --fdevice-sanitize \
          -fdevice-time-trace-granularity --fdevice-time-trace-granularity -tile-preview --tile-preview \
          -Xtileiras --tileiras-options -Xnvprune --nvprune-options -apply-controls --apply-controls",

@@ -7,7 +7,7 @@ use crate::plan::host;
 use crate::plan::threads;
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, HostCompiler, Query, Toolchain, Version};
 use crate::spec::arch::{Arch, Archs, Sm};
-use crate::spec::{ArtifactKind, Language, Lto, Model, Settings, Stream};
+use crate::spec::{ArtifactKind, Language, Lto, Model, Settings, Stream, offload_flags};
 use crate::text::shell_line;
 
 /// The oldest toolkit whose dry runs the tests hold against nvcc's own results.
@@ -158,8 +158,8 @@ impl<'a> Call<'a> {
 
     /// They come after all that offcc gives the host compiler, so that `-Xcompiler -O1` has the last word.
     pub fn users_args(&self) -> Vec<String> {
-        let Toolchain { leading_flags, trailing_flags, .. } = self.toolchain;
-        [&leading_flags[..], &self.settings.flags, &self.device_flags().1, trailing_flags].concat()
+        let [leading, trailing] = self.toolchain.flags_under(self.settings, Language::Cxx);
+        [leading, self.settings.flags.clone(), self.device_flags().1, trailing].concat()
     }
 
     pub fn own_args(&self) -> Vec<String> {
@@ -177,7 +177,9 @@ impl<'a> Call<'a> {
         args.extend((settings.default_stream == Stream::PerThread).then_some("--default-stream=per-thread"));
         let mut args: Vec<String> = args.into_iter().map(String::from).collect();
         args.extend(["-ccbin".to_owned(), self.host_compiler().display().to_string()]);
-        args.extend(self.host().constant_flags.iter().map(|flag| host_option(flag)));
+        // nvcc would not know of a standard among them, and would parse in another than was preprocessed for.
+        let host_flags = offload_flags::without_standard(&self.host().constant_flags);
+        args.extend(host_flags.iter().map(|flag| host_option(flag)));
         args.extend(
             toolchain.cuda().target_folder.iter().map(|folder| format!("--target-directory={folder}")),
         );

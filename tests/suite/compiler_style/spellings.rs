@@ -161,7 +161,7 @@ fn every_option_that_the_compilers_list_with_a_value_keeps_it() {
     let names = with_value.flat_map(|line| line.split([' ', '(', ')']).filter(|word| word.starts_with('-')));
     // These stand alone for GCC.
     let mut names: Vec<&str> =
-        names.filter(|name| !["-O", "-m", "-Werror", "-time"].contains(name)).collect();
+        names.filter(|name| !["-O", "-m", "-Werror", "-time", "-dp"].contains(name)).collect();
     let clang = project.run("clang-22", &["--help-hidden"]).ok().stdout;
     let clangs = clang.lines().filter_map(|line| Some(line.strip_prefix("  ")?.split_once(" <")?.0));
     names.extend(clangs.filter(|name| {

@@ -6,8 +6,8 @@ use super::planner::Planner;
 use super::unit::Compiled;
 use super::{cl, cutoff, pgo, portable};
 use crate::graph::{Arg, File, Job, Kind, Response};
-use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolchain};
-use crate::spec::{Language, Model, offload_flags};
+use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolchain, Toolkit};
+use crate::spec::{Language, offload_flags};
 use crate::text::unique;
 
 /// The artifact, then all that it depends on.
@@ -75,12 +75,15 @@ pub fn flags_without_lto(group: &Group) -> Vec<Arg> {
 
 /// What ordinary C and C++ need to include the headers of a toolchain's runtime.
 pub fn toolkit_flags(toolchain: &Toolchain) -> Vec<String> {
-    let (folders, define): (Vec<PathBuf>, _) = match (toolchain.model, &toolchain.rocm) {
-        (Model::Cuda, _) => (toolchain.cuda().includes.clone(), None),
-        (Model::Hip, Some(rocm)) => {
+    toolchain.toolkit().map(header_flags).unwrap_or_default()
+}
+
+pub fn header_flags(toolkit: Toolkit) -> Vec<String> {
+    let (folders, define): (Vec<PathBuf>, _) = match toolkit {
+        Toolkit::Cuda(cuda) => (cuda.includes.clone(), None),
+        Toolkit::Rocm(rocm) => {
             (rocm.hip.iter().map(|(_, folder)| folder.clone()).collect(), Some("-D__HIP_PLATFORM_AMD__"))
         }
-        _ => (Vec::new(), None),
     };
     // Naming /usr/include again would break the C++ library's #include_next.
     let folders = folders.into_iter().filter(|folder| folder != Path::new("/usr/include"));
@@ -93,8 +96,8 @@ pub fn compiler<'a>(planner: &Planner<'a>, language: Language) -> &'a HostCompil
 
 /// What a host source needs to call the runtimes of its artifact and of its dependencies.
 pub fn runtime_flags(planner: &Planner, group: &Group) -> Vec<String> {
-    let toolchains = with_dependencies(planner).flat_map(|artifact| &artifact.toolchains);
-    let mut flags = unique(toolchains.flat_map(toolkit_flags));
+    let toolkits = with_dependencies(planner).flat_map(ArtifactFacts::toolkits);
+    let mut flags = unique(toolkits.flat_map(header_flags));
     flags.extend(group.settings.stream_macros());
     flags
 }

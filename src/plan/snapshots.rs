@@ -138,6 +138,7 @@ fn artifact(
         }],
         ready_made: Vec::new(),
         toolchains: Vec::new(),
+        library_toolkits: Vec::new(),
         package_flags: Vec::new(),
         links: Vec::new(),
         shims: Vec::new(),

@@ -36,7 +36,7 @@ pub fn fixed_address(planner: &Planner) -> Option<Link> {
 pub fn compile_flags(planner: &Planner) -> Vec<String> {
     let include = |folder| format!("-I{}", disk::tidy(&planner.facts.root.join(folder)).display());
     let flags = host::with_dependencies(planner).flat_map(|each| {
-        each.settings.include.iter().map(include).chain(each.toolchains.iter().flat_map(host::toolkit_flags))
+        each.settings.include.iter().map(include).chain(each.toolkits().flat_map(host::header_flags))
     });
     let flags = flags.map(|flag| if planner.facts.target.is_msvc() { cl::respell(flag) } else { flag });
     [unique(flags.chain(host::abi_flag(planner))), planner.artifact.package_flags.clone()].concat()

@@ -44,6 +44,7 @@ impl Gatherer<'_> {
             groups: Vec::new(),
             ready_made: Vec::new(),
             toolchains: Vec::new(),
+            library_toolkits: Vec::new(),
             package_flags: Vec::new(),
             links: Vec::new(),
             shims: Vec::new(),
@@ -285,7 +286,8 @@ impl Gatherer<'_> {
         }
         let reached = facts.relations.reaches.iter().flat_map(|&index| &self.earlier[index].toolchains);
         let toolchains: Vec<&Toolchain> = facts.toolchains.iter().chain(reached).collect();
-        let finder = libraries::Finder::new(self.prober, settings, &toolchains);
+        facts.library_toolkits = libraries::toolkits(self.prober, &settings.libs, &toolchains);
+        let finder = libraries::Finder::new(self.prober, settings, &toolchains).with(&facts.library_toolkits);
         facts.links.extend(finder.links(&settings.libs, &[link_flags, settings.link_flags.clone()].concat()));
         for toolchain in &facts.toolchains {
             facts.links.extend(libraries::runtime(self.prober, toolchain, settings.runtime.as_ref())?);

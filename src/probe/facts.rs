@@ -68,6 +68,8 @@ pub struct ArtifactFacts {
     pub ready_made: Vec<ReadyMade>,
     /// One for each model that it uses.
     pub toolchains: Vec<Toolchain>,
+    /// Those that `libs` calls for, where no toolchain of it or its dependencies has them.
+    pub library_toolkits: Vec<Toolkit>,
     /// From `pkg-config`.
     pub package_flags: Vec<String>,
     /// Its own libraries and link flags, then its runtimes.
@@ -78,6 +80,11 @@ pub struct ArtifactFacts {
 }
 
 impl ArtifactFacts {
+    /// The toolkits whose headers its host code may include.
+    pub fn toolkits(&self) -> impl Iterator<Item = Toolkit> {
+        self.toolchains.iter().filter_map(Toolchain::toolkit).chain(self.library_toolkits.iter().cloned())
+    }
+
     pub fn toolchain(&self, model: Model) -> &Toolchain {
         self.toolchains
             .iter()
@@ -126,6 +133,22 @@ pub enum Compiler {
     Clang(Arc<Clang>),
 }
 
+/// Headers and libraries, without a compiler.
+#[derive(Clone, Debug)]
+pub enum Toolkit {
+    Cuda(Arc<Cuda>),
+    Rocm(Arc<Rocm>),
+}
+
+impl Toolkit {
+    pub fn model(&self) -> Model {
+        match self {
+            Self::Cuda(_) => Model::Cuda,
+            Self::Rocm(_) => Model::Hip,
+        }
+    }
+}
+
 impl Toolchain {
     /// The leading and the trailing flags, without those that would overrule `rdc`, `lto` or `std`.
     pub fn flags_under(&self, settings: &Settings, language: Language) -> [Vec<String>; 2] {
@@ -135,6 +158,15 @@ impl Toolchain {
             offload_flags::take_linking(&mut flags);
             flags
         })
+    }
+
+    /// OpenMP's code calls no vendor's runtime, so it has none.
+    pub fn toolkit(&self) -> Option<Toolkit> {
+        match self.model {
+            Model::Cuda => self.cuda.clone().map(Toolkit::Cuda),
+            Model::Hip => self.rocm.clone().map(Toolkit::Rocm),
+            Model::OpenMp => None,
+        }
     }
 
     pub fn cuda(&self) -> &Cuda {

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::facts::Toolchain;
+use super::facts::{Toolchain, Toolkit};
 use super::{Machine, Prober, Target};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
 use crate::linker::{self, Search};
+use crate::spec::vendor_library::VendorLibrary;
 use crate::spec::{Given, Model, Runtime, Settings};
+use crate::text::unique;
 
 /// The folders of a toolkit's `homes` that hold libraries for `target`.
 pub fn folders(machine: &Machine, target: &Target, homes: &[PathBuf]) -> Vec<PathBuf> {
@@ -36,6 +38,18 @@ pub fn serves(machine: &Machine, target: &Target, folder: &Path) -> bool {
     found.is_some() && found == target.cpu_marks().map(|(_, number)| number)
 }
 
+/// The toolkits that the vendors' libraries among `libs` belong to, apart from those that `toolchains` have.
+/// One that is missing is no error, as the system's own folders may hold the library.
+pub fn toolkits(prober: &Prober, libs: &[String], toolchains: &[&Toolchain]) -> Vec<Toolkit> {
+    let models = unique(libs.iter().filter_map(|name| Some(VendorLibrary::named(name)?.model)));
+    let lacking = models.into_iter().filter(|&model| toolchains.iter().all(|own| own.model != model));
+    let find = |model| match model {
+        Model::Cuda => prober.cuda_toolkits().ok()?.into_iter().next().map(Toolkit::Cuda),
+        _ => prober.rocms(true).ok()?.into_iter().next().map(Toolkit::Rocm),
+    };
+    lacking.filter_map(find).collect()
+}
+
 pub struct Finder<'a> {
     prober: &'a Prober,
     folders: Vec<PathBuf>,
@@ -54,6 +68,20 @@ impl<'a> Finder<'a> {
             stub_folders.extend(toolchain.cuda.iter().flat_map(|cuda| cuda.stub_dirs.clone()));
         }
         Self { prober, folders, stub_folders }
+    }
+
+    /// Searches these last.
+    pub fn with(mut self, toolkits: &[Toolkit]) -> Self {
+        for toolkit in toolkits {
+            match toolkit {
+                Toolkit::Cuda(cuda) => {
+                    self.folders.extend(cuda.lib_dirs.clone());
+                    self.stub_folders.extend(cuda.stub_dirs.clone());
+                }
+                Toolkit::Rocm(rocm) => self.folders.extend(rocm.lib_dirs.clone()),
+            }
+        }
+        self
     }
 
     /// `libs`, then linker flags, in which `-L` and `-l` count as `lib-dirs` and `libs` do.

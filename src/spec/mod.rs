@@ -12,6 +12,7 @@ mod origin;
 pub mod pgo;
 mod settings;
 pub mod target;
+pub mod vendor_library;
 
 use std::path::PathBuf;
 

@@ -24,6 +24,7 @@ mod inspect;
 mod launcher;
 mod layers;
 mod lazy;
+mod mistakes;
 mod ninja;
 mod packages;
 mod paths;

@@ -1,5 +1,7 @@
 //! Turns failed jobs into one error that names the cause and the mend.
 
+mod mistakes;
+
 use crate::demangle::readable;
 use crate::error::Error;
 use crate::graph::{File, Folders, Graph, Job, Kind};
@@ -70,7 +72,10 @@ impl Case<'_> {
             return error.help("ptxas cannot read line tables for a path with a double quote; rename it, or turn `debug` off");
         }
         if matches!(self.job.kind, Kind::Link | Kind::Seal) {
-            return self.advise_host_link(error);
+            return self.advise_host_link(self.mend_libraries(error));
+        }
+        if let Some(mend) = self.mend_compile() {
+            return error.help(mend);
         }
         let (undefined, duplicate) = (self.symbols(UNDEFINED), self.symbols(DUPLICATE));
         for (symbol, files) in undefined.iter().map(|symbol| (symbol, self.sources_naming(symbol))) {

@@ -98,7 +98,7 @@ fn perform(action: Action) -> Result<()> {
         Action::Export(Export::Toolchain(request)) => toolchain::export(&request),
         Action::Export(Export::Ninja(project)) => export::rules(&Project::open(&project)?, ninja::export),
         Action::Export(Export::Cmake(project)) => export::rules(&Project::open(&project)?, cmake::export),
-        Action::Export(Export::CmakeModule(to)) => export::text(cmake::MODULE, &to),
+        Action::Export(Export::CmakeModule(to)) => export::text(&cmake::MODULE_PARTS.join("\n"), &to),
         Action::Export(Export::Schema(to)) => export::text(&schema::text(), &to),
         Action::Export(Export::Man(to)) => export::text(&man::text(), &to),
         Action::Completions { shell } => {

@@ -11,7 +11,15 @@ use crate::error::{Error, Result};
 use crate::graph::{File, Form, Job, Library, Link, Product};
 use crate::text::{fill, fingerprint, shell_line, unique};
 
-pub const MODULE: &str = include_str!("../../cmake/Offcc.cmake");
+/// The parts of `Offcc.cmake`, which users get as one file.
+pub const MODULE_PARTS: &[&str] = &[
+    include_str!("../../cmake/commands.cmake"),
+    include_str!("../../cmake/spelling.cmake"),
+    include_str!("../../cmake/architectures.cmake"),
+    include_str!("../../cmake/directory.cmake"),
+    include_str!("../../cmake/places.cmake"),
+    include_str!("../../cmake/export.cmake"),
+];
 
 const FILE_NAME: &str = "CMakeLists.txt";
 const FOLDER: &str = ".offcc-cmake";

@@ -1,0 +1,88 @@
+# --- CMake's choice of architectures
+
+# Adds those of `.cu` and `.hip` that a file, folder or glob has to the caller's `extensions`.
+function(_offcc_note_extensions path)
+  set(files "${path}")
+  if(IS_DIRECTORY "${path}")
+    string(REGEX REPLACE "([][*?])" "[\\1]" folder "${path}")
+    file(GLOB_RECURSE files RELATIVE "${path}" "${folder}/*.cu" "${folder}/*.hip")
+    list(FILTER files EXCLUDE REGEX "(^|/)(CMakeFiles/|\\.)")
+  elseif(NOT path MATCHES "\\.[A-Za-z0-9+]+$")
+    string(REGEX REPLACE "\\*\\*/?" "*" glob "${path}")
+    if(glob STREQUAL path)
+      file(GLOB files "${glob}")
+    else()
+      file(GLOB_RECURSE files "${glob}")
+    endif()
+    list(FILTER files EXCLUDE REGEX "/CMakeFiles/")
+  endif()
+  foreach(extension .cu .hip)
+    if("${files};" MATCHES "\\${extension};")
+      list(APPEND extensions ${extension})
+    endif()
+  endforeach()
+  set(extensions "${extensions}" PARENT_SCOPE)
+endfunction()
+
+# Sets `chosen` to the architectures that the project or its user chose for CUDA or HIP.
+function(_offcc_chosen_architectures language)
+  set(variable CMAKE_${language}_ARCHITECTURES)
+  set(chosen "${${variable}}")
+  # Where nobody chose, enable_language() caches its compiler's default, which offcc's compiler may not have.
+  set(default "^(20|30|52|gfx803|gfx906)$")
+  if(language MATCHES "^CUDA$" AND CMAKE_CUDA_COMPILER_ID MATCHES "^NVIDIA$"
+      AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    set(default "^75$")
+  endif()
+  get_property(help CACHE ${variable} PROPERTY HELPSTRING)
+  # A normal variable that hides the cache's is listed a second time.
+  get_directory_property(variables VARIABLES)
+  list(FILTER variables INCLUDE REGEX "^${variable}$")
+  if(NOT chosen OR (CMAKE_${language}_COMPILER_LOADED AND chosen MATCHES "${default}"
+      AND help MATCHES "^${language} architectures$" AND NOT variables MATCHES ";"))
+    set(chosen "")
+  endif()
+  set(chosen "${chosen}" PARENT_SCOPE)
+endfunction()
+
+# Gives the caller's `values_ARCH` what CMake has for the artifact's language, unless the call names architectures.
+function(_offcc_follow_architectures)
+  # Later tables are overrides.
+  string(REGEX REPLACE "\n *\\[.*" "" toml "\n${values_TOML}")
+  if(NOT values_ARCH STREQUAL "" OR toml MATCHES "\n[ \t]*arch *="
+      OR values_FLAGS MATCHES "\"--?(arch|gencode|generate-code|gpu-architecture|offload-arch)[=\"]")
+    return()
+  endif()
+  string(TOUPPER "${values_MODEL}" model)
+  string(REPLACE "\"" "" model "${model}")
+  if(toml MATCHES "\n[ \t]*(model|language) *= *.(cuda|hip|openmp)")
+    string(TOUPPER ${CMAKE_MATCH_2} model)
+  endif()
+  set(languages ${model})
+  if(".hip" IN_LIST extensions)
+    list(APPEND languages HIP)
+  endif()
+  if(".cu" IN_LIST extensions AND NOT model MATCHES "^HIP$")
+    list(APPEND languages CUDA)
+  endif()
+  list(REMOVE_DUPLICATES languages)
+
+  foreach(language CUDA HIP)
+    _offcc_chosen_architectures(${language})
+    if(chosen STREQUAL "" OR NOT (language IN_LIST languages OR model MATCHES "^OPENMP$"))
+      continue()
+    elseif(NOT languages STREQUAL language OR chosen MATCHES "\\$<")
+      message(WARNING "offcc: `${name}` does not follow CMAKE_${language}_ARCHITECTURES (${chosen}), which counts "
+        "only for artifacts of ${language} alone and without generator expressions. Give it ARCH.")
+      continue()
+    endif()
+    foreach(arch ${chosen})
+      # In CMake a bare number means machine code and PTX.
+      string(REGEX REPLACE "^([0-9]+[af]?)$" "\\1+ptx" arch "${arch}")
+      _offcc_quote(arch "${arch}")
+      string(APPEND values_ARCH "${arch}, ")
+    endforeach()
+    set(values_ARCH "${values_ARCH}" PARENT_SCOPE)
+    set_property(GLOBAL PROPERTY _offcc_arch_variable_${name} CMAKE_${language}_ARCHITECTURES)
+  endforeach()
+endfunction()

@@ -10,8 +10,8 @@
 #   switches    RDC LTO PTX SAVE_TEMPS PIC CXX11_ABI, which are on where they have no value
 #
 # TOML takes further lines of the manifest, and AFTER the targets that must be built first.
-# The calling folder's compile definitions and include directories apply, and with no ARCH so does
-# CMAKE_CUDA_ARCHITECTURES or CMAKE_HIP_ARCHITECTURES.
+# The calling folder's compile definitions and include directories apply. Where the call does not choose, so do
+# CMAKE_<LANG>_ARCHITECTURES, CMAKE_<LANG>_STANDARD and CMAKE_CUDA_SEPARABLE_COMPILATION.
 # OFFCC_EXECUTABLE names offcc where it is not on PATH.
 
 include_guard(GLOBAL)
@@ -143,10 +143,7 @@ function(_offcc_take word)
 endfunction()
 
 function(_offcc_finish)
-  _offcc_follow_architectures()
-  if(values_STD STREQUAL "" AND CMAKE_CXX_STANDARD)
-    set(values_STD "\"c++${CMAKE_CXX_STANDARD}\"")
-  endif()
+  _offcc_follow_languages()
   list(REMOVE_ITEM keywords TOML AFTER INCLUDE DEFINE)
   foreach(keyword IN LISTS keywords)
     string(TOLOWER ${keyword} key)

@@ -15,7 +15,7 @@ use crate::text::{fill, fingerprint, shell_line, unique};
 pub const MODULE_PARTS: &[&str] = &[
     include_str!("../../cmake/commands.cmake"),
     include_str!("../../cmake/spelling.cmake"),
-    include_str!("../../cmake/architectures.cmake"),
+    include_str!("../../cmake/languages.cmake"),
     include_str!("../../cmake/directory.cmake"),
     include_str!("../../cmake/places.cmake"),
     include_str!("../../cmake/export.cmake"),

@@ -12,11 +12,11 @@ fn unwrapped(run: &Run) -> String {
     run.stderr.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The architectures that the module wrote for the library `name`.
-fn archs(project: &Project, tool: &Tool, name: &str) -> String {
+/// The value of `key` that the module wrote for the library `name`.
+fn setting(project: &Project, tool: &Tool, name: &str, key: &str) -> String {
     let manifest = project.read(tool.path(project, "CMakeFiles/offcc/offcc.toml"));
     let table = manifest.split("\n\n").find(|table| table.starts_with(&format!("[lib.\"{name}\"]"))).unwrap();
-    let list = table.lines().find_map(|line| line.strip_prefix("arch = ")).unwrap_or_default();
+    let list = table.lines().find_map(|line| line.strip_prefix(&format!("{key} = "))).unwrap_or_default();
     list.replace(['[', ']', '"', '\'', ','], "").trim().to_owned()
 }
 
@@ -132,7 +132,29 @@ fn an_artifact_with_no_arch_has_cmakes_for_its_language() {
     assert_eq!(run.count("CMake Warning"), 1, "{run}");
     run.says(&["`a10` does not follow CMAKE_HIP_ARCHITECTURES"]);
     for (index, (_, arguments, expected)) in cases.iter().enumerate() {
-        assert_eq!(archs(&project, &tool, &format!("a{index}")), *expected, "{arguments}");
+        assert_eq!(setting(&project, &tool, &format!("a{index}"), "arch"), *expected, "{arguments}");
+    }
+}
+
+#[test]
+fn an_artifact_has_the_standard_and_the_separable_compilation_of_its_language() {
+    let (project, [_, tool, _]) = (Project::with(&[("a.cu", ""), ("a.hip", ""), ("a.cpp", "")]), Tool::all());
+    let cases = [
+        ("SOURCES a.cu", "c++17", "true"),
+        ("SOURCES a.cpp", "c++20", ""),
+        ("SOURCES a.hip ARCH gfx90a", "c++20", ""),
+        ("SOURCES a.cu STD c++20 RDC OFF", "c++20", "false"),
+        ("SOURCES a.cu TOML \"std = 'c++20'\" \"rdc = false\"", "c++20", "false"),
+    ];
+    let mut lists = format!("{START}\nset(CMAKE_CXX_STANDARD 20)\nset(CMAKE_CUDA_STANDARD 17)\n");
+    for (index, (arguments, ..)) in cases.iter().enumerate() {
+        lists += &format!("offcc_add_library(a{index} {arguments})\n");
+    }
+    let offcc = add_module(project.write("CMakeLists.txt", lists));
+    tool.configure(&project, ".", &[&offcc, "-DCMAKE_CUDA_SEPARABLE_COMPILATION=ON"]).ok();
+    for (index, (arguments, std, rdc)) in cases.into_iter().enumerate() {
+        let written = ["std", "rdc"].map(|key| setting(&project, &tool, &format!("a{index}"), key));
+        assert_eq!(written, [std, rdc], "{arguments}");
     }
 }
 
@@ -146,9 +168,12 @@ fn the_default_of_enable_language_is_not_a_choice() {
         .env("CUDACXX", cuda_tool("nvcc"))
         .env("CUDAFLAGS", format!("-L{}", text(cuda_root().join("lib"))));
     tool.configure(&project, ".", &[&offcc]).ok();
-    assert_eq!([archs(&project, &tool, "a"), archs(&project, &tool, "b")], ["", "75+ptx"]);
+    assert_eq!(
+        [setting(&project, &tool, "a", "arch"), setting(&project, &tool, "b", "arch")],
+        ["", "75+ptx"]
+    );
     tool.configure(&project, ".", &["-DCMAKE_CUDA_ARCHITECTURES=75"]).ok();
-    assert_eq!(archs(&project, &tool, "a"), "75+ptx");
+    assert_eq!(setting(&project, &tool, "a", "arch"), "75+ptx");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-# --- CMake's choice of architectures
+# --- What an artifact takes from CMake's own CUDA and HIP languages
 
 # Adds those of `.cu` and `.hip` that a file, folder or glob has to the caller's `extensions`.
 function(_offcc_note_extensions path)
@@ -45,14 +45,11 @@ function(_offcc_chosen_architectures language)
   set(chosen "${chosen}" PARENT_SCOPE)
 endfunction()
 
-# Gives the caller's `values_ARCH` what CMake has for the artifact's language, unless the call names architectures.
-function(_offcc_follow_architectures)
+# Gives the caller's `values_ARCH`, `values_STD` and `values_RDC` what CMake has for the artifact's languages,
+# where the call does not choose.
+function(_offcc_follow_languages)
   # Later tables are overrides.
   string(REGEX REPLACE "\n *\\[.*" "" toml "\n${values_TOML}")
-  if(NOT values_ARCH STREQUAL "" OR toml MATCHES "\n[ \t]*arch *="
-      OR values_FLAGS MATCHES "\"--?(arch|gencode|generate-code|gpu-architecture|offload-arch)[=\"]")
-    return()
-  endif()
   string(TOUPPER "${values_MODEL}" model)
   string(REPLACE "\"" "" model "${model}")
   if(toml MATCHES "\n[ \t]*(model|language) *= *.(cuda|hip|openmp)")
@@ -67,6 +64,25 @@ function(_offcc_follow_architectures)
   endif()
   list(REMOVE_DUPLICATES languages)
 
+  if(values_ARCH STREQUAL "" AND NOT toml MATCHES "\n[ \t]*arch *="
+      AND NOT values_FLAGS MATCHES "\"--?(arch|gencode|generate-code|gpu-architecture|offload-arch)[=\"]")
+    _offcc_follow_architectures()
+    set(values_ARCH "${values_ARCH}" PARENT_SCOPE)
+  endif()
+  if(values_STD STREQUAL "" AND NOT toml MATCHES "\n[ \t]*std *=")
+    foreach(language CXX ${languages})
+      if(CMAKE_${language}_STANDARD)
+        set(values_STD "\"c++${CMAKE_${language}_STANDARD}\"" PARENT_SCOPE)
+      endif()
+    endforeach()
+  endif()
+  if(values_RDC STREQUAL "" AND NOT toml MATCHES "\n[ \t]*rdc *="
+      AND CMAKE_CUDA_SEPARABLE_COMPILATION AND "CUDA" IN_LIST languages)
+    set(values_RDC true PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(_offcc_follow_architectures)
   foreach(language CUDA HIP)
     _offcc_chosen_architectures(${language})
     if(chosen STREQUAL "" OR NOT (language IN_LIST languages OR model MATCHES "^OPENMP$"))

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::script::{Script, is_plain, line, path_text};
 use crate::error::{Error, Result};
 use crate::probe::Survey;
-use crate::probe::facts::{Compiler, Cuda, Toolchain, Version};
+use crate::probe::facts::{Compiler, Cuda, HostCompiler, Toolchain, Version};
 use crate::spec::arch::{Arch, Archs};
-use crate::spec::{Lto, Runtime, Stream};
+use crate::spec::{Lto, Runtime, Stream, offload_flags};
 use crate::text::{fill, is_shell_plain, shell_line};
 
 /// The toolkit's folder, in a layout that CMake and clang take.
@@ -51,7 +51,7 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
             let path = if survey.cuda_view.is_empty() { path.clone() } else { root.join("bin/nvcc") };
             script.set_path("CMAKE_CUDA_COMPILER", &path)?;
             script.set_path("CMAKE_CUDA_HOST_COMPILER", &host.path)?;
-            nvcc_flags(script, survey)?;
+            nvcc_flags(script, survey, host)?;
             nvcc_lto(script, survey)
         }
         Compiler::Clang(_) => clang(script, survey, toolchain, &root),
@@ -72,13 +72,15 @@ fn architectures(archs: &Archs) -> String {
 }
 
 /// nvcc splits its options at commas and hands them to a shell, so the user's text travels in a file.
-fn nvcc_flags(script: &mut Script, survey: &Survey) -> Result<()> {
+fn nvcc_flags(script: &mut Script, survey: &Survey, host: &HostCompiler) -> Result<()> {
     let settings = &survey.settings;
     let mut words = Vec::new();
-    let hosts = [super::preprocessor_flags(survey), settings.host_flags.clone()].concat();
+    let host_flags =
+        [offload_flags::without_standard(&host.constant_flags), settings.host_flags.clone()].concat();
+    let hosts = [super::preprocessor_flags(survey), host_flags.clone()].concat();
     if hosts.iter().all(|word| is_plain(word) && !word.contains(',')) {
         words.extend(super::preprocessor_flags(survey));
-        words.extend(settings.host_flags.iter().map(|flag| format!("-Xcompiler={flag}")));
+        words.extend(host_flags.iter().map(|flag| format!("-Xcompiler={flag}")));
     } else {
         words.push(format!("-Xcompiler={}", shell_line([&*script.response_file(&hosts)?])));
     }
@@ -96,7 +98,10 @@ fn nvcc_flags(script: &mut Script, survey: &Survey) -> Result<()> {
             .notice("`flags` and `device-flags` go to nvcc alone; set `model` to choose another".to_owned());
     }
     script.compile_line("CUDA", &line(&words));
-    Ok(())
+    match host.is_cl {
+        true => Ok(()),
+        false => script.link_options("CUDA", &host.constant_flags),
+    }
 }
 
 fn nvcc_lto(script: &mut Script, survey: &Survey) -> Result<()> {

@@ -96,8 +96,14 @@ fn host(script: &mut Script, survey: &Survey) -> Result<()> {
             }
         }
         None => {
-            script.set_path("CMAKE_C_COMPILER", &host.c.path)?;
-            script.set_path("CMAKE_CXX_COMPILER", &host.cxx.path)?;
+            for (language, compiler) in [("C", &host.c), ("CXX", &host.cxx)] {
+                script.set_path(&format!("CMAKE_{language}_COMPILER"), &compiler.path)?;
+                script.compile_options(language, &compiler.constant_flags)?;
+                // For cl, CMake calls the linker itself.
+                if !compiler.is_cl {
+                    script.link_options(language, &compiler.constant_flags)?;
+                }
+            }
         }
     }
     // CMake looks for these under their plain names, which Debian's LLVM does not have.

@@ -89,6 +89,21 @@ fn what_is_left_out_is_named() {
 }
 
 #[test]
+fn flags_after_the_host_compiler_reach_its_compiles_and_links() {
+    let source =
+        "extern \"C\" { int word(); int __wrap_word() { return WORD; } }\nint main() { return word(); }";
+    let lists = "cmake_minimum_required(VERSION 3.25)\nproject(p CXX)\nadd_executable(a a.cpp)";
+    let mut project = Project::with(&[("a.cpp", source), ("CMakeLists.txt", lists)]);
+    project.env("CXX", "g++ -DWORD=7 -Wl,--wrap=word");
+    export(&project, &["--model", "cuda"]).ok();
+    project.env("CXX", "").run("cmake", &["-GNinja", "-Bout", "--toolchain", "gpu.cmake"]).ok();
+    project.run("cmake", &["--build", "out"]).ok();
+    project.run("out/a", &[]).exits(7);
+    export(project.env("CXX", "g++ -DWORD=7"), &["--model", "cuda"]).ok();
+    assert!(project.read("gpu.cmake").contains("CUDA>:SHELL:-Xcompiler=-DWORD=7"));
+}
+
+#[test]
 fn a_new_export_removes_only_what_the_last_one_made() {
     let project = Project::with(&[("gpu.cmake.d/mine.txt", "mine")]);
     export(&project, &["--model", "cuda"]).ok();

@@ -4,8 +4,8 @@ use super::Prober;
 use super::facts::{ArtifactFacts, Toolchain};
 use crate::error::{Error, Result};
 use crate::spec::arch::{ArchRequest, Code};
-use crate::spec::{ArchList, Given, Key, Lto, Model, Origin, offload_flags};
-use crate::text::{list, unique};
+use crate::spec::{ArchList, Given, Key, Lto, Model, Origin, Runtime, offload_flags};
+use crate::text::{Named, list, unique};
 
 fn names(model: Model) -> &'static [&'static str] {
     match model {
@@ -40,6 +40,11 @@ pub fn check(prober: &Prober, artifact: &ArtifactFacts) -> Result<()> {
                 check_linking(artifact, key, name).map_err(|error| error.at(&origin))?;
             }
             tell_of_unused(prober, artifact, toolchain.model, &archs.names(false), name)?;
+            let linked = artifact.settings.runtime.as_ref().map_or(Runtime::Static, |given| given.value);
+            if let Some(asked) = offload_flags::take_runtime(&mut words).filter(|own| own != linked.name()) {
+                let mend = if artifact.call.is_some() { "add it to the call" } else { "set `runtime`" };
+                prober.notice(format!("{name} asks for -cudart {asked} in vain; {mend}"));
+            }
         }
     }
     Ok(())

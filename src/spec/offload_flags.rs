@@ -11,7 +11,8 @@ const SWITCHES: &[(&str, Key, &str)] = &[
     ("-foffload-lto=thin", Key::Lto, "thin"),
 ];
 const WITH_VALUE: &[(&str, Key)] =
-    &[(RDC, Key::Rdc), ("-cudart --cudart", Key::Runtime), (HOST_COMPILER, Key::HostCompiler)];
+    &[(RDC, Key::Rdc), (RUNTIME, Key::Runtime), (HOST_COMPILER, Key::HostCompiler)];
+const RUNTIME: &str = "-cudart --cudart";
 const RDC: &str = "-rdc --relocatable-device-code";
 const HOST_COMPILER: &str = "-ccbin --compiler-bindir";
 const ARCH: &str = "-arch --gpu-architecture";
@@ -85,6 +86,10 @@ pub fn choosing_target(flags: &[String]) -> Vec<String> {
 /// Of several, nvcc heeds the last.
 pub fn take_host_compiler(flags: &mut Vec<String>) -> Option<String> {
     take(flags, HOST_COMPILER, true).pop()
+}
+
+pub fn take_runtime(flags: &mut Vec<String>) -> Option<String> {
+    take(flags, RUNTIME, true).pop()
 }
 
 /// The files from which nvcc reads more options.

@@ -106,6 +106,14 @@ fn architectures_that_a_variable_asks_for_in_vain_are_named() {
 }
 
 #[test]
+fn a_runtime_that_a_variable_asks_for_in_vain_is_named() {
+    let mut project = library("");
+    project.env("CUDAFLAGS", "-cudart shared");
+    project.plan(&[]).run.says(&["CUDAFLAGS asks for -cudart shared in vain; set `runtime`"]);
+    project.plan(&["--runtime=shared"]).run.never_says("-cudart shared in vain");
+}
+
+#[test]
 fn a_specific_architecture_among_the_flags_brings_portable_ptx_as_under_nvcc() {
     assert_eq!(packaged(&library("flags = ['-arch=sm_90a']").plan(&[])), ("90a".into(), "90 90a".into()));
     let plan = ptx("flags = ['-arch=sm_90a']").plan(&[]);

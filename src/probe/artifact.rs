@@ -163,18 +163,11 @@ impl Gatherer<'_> {
                 .at(&file.origin)
                 .help("set `language` for it; a header needs no entry in `sources`")
         })?;
-        let model = match (language, settings.model) {
-            (Language::Hip, _) => Some(Model::Hip),
-            (Language::Cuda, Some(model @ (Model::Cuda | Model::Hip))) => Some(model),
-            (Language::Cuda, _) if self.artifact.kind == ArtifactKind::Device(Format::Hsaco) => {
-                Some(Model::Hip)
-            }
-            (Language::Cuda, _) => Some(archs::model_of_cu(self.prober, &settings)),
-            (_, Some(Model::OpenMp)) => Some(Model::OpenMp),
-            (Language::Cxx, model) if settings.language.is_none() => model,
-            (Language::C | Language::Cxx, _) => None,
+        let of_cu = || match self.artifact.kind {
+            ArtifactKind::Device(Format::Hsaco) => Model::Hip,
+            _ => archs::model_of_cu(self.prober, &settings),
         };
-        let language = if language == Language::C { language } else { Language::Cxx };
+        let (language, model) = language.treatment(settings.language.is_some(), settings.model, of_cu);
         Ok(Group { settings, language, model, archs: Archs::default(), sources: Vec::new() })
     }
 

@@ -69,6 +69,26 @@ named_enum! {
     }
 }
 
+impl Language {
+    /// How a source is compiled: as C or C++, and for which model. C++ that `is_named` so is not CUDA or HIP.
+    pub fn treatment(
+        self,
+        is_named: bool,
+        model: Option<Model>,
+        of_cu: impl FnOnce() -> Model,
+    ) -> (Self, Option<Model>) {
+        let model = match (self, model) {
+            (Self::Hip, _) => Some(Model::Hip),
+            (Self::Cuda, Some(Model::Cuda | Model::Hip)) => model,
+            (Self::Cuda, _) => Some(of_cu()),
+            (_, Some(Model::OpenMp)) => model,
+            (Self::Cxx, _) if !is_named => model,
+            (Self::C | Self::Cxx, _) => None,
+        };
+        (if self == Self::C { self } else { Self::Cxx }, model)
+    }
+}
+
 named_enum! {
     pub enum Stream {
         Legacy = "legacy",

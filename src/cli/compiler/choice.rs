@@ -151,15 +151,9 @@ fn sources(prober: &Prober, line: &Line, settings: &Settings) -> Vec<Source> {
     let is_openmp = wants_openmp_offload(line, settings);
     let source = |(path, named): (&str, Option<&str>)| {
         let language = language_of(path, named)?;
-        let model = match (language, settings.model) {
-            (Language::Hip, _) => Some(Model::Hip),
-            (Language::Cuda, Some(model @ (Model::Cuda | Model::Hip))) => Some(model),
-            (Language::Cuda, _) => Some(model_of_cu(prober, settings)),
-            _ if is_openmp => Some(Model::OpenMp),
-            (Language::Cxx, model) if named.is_none() => model,
-            _ => None,
-        };
-        let language = if language == Language::C { language } else { Language::Cxx };
+        let is_plain = matches!(language, Language::C | Language::Cxx);
+        let wanted = if is_openmp && is_plain { Some(Model::OpenMp) } else { settings.model };
+        let (language, model) = language.treatment(named.is_some(), wanted, || model_of_cu(prober, settings));
         Some(Source { path: path.to_owned(), language, model })
     };
     line.files().filter_map(source).collect()

@@ -67,8 +67,12 @@ impl Linker<'_> {
                 Kind::DeviceLink => {
                     job.args.retain(|arg| !is_nvvm_path(arg));
                     job = job.args(&self.flags).reads(&self.reads);
-                    let lists = job.outputs.iter().filter(|file| file.text().ends_with(".reg.c"));
-                    self.images.registrations.extend(lists.cloned());
+                    let is_list = |file: &File| file.text().ends_with(".reg.c");
+                    // Messages name a job by its first output.
+                    job.outputs.sort_by_key(is_list);
+                    self.images
+                        .registrations
+                        .extend(job.outputs.iter().filter(|file| is_list(file)).cloned());
                     add_images(planner, self.inputs, &job, self.call.is_lto(), &mut self.images);
                 }
                 Kind::HostCompile => {

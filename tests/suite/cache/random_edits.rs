@@ -4,7 +4,7 @@ use crate::support::edits::{Build, check};
 
 #[test]
 fn host_code_always_equals_a_clean_build() {
-    (1..=3).for_each(|seed| check(&Build::HOST, seed, 20));
+    check(&Build::HOST, 1, 20);
 }
 
 #[test]

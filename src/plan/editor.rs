@@ -3,6 +3,8 @@
 //! The editor's clangd is of any version and brings its own built-in headers. So these commands name no
 //! architecture and no device library, which it might not know, and stand in for headers that it might lack.
 
+use std::path::Path;
+
 use super::host;
 use super::planner::Planner;
 use crate::graph::{Arg, Editor, File};
@@ -70,7 +72,7 @@ fn cuda(cuda: &Cuda) -> (Vec<String>, Headers) {
     );
     // nvcc lets device code declare them, and libcu++ does.
     words.extend(["-Xclang", "-fcuda-allow-variadic-functions"].map(String::from));
-    let folders = cuda.includes.iter().filter(|folder| *folder != "/usr/include");
+    let folders = cuda.includes.iter().filter(|folder| *folder != Path::new("/usr/include"));
     words.extend(folders.map(|folder| format!("-isystem{}", folder.display())));
     // clang's wrapper includes these. CUDA 13 has dropped the first, and the second comes only with cuRAND.
     let text =

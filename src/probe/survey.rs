@@ -155,7 +155,7 @@ fn cuda_view(machine: &Machine, cuda: &Cuda) -> View {
     // CMake knows Debian's layout too, and that of Windows.
     if cuda.lib_dirs.iter().any(|folder| folder.ends_with("lib/x64")) && cfg!(windows)
         || cuda.clang_root.as_ref().is_some_and(is_usual)
-        || cuda.includes.iter().any(|path| path == "/usr/include")
+        || cuda.includes.iter().any(|path| path == Path::new("/usr/include"))
     {
         return View::new();
     }

@@ -83,7 +83,8 @@ fn the_whole_crate_is_ported_with_a_short_build_script() {
         27
     );
     let library = told.with_file_name("out/libmoe.a");
-    assert_eq!(machine_code::archs(library), ["sm_80", "sm_90"]);
+    // Each of the 16 sources that are not PTX modules, for each architecture.
+    assert_eq!(machine_code::archs(library), [["sm_80"; 16], ["sm_90"; 16]].concat());
     project
         .cargo(&["build", "-v", "--manifest-path=port/Cargo.toml", "--target-dir=port/target"])
         .ok()

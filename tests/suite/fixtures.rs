@@ -159,6 +159,22 @@ pub fn assert_idle(run: Run) {
     run.says(&["up to date"]);
 }
 
+/// Shell lines that add to the file `log` how many of their kind are running. Until it has a line they wait
+/// for `together` of them, so that the speed of the machine does not decide which overlap.
+pub fn counting(log: &str, together: u32) -> String {
+    // The first sleep lets one too many show. The limit only ends a test that would hang.
+    format!(
+        "mkdir -p running/$$; sleep 0.2\nfor _ in $(seq 2000); do\n  now=$(ls running | wc -l)\n  \
+         if [ $now -ge {together} ] || [ -s {log} ]; then break; fi\n  sleep 0.05\ndone\n\
+         echo $now >>{log}; rmdir running/$$"
+    )
+}
+
+/// By the log `counts`.
+pub fn most_at_once(project: &Project) -> u32 {
+    project.read("counts").lines().map(|count| count.parse().unwrap()).max().unwrap()
+}
+
 pub fn holds(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
     bytes.windows(part.as_ref().len()).any(|window| window == part.as_ref())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::fixtures::{KERNEL, printing};
+use crate::fixtures::{KERNEL, counting, most_at_once, printing};
 use crate::support::{Project, text};
 
 const BLAMED: &str = "the launcher";
@@ -139,17 +139,12 @@ fn remote_jobs_run_beyond_the_local_limit_and_within_their_own() {
     for name in ["a", "b", "c", "d", "e"] {
         project.write(format!("{name}.c"), format!("int {name};\n"));
     }
-    // Each job notes how many are running, and waits until WANTED have started.
-    let script = "mkdir -p running started; touch running/$$ started/$$; ls running | wc -l >>counts\n\
-        for _ in $(seq 3000); do [ $(ls started | wc -l) -ge $WANTED ] && break; sleep 0.01; done\n\
-        ls running | wc -l >>counts; \"$@\"; rm running/$$";
-    project.script("cluster", script);
     for (out, remote, most) in
-        [("--out-dir=far", "--remote-jobs=3", "3"), ("--out-dir=near", "--remote-jobs=0", "1")]
+        [("--out-dir=far", "--remote-jobs=3", 3), ("--out-dir=near", "--remote-jobs=0", 1)]
     {
-        project.env("WANTED", most).write("counts", "");
-        project.build(&["-j1", "--launcher=./cluster", out, remote]).never_says(BLAMED);
-        assert_eq!(project.read("counts").lines().max(), Some(most));
+        project.script("cluster", &format!("{}\nexec \"$@\"", counting("counts", most)));
+        project.write("counts", "").build(&["-j1", "--launcher=./cluster", out, remote]).never_says(BLAMED);
+        assert_eq!(most_at_once(&project), most);
     }
 }
 

@@ -110,44 +110,6 @@ fn keep_going_reports_every_failure_and_builds_the_rest() {
     assert!(project.exists("build/good") && !project.exists("build/bad"));
 }
 
-/// Eight sources, and a compiler that logs how many of its kind are running.
-fn counting_project() -> Project {
-    let mut project = Project::new();
-    for index in 0..8 {
-        project.write(format!("src/{index}.c"), format!("int v{index};"));
-    }
-    let root = text(project.root());
-    let body = format!(
-        "case \" $* \" in *' -c '*)\n  mkdir -p {root}/running/$$; sleep 0.5; ls {root}/running | wc -l >>{root}/counts; \
-         sleep 0.1; rmdir {root}/running/$$;;\nesac\nexec {} \"$@\"",
-        text(tool("gcc"))
-    );
-    let compiler = project.script("own/gcc", &body);
-    project.env("CC", compiler).manifest("[lib.k]\nsources = 'src'");
-    project
-}
-
-fn most_at_once(project: &Project) -> u32 {
-    project.read("counts").lines().map(|count| count.trim().parse().unwrap()).max().unwrap()
-}
-
-#[test]
-fn the_job_count_comes_from_the_flag_or_max_jobs() {
-    let mut project = counting_project();
-    project.env("MAX_JOBS", "1").build(&["-j", "4"]);
-    assert_eq!(most_at_once(&project), 4);
-    project.env("MAX_JOBS", "3").write("counts", "").build(&["--define", "AGAIN"]);
-    assert_eq!(most_at_once(&project), 3);
-}
-
-#[test]
-fn makes_jobserver_limits_two_builds_together() {
-    let project = counting_project();
-    project.write("Makefile", format!("all: one two\none two:\n\t+'{OFFCC}' build --out-dir $@\n"));
-    project.run("make", &["-j5"]).ok().never_says("jobserver");
-    assert_eq!(most_at_once(&project), 5);
-}
-
 #[test]
 fn a_jobserver_that_make_did_not_pass_on_does_not_stop_the_build() {
     let project = ptx("");

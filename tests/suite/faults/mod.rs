@@ -30,11 +30,13 @@ fn hooked(names: &[&str], hook: &str) -> Project {
     project
 }
 
-/// A hook that logs how many compiles are running.
-const COUNTING: &str = "mkdir -p running/$$; sleep 0.2; ls running | wc -l >>counts; rmdir running/$$";
-
-fn most_at_once(project: &Project) -> u32 {
-    project.read("counts").lines().map(|count| count.trim().parse().unwrap()).max().unwrap()
+/// The same, built once with other flags. Its peaks of memory are known, so compiles may run side by side
+/// on a machine with less than the first guess for each.
+fn measured(names: &[&str], hook: &str) -> Project {
+    let project = hooked(names, "");
+    project.build(&["--define", "FIRST"]);
+    project.write("hook", hook);
+    project
 }
 
 /// With no hook, the next build gives the bytes of a clean one.

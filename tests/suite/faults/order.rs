@@ -2,9 +2,14 @@
 
 use serde_json::Value;
 
-use super::{COUNTING, hooked, most_at_once};
-use crate::fixtures::{linked_toolkit, ptx, wrap_tool};
+use super::{hooked, measured};
+use crate::fixtures::{counting, linked_toolkit, most_at_once, ptx, wrap_tool};
 use crate::support::{OFFCC, Project, Run, text};
+
+const EIGHT: &[&str] = &["a", "b", "c", "d", "e", "f", "g", "h"];
+
+/// A hook that takes a second or more, and longer than all that has happened in the project so far.
+const OUTLASTING: &str = "sleep $(($(date +%s) - $(stat -c %Y offcc.toml) + 1))";
 
 fn first_source(run: &Run) -> &str {
     run.jobs().into_iter().find_map(|job| job.split_once("src/")).unwrap().1
@@ -19,7 +24,7 @@ fn traced_jobs(project: &Project) -> Vec<Value> {
 
 #[test]
 fn the_largest_source_starts_first_and_later_the_slowest_even_after_a_cache_hit() {
-    let mut project = hooked(&["a", "b", "c"], "[ $name != c ] || sleep 1");
+    let mut project = hooked(&["a", "b", "c"], &format!("[ $name != c ] || {OUTLASTING}"));
     let cache = project.path("cache");
     project.unset("OFFCC_CACHE").env("OFFCC_CACHE_DIR", cache).env("OFFCC_CACHE_SIZE", "1G");
     project.write("src/b.c", "int b;\n".repeat(1000));
@@ -28,6 +33,29 @@ fn the_largest_source_starts_first_and_later_the_slowest_even_after_a_cache_hit(
     project.build(&[]).says(&["c.c, from the cache"]);
     let run = project.write("hook", "").build(&["-j", "1", "--define", "AGAIN"]);
     assert_eq!(first_source(&run), "c.c");
+}
+
+#[test]
+fn the_job_count_comes_from_the_flag_or_max_jobs() {
+    let mut project = measured(EIGHT, &counting("counts", 4));
+    project.env("MAX_JOBS", "1").build(&["-j", "4"]);
+    assert_eq!(most_at_once(&project), 4);
+    project.env("MAX_JOBS", "3").write("hook", counting("counts", 3));
+    project.write("counts", "").build(&["--define", "AGAIN"]);
+    assert_eq!(most_at_once(&project), 3);
+}
+
+#[test]
+fn makes_jobserver_limits_two_builds_together() {
+    let project = hooked(EIGHT, "");
+    project.write(
+        "Makefile",
+        format!("all: one two\n.PHONY: one two\none two:\n\t+'{OFFCC}' build --out-dir $@ $(FLAGS)\n"),
+    );
+    // As in `measured`, for both folders.
+    project.run("make", &["-j5", "FLAGS=--define FIRST"]).ok();
+    project.write("hook", counting("counts", 5)).run("make", &["-j5"]).ok().never_says("jobserver");
+    assert_eq!(most_at_once(&project), 5);
 }
 
 #[test]
@@ -44,7 +72,8 @@ fn a_split_compile_takes_that_many_slots_or_tokens_and_runs_even_with_fewer() {
     ];
     for (round, (program, args, most)) in calls.into_iter().enumerate() {
         // A new ptxas runs that stage again, and no other.
-        let count = format!("case $* in *.ptx*) (cd '{}'; {COUNTING});; esac", text(project.root()));
+        let (root, counting) = (text(project.root()), counting("counts", most));
+        let count = format!("case $* in *.ptx*) (cd '{root}'; {counting});; esac");
         wrap_tool(&project, "cuda", "bin/ptxas", &format!("# {round}\n{count}\nexec $real \"$@\""));
         project.write("counts", "").run(program, args).ok().never_says("jobserver");
         assert_eq!((project.read("counts").lines().count(), most_at_once(&project)), (3, most), "{args:?}");
@@ -53,9 +82,13 @@ fn a_split_compile_takes_that_many_slots_or_tokens_and_runs_even_with_fewer() {
 
 #[test]
 fn timings_show_the_critical_path_and_trace_each_jobs_cpu_time_and_memory() {
-    let hook =
-        "case $name in a) sleep 1.5;; b) dd if=/dev/zero of=/dev/null bs=100M count=1 status=none;; esac";
-    let project = hooked(&["a", "b"], hook);
+    let hook = format!(
+        "{}\nif [ $name = a ]; then\n  until [ -e over ]; do sleep 0.05; done; {OUTLASTING}\nelse\n  \
+         dd if=/dev/zero of=/dev/null bs=100M count=1 status=none; $real \"$@\"; touch over; exit\nfi",
+        counting("counts", 2)
+    );
+    let project = measured(&["a", "b"], &hook);
+    project.write("src/a.c", "int a = 2;");
     let run = project.build(&["-j", "2", "--timings"]).says(&["CPU time", "build/.offcc/timings.json"]);
     let (path, slowest) =
         run.stderr.split_once("critical path").unwrap().1.split_once("slowest jobs").unwrap();

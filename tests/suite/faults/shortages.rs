@@ -1,7 +1,7 @@
 //! Too little memory or disk, a tool that goes wrong, and damaged records.
 
-use super::{COUNTING, assert_recovers, hooked, most_at_once};
-use crate::fixtures::{assert_idle, ptx};
+use super::{assert_recovers, hooked, measured};
+use crate::fixtures::{assert_idle, counting, most_at_once, ptx};
 use crate::support::{OFFCC, Project, Run};
 
 #[track_caller]
@@ -12,14 +12,18 @@ fn one_error(run: Run, parts: &[&str]) -> Run {
 
 #[test]
 fn large_compiles_run_fewer_at_once_by_a_guess_and_then_by_their_peaks() {
-    let hook = format!("dd if=/dev/zero of=/dev/null bs=100M count=1 status=none; {COUNTING}");
+    let large = |rest: &str| format!("dd if=/dev/zero of=/dev/null bs=100M count=1 status=none\n{rest}");
+    let (first, later) = (counting("first", 1), counting("counts", 3));
+    let hook = large(&format!("if [ -e first ]; then\n{later}\nelse\n{first}\nfi"));
     let mut project = hooked(&["a", "b", "c", "d"], &hook);
     // Until one has finished, each is taken to need 1 GiB. That one shows that there is room for the rest.
     project.env("OFFCC_MEMORY", "1G").build(&["-j", "4"]);
-    assert!(project.read("counts").starts_with("1\n") && most_at_once(&project) > 1);
-    project.env("OFFCC_MEMORY", "280M").write("counts", "").build(&["-j", "4", "--define", "AGAIN"]);
+    assert_eq!((project.read("first").as_str(), most_at_once(&project)), ("1\n", 3));
+    project.env("OFFCC_MEMORY", "280M").write("hook", large(&counting("counts", 2)));
+    project.write("counts", "").build(&["-j", "4", "--define", "AGAIN"]);
     assert_eq!(most_at_once(&project), 2);
-    project.env("OFFCC_MEMORY", "1M").write("counts", "").build(&["-j", "4"]);
+    project.env("OFFCC_MEMORY", "1M").write("hook", large(&counting("counts", 1)));
+    project.write("counts", "").build(&["-j", "4"]);
     assert_eq!(project.read("counts"), "1\n".repeat(4));
     project
         .env("OFFCC_MEMORY", "much")
@@ -32,7 +36,7 @@ fn large_compiles_run_fewer_at_once_by_a_guess_and_then_by_their_peaks() {
 fn a_killed_compiler_runs_again_alone() {
     let hook = format!(
         "if [ $name = a ] && mkdir killed 2>/dev/null; then kill -9 $$; fi\n{}",
-        COUNTING.replace(">>counts", ">>$name.count")
+        counting("$name.count", 1)
     );
     let project = hooked(&["a", "b", "c", "d"], &hook);
     project.build(&["-j", "3"]).says(&["a.c seems to have run out of memory", "alone"]).never_says("error");
@@ -78,7 +82,8 @@ fn a_tool_that_crashes_or_vanishes_gives_one_message() {
 
 #[test]
 fn a_full_disk_stops_even_a_build_that_keeps_going() {
-    let project = hooked(&["a", "b", "c", "d"], "exec $real -S src/$name.c -o /dev/full");
+    let hook = format!("{}\nexec $real -S src/$name.c -o /dev/full", counting("counts", 2));
+    let project = measured(&["a", "b", "c", "d"], &hook);
     let run = one_error(project.offcc(&["build", "-j", "2", "--keep-going"]), &["disk is full", "make room"]);
     assert_eq!((run.count("No space left"), run.count("] host-compile")), (1, 2), "{run}");
     assert_recovers(&project);

@@ -1,6 +1,7 @@
 //! File operations with errors that name the file.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -15,7 +16,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 /// Reads no further than `mib` MiB, even of a file that never ends. `what` names its kind.
 #[cfg(feature = "cli")]
 pub fn read_at_most(path: &Path, mib: u64, what: &str) -> Result<Vec<u8>> {
-    use std::io::Read;
     let mut bytes = Vec::new();
     let read = fs::File::open(path).and_then(|file| file.take((mib << 20) + 1).read_to_end(&mut bytes));
     match read.map_err(Error::io("read", path))? as u64 > mib << 20 {
@@ -25,6 +25,13 @@ pub fn read_at_most(path: &Path, mib: u64, what: &str) -> Result<Vec<u8>> {
         }
         false => Ok(bytes),
     }
+}
+
+/// A regular file's bytes, if its first few pass `test`.
+pub fn read_if(path: &Path, test: impl FnOnce(&[u8]) -> bool) -> Option<Vec<u8>> {
+    let (mut file, mut bytes) = (fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?, Vec::new());
+    file.by_ref().take(64).read_to_end(&mut bytes).ok()?;
+    test(&bytes).then(|| file.read_to_end(&mut bytes))?.ok().map(|_| bytes)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
@@ -76,6 +83,31 @@ pub fn is_executable(_path: &Path) -> bool {
     false
 }
 
+/// The type and permissions of the file or link itself.
+pub fn mode(path: &Path) -> Option<u32> {
+    let found = path.symlink_metadata().ok()?;
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::MetadataExt::mode(&found));
+    #[cfg(not(unix))]
+    Some(u32::from(found.is_symlink()) << 1 | u32::from(found.permissions().readonly()))
+}
+
+/// Removes what kills have left of [`replace`] for any of the `names` in `directory`.
+pub fn remove_partial_files(directory: &Path, names: &[String]) -> Result<()> {
+    let is_partial = |path: &PathBuf| {
+        let inner = file_name(path).strip_prefix('.').and_then(|name| name.strip_suffix(".partial"));
+        inner
+            .and_then(|inner| inner.rsplit_once('.'))
+            .is_some_and(|(name, _)| names.iter().any(|own| own == name))
+    };
+    entries(directory).filter(is_partial).try_for_each(|path| remove(&path))
+}
+
+/// None for a directory that cannot be read.
+pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
 /// Removes a file or link. It is no error that there is none.
 pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
@@ -118,6 +150,29 @@ pub fn real(path: &Path) -> std::io::Result<PathBuf> {
     Ok(usual.map_or(real, PathBuf::from))
 }
 
+/// Where `path` would be, if it is a link whose target is missing.
+#[cfg(feature = "cli")]
+pub fn behind_links(path: &Path) -> PathBuf {
+    let targets = std::iter::successors(Some(path.to_owned()), |link| {
+        Some(link.parent()?.join(link.read_link().ok()?))
+    });
+    // Links can lead round in a circle.
+    targets.take(40).last().unwrap_or_default()
+}
+
+/// The directory whose time changes when `path` appears.
+#[cfg(feature = "cli")]
+pub fn directory_awaiting(path: &Path) -> PathBuf {
+    let mut path = behind_links(path);
+    for _ in 0..100 {
+        if !path.pop() || path.is_dir() {
+            break;
+        }
+        path = behind_links(&path);
+    }
+    path
+}
+
 /// The same file, named without `..`, for tools that would resolve that without a look at links.
 #[cfg(feature = "cli")]
 pub fn without_dots(path: &Path) -> PathBuf {
@@ -128,7 +183,7 @@ pub fn without_dots(path: &Path) -> PathBuf {
 
 /// What the file system says of a file without reading it. Any write changes it, even one that restores
 /// the size and the modification time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Stamp {
     pub size: u64,
     pub inode: u64,
@@ -147,8 +202,8 @@ impl Stamp {
             let seconds = metadata.ctime() as u64;
             (metadata.ino(), seconds.wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec() as u64))
         };
-        #[cfg(not(unix))]
-        let (inode, changed) = (0, modified);
+        #[cfg(windows)]
+        let (inode, changed) = (0, change_time(path).unwrap_or(modified));
         Some(Self { size: metadata.len(), inode, modified, changed })
     }
 
@@ -167,6 +222,30 @@ impl Stamp {
         let tick = if self.changed.is_multiple_of(1_000_000_000) { 2_000_000_000 } else { 20_000_000 };
         nanoseconds(time).abs_diff(self.changed) < tick
     }
+}
+
+/// NTFS keeps one as Unix does, but the standard library does not show it.
+#[cfg(windows)]
+fn change_time(path: &Path) -> Option<u64> {
+    use std::os::windows::fs::OpenOptionsExt;
+    use std::os::windows::io::{AsRawHandle, RawHandle};
+    const FILE_READ_ATTRIBUTES: u32 = 0x80;
+    const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+    /// In tenths of a microsecond since 1601.
+    const UNIX_EPOCH: u64 = 116_444_736_000_000_000;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetFileInformationByHandleEx(file: RawHandle, class: i32, info: *mut [u64; 5], size: u32) -> i32;
+    }
+    let file = fs::File::options()
+        .access_mode(FILE_READ_ATTRIBUTES)
+        .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
+        .open(path)
+        .ok()?;
+    let mut info = [0; 5];
+    // SAFETY: class 0 fills a FILE_BASIC_INFO, which has this size. Its fourth field is ChangeTime.
+    let is_filled = unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), 0, &mut info, 40) } != 0;
+    info[3].checked_sub(UNIX_EPOCH).filter(|_| is_filled)?.checked_mul(100)
 }
 
 pub fn nanoseconds(time: std::time::SystemTime) -> u64 {

@@ -6,34 +6,50 @@ use std::sync::Arc;
 use crate::cache::{Cache, parse_size};
 use crate::error::{Error, Result};
 use crate::graph::{Folders, Graph};
-use crate::probe::facts::Facts;
+use crate::owned::Owner;
+use crate::probe::facts::{Facts, Shortcuts};
 use crate::probe::{Machine, Prober, implicit};
-use crate::run::{self, Options, Outcome, Reporter};
+use crate::run::{self, Build, Options, Outcome, Reporter};
 use crate::spec::{Origin, Spec};
-use crate::{diagnose, plan};
+use crate::{diagnose, plan, verify};
 
 pub struct Prepared {
     pub facts: Facts,
     pub graph: Graph,
     pub folders: Folders,
     pub notices: Vec<String>,
+    /// Under `OFFCC_VERIFY`, the plan without shortcuts.
+    long_way: Option<Graph>,
     cache: Option<Arc<Cache>>,
 }
 
 /// Probes and plans for a selected `spec`.
-pub fn prepare(prober: &Prober, spec: &Spec, out: &Path, reporter: &mut dyn Reporter) -> Result<Prepared> {
+pub fn prepare(
+    prober: &Prober,
+    spec: &Spec,
+    out: &Path,
+    shortcuts: Shortcuts,
+    reporter: &mut dyn Reporter,
+) -> Result<Prepared> {
     let cache = prober.machine.cache.clone()?;
-    let planned = prober.facts(spec, out).and_then(|mut facts| {
+    let verifies = shortcuts == Shortcuts::All && verify::is_wanted(&prober.machine)?;
+    let graph_for = |facts: &Facts| {
+        let (mut graph, notices) = plan::plan(facts)?;
+        implicit::add(&prober.machine, facts, &mut graph);
+        notices.into_iter().for_each(|notice| prober.notice(notice));
+        Ok(graph)
+    };
+    let planned = prober.facts(spec, out, shortcuts).and_then(|mut facts| {
         for query in plan::dry_runs(&facts) {
             let answer = prober.dry_run(&query)?;
             facts.answers.insert(query, answer);
         }
-        let (mut graph, notices) = plan::plan(&facts)?;
-        implicit::add(&prober.machine, &facts, &mut graph);
-        notices.into_iter().for_each(|notice| prober.notice(notice));
         Ok(Prepared {
+            graph: graph_for(&facts)?,
+            long_way: verifies
+                .then(|| graph_for(&Facts { shortcuts: Shortcuts::None, ..facts.clone() }))
+                .transpose()?,
             facts,
-            graph,
             folders: Folders { root: prober.machine.root.clone(), out: out.to_owned() },
             notices: Vec::new(),
             cache,
@@ -45,16 +61,25 @@ pub fn prepare(prober: &Prober, spec: &Spec, out: &Path, reporter: &mut dyn Repo
 }
 
 impl Prepared {
-    pub fn run(&self, mut options: Options, reporter: &mut dyn Reporter) -> Result<Outcome> {
+    pub fn run(&self, owner: &Owner, mut options: Options, reporter: &mut dyn Reporter) -> Result<Outcome> {
         let from_variable = || Machine::untracked_var("MAX_JOBS")?.parse().ok().filter(|&jobs| jobs > 0);
         options.jobs = options.jobs.or_else(from_variable);
         options.remote_jobs = self.facts.artifacts.iter().map(|artifact| artifact.settings.remote_jobs).max();
         options.memory = memory_cap()?;
-        let outcome = run::run(&self.graph, &self.folders, options, self.cache.as_deref(), reporter)?;
-        match outcome.failures.is_empty() {
-            true => Ok(outcome),
-            false => Err(diagnose::explain(&outcome.failures, &self.graph, &self.facts, &self.folders)),
+        let Self { graph, folders, .. } = self;
+        let lock = &run::lock(&folders.out, reporter)?;
+        let build = Build { graph, folders, lock, owner, cache: self.cache.as_deref(), state: "state" };
+        let outcome = match options.is_up_to_date {
+            true => Outcome::default(),
+            false => run::run(&build, options, reporter)?,
+        };
+        if !outcome.failures.is_empty() {
+            return Err(diagnose::explain(&outcome.failures, graph, &self.facts, folders));
         }
+        if let Some(graph) = &self.long_way {
+            verify::compare(&Build { graph, ..build }, options, reporter)?;
+        }
+        Ok(outcome)
     }
 }
 

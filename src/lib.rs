@@ -53,14 +53,19 @@ mod error;
 #[cfg(any(feature = "cli", feature = "cmake"))]
 mod export;
 mod graph;
+mod incremental;
 mod linker;
 mod memory;
+mod options;
+mod owned;
 mod plan;
 mod probe;
 mod run;
+mod source;
 mod spec;
 mod step;
 mod text;
+mod verify;
 
 pub use cargo::{Build, Gpu, Probe, Toolkit};
 #[cfg(feature = "cli")]

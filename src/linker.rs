@@ -92,6 +92,10 @@ impl Search {
         }
     }
 
+    pub fn in_directory(directory: &str) -> Self {
+        Self { folders: vec![directory.into()], ..Self::new(&[]) }
+    }
+
     /// Whether `word` only sets how the libraries after it are taken.
     pub fn is_mode(word: &str) -> bool {
         ["-Bstatic", "-Bdynamic", "--whole-archive", "--no-whole-archive", "--push-state", "--pop-state"]

@@ -11,6 +11,7 @@ mod offload;
 
 use std::cell::LazyCell;
 use std::ops::Range;
+use std::path::Path;
 
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -72,6 +73,21 @@ const BUNDLE_PREFIX: &str = "__CLANG_OFFLOAD_BUNDLE__";
 
 pub fn is_archive(data: &[u8]) -> bool {
     data.starts_with(b"!<arch>\n") || data.starts_with(b"!<thin>\n")
+}
+
+pub fn is_thin_archive(data: &[u8]) -> bool {
+    data.starts_with(&object::archive::THIN_MAGIC)
+}
+
+/// The paths of the members that the thin archive at `path` names.
+pub fn thin_members(path: &str, data: &[u8]) -> Vec<String> {
+    let directory = Path::new(path).parent().unwrap_or(Path::new(""));
+    let members = ArchiveFile::parse(data)
+        .into_iter()
+        .flat_map(|archive| archive.members().map_while(|member| member.ok()));
+    members
+        .map(|member| directory.join(&*String::from_utf8_lossy(member.name())).display().to_string())
+        .collect()
 }
 
 fn is_bitcode(data: &[u8]) -> bool {

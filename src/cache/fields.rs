@@ -10,6 +10,14 @@ impl Fields {
         self
     }
 
+    pub fn pack(fields: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<u8> {
+        std::mem::take(&mut fields.into_iter().fold(&mut Self::default(), Self::push).0)
+    }
+
+    pub fn texts(packed: &[u8]) -> Option<impl Iterator<Item = String>> {
+        Some(Self::split(packed)?.into_iter().map(|text| String::from_utf8_lossy(text).into_owned()))
+    }
+
     pub fn key(&self) -> super::Key {
         blake3::hash(&self.0)
     }

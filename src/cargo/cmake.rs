@@ -73,6 +73,7 @@ fn watch(script: &Script, folder: &Path, out: &Path) {
         return machine.record(|seen| seen.source_folders.insert(folder.to_owned()));
     }
     if !rerun::is_target_folder(folder) && folder != out {
+        machine.record(|seen| seen.source_folders.insert(folder.to_owned()));
         let entries =
             machine.list(folder, "").into_iter().filter(|path| !disk::file_name(path).starts_with('.'));
         entries.for_each(|entry| watch(script, &entry, out));

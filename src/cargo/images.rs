@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{File, Image};
+use crate::owned::Owned;
 use crate::probe::{Machine, sources};
 use crate::spec::arch::{GENERIC, TEGRA};
 use crate::spec::{Format, Spec};
@@ -97,7 +98,9 @@ fn write_rows(name: &str, format: Format, rows: &[Row], out: &Path) -> Result<()
         ("GENERIC", &format!("{GENERIC:?}")),
         ("RANK", include_str!("../../templates/image_rank.rs")),
     ];
-    disk::write(&out.join(format!("{name}.rs")), fill(include_str!("../../templates/images.rs.in"), &values))
+    let file = File::built(format!("{name}.rs"));
+    disk::write(&out.join(file.text()), fill(include_str!("../../templates/images.rs.in"), &values))?;
+    Owned::read(out).record(name, [&file].into_iter())
 }
 
 #[cfg(test)]

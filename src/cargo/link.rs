@@ -8,6 +8,8 @@ use crate::disk;
 use crate::driver::Prepared;
 use crate::error::{Error, Result};
 use crate::graph::{Folders, Library, Link, OWN_FOLDER};
+use crate::incremental::discover::libraries;
+use crate::incremental::lookups::Finder;
 use crate::linker::{self, Search, name_of};
 use crate::probe::facts::Facts;
 use crate::probe::sources::FileKind;
@@ -28,7 +30,7 @@ static TOLD: Mutex<Told> = Mutex::new(Told { archives: Vec::new(), modified: Vec
 pub fn announce(machine: &Machine, prepared: &Prepared, links: &[Link], lib_dirs: &[String]) -> Result<()> {
     let Prepared { facts, folders, .. } = prepared;
     let told = &mut TOLD.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut linker = Linker { machine, facts, folders, told };
+    let mut linker = Linker { facts, folders, told };
     // What an earlier run of the script offered could hide a library now.
     let offered = linker.own("archives");
     if linker.told.archives.is_empty() && offered.exists() {
@@ -36,11 +38,34 @@ pub fn announce(machine: &Machine, prepared: &Prepared, links: &[Link], lib_dirs
     }
     linker.archives(links)?;
     lib_dirs.iter().try_for_each(|folder| search(&folders.root.join(folder)))?;
+    watch_inputs(machine, links, lib_dirs);
     linker.outside(links)
 }
 
+/// Cargo links again only for a script that has run again.
+fn watch_inputs(machine: &Machine, links: &[Link], lib_dirs: &[String]) {
+    let argument = |link: &Link| match link {
+        Link::Flag(flag) => Some(flag.clone()),
+        Link::Library(Library { file: Some(file), .. }) => Some(file.display().to_string()),
+        Link::Library(Library { name, .. }) => Some(format!("-l{name}")),
+        Link::Archive { .. } | Link::Shared(_) => None,
+    };
+    let directories = lib_dirs.iter().map(PathBuf::from).chain(machine.var_paths("LIBRARY_PATH"));
+    let args = directories
+        .map(|directory| format!("-L{}", directory.display()))
+        .chain(links.iter().filter_map(argument));
+    let (files, lookups) = libraries::of_arguments(args.collect(), &machine.root);
+    let mut finder = Finder::new(&machine.root);
+    finder.find(&lookups);
+    for (path, is_found) in files.iter().map(|file| (machine.root.join(file), true)).chain(finder.outcomes())
+    {
+        machine.record(|seen| {
+            if is_found { &mut seen.files } else { &mut seen.missing }.insert(disk::tidy(&path))
+        });
+    }
+}
+
 struct Linker<'a> {
-    machine: &'a Machine,
     facts: &'a Facts,
     folders: &'a Folders,
     told: &'a mut Told,
@@ -140,7 +165,6 @@ impl Linker<'_> {
                 self.library(&library_at(name_of(&file), file.clone()), mode.is_whole)?;
             } else if kind.is_some() {
                 // rustc runs in the workspace's folder.
-                self.machine.record(|seen| seen.files.insert(file.clone()));
                 print("rustc-link-arg", file.display())?;
             } else {
                 words.iter().try_for_each(|word| print("rustc-link-arg", word))?;
@@ -153,12 +177,8 @@ impl Linker<'_> {
     /// and keeps the rest of its folder, such as conda's libstdc++, off the search path. Cargo also shows such a
     /// folder to the loader under `run` and `test`, even in dependent crates, which no rpath reaches.
     fn library(&mut self, library: &Library, is_whole: bool) -> Result<()> {
-        if let Some(file) = &library.file {
-            // Cargo links again only for a script that has run again.
-            self.machine.record(|seen| seen.files.insert(file.clone()));
-            if is_whole && library.is_static() {
-                return self.whole(file);
-            }
+        if let Some(file) = library.file.as_ref().filter(|_| is_whole && library.is_static()) {
+            return self.whole(file);
         }
         if let Some(file) = library.file.as_ref().filter(|_| cfg!(windows) || library.is_for_windows()) {
             // Links are a privilege on Windows, and its libraries have their plain names.

@@ -10,7 +10,6 @@ mod metadata;
 mod probe;
 mod rerun;
 mod script;
-mod shadows;
 
 pub use build::Build;
 pub use probe::{Gpu, Probe, Toolkit};

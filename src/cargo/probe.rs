@@ -72,13 +72,11 @@ impl Probe {
 pub fn probe(assignments: &[Assignment]) -> Probe {
     let script = Script::new(assignments);
     let (prober, mut probe) = (&script.prober, Probe::default());
-    let mut wanted = None;
     if !script.is_for_docs() {
         let settings = forced(&prober.machine)
             .and_then(|forced| Settings::from_assignments(assignments.iter().chain(&forced)));
         match settings {
             Ok(settings) => {
-                wanted = settings.model;
                 let found = |&model: &Model| toolkit(prober.choose(model, &settings).ok()?);
                 probe.toolkits.extend(Model::ALL.iter().filter_map(found));
             }
@@ -88,11 +86,8 @@ pub fn probe(assignments: &[Assignment]) -> Probe {
             .gpus
             .extend(prober.all_gpus().map(|gpu| Gpu { arch: gpu.arch.to_string(), name: gpu.name.clone() }));
     }
-    // Any clang may do for OpenMP, so that alone does not show that the script has what it looked for.
-    let is_wanted = |model: Model| wanted.map_or(model != Model::OpenMp, |wanted| wanted == model);
-    let lacks_tools = !probe.toolkits.iter().any(|toolkit| is_wanted(toolkit.model));
     // If OUT_DIR cannot be written, the compile that follows says so.
-    let _ = script.announce_reruns(lacks_tools);
+    let _ = script.announce_reruns();
     probe
 }
 

@@ -2,24 +2,67 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::time::UNIX_EPOCH;
 
 use super::directives::print;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::OWN_FOLDER;
-use crate::probe::Seen;
+use crate::incremental::Watched;
+use crate::probe::{Machine, Seen};
 use crate::text::fingerprint;
+
+/// Takes in what the jobs of a call rest on.
+pub fn watch(machine: &Machine, watched: Watched, out: &Path) -> Result<()> {
+    machine.record(|seen| {
+        seen.files.extend(watched.files);
+        seen.missing.extend(watched.missing);
+        true
+    });
+    // Cargo takes a missing path for a change, every time.
+    match watched.is_unfinished || watched.volatile.iter().any(|(_, volatile)| !volatile.is_clock) {
+        true => print("rerun-if-changed", out.join(OWN_FOLDER).join("always").display()),
+        false => Ok(()),
+    }
+}
 
 pub fn announce(seen: &Seen, out: &Path) -> Result<()> {
     seen.variables.iter().try_for_each(|name| print("rerun-if-env-changed", name))?;
-    let folders = seen.source_folders.iter().chain(&seen.installs);
+    let missing: BTreeSet<&PathBuf> = seen.missing.iter().filter(|path| !path.starts_with(out)).collect();
+    let mut folders: BTreeSet<&Path> =
+        seen.source_folders.iter().chain(&seen.installs).map(|path| &**path).collect();
+    // Links are a privilege there.
+    if cfg!(windows) {
+        let root = Machine::untracked_var("CARGO_MANIFEST_DIR").unwrap_or_default();
+        let own = missing.iter().filter(|path| path.starts_with(&root));
+        folders.extend(own.filter_map(|path| path.ancestors().find(|folder| folder.is_dir())));
+    }
     // Cargo looks through a whole folder, and would find its own outputs changed in one that holds them.
-    let busy: Vec<&PathBuf> = folders.clone().filter(|folder| holds_outputs(folder, out)).collect();
-    let folders = folders.filter(|folder| !busy.iter().any(|busy| busy.starts_with(folder)));
-    let paths = seen.files.iter().chain(folders).filter(|path| !path.starts_with(out)).cloned();
-    let awaited = if cfg!(windows) { None } else { Some(watch_for(&seen.missing, out)?) };
+    let busy: Vec<&Path> = folders.iter().copied().filter(|folder| holds_outputs(folder, out)).collect();
+    let folders = folders.iter().filter(|folder| !folder.starts_with(out)).map(|&folder| {
+        if busy.iter().any(|busy| busy.starts_with(folder)) {
+            without_entries(folder)
+        } else {
+            folder.to_owned()
+        }
+    });
+    let paths = seen.files.iter().filter(|path| !path.starts_with(out)).cloned().chain(folders);
+    let awaited = if cfg!(windows) { None } else { Some(watch_for(&missing, out)?) };
     paths.chain(awaited).try_for_each(|path| print("rerun-if-changed", path.display()))
+}
+
+/// A spelling of `folder` so long that the system refuses the paths of its entries. Cargo passes over those, which leaves
+/// the folder's own time. If it ever did otherwise, it would only run the script too often.
+fn without_entries(folder: &Path) -> PathBuf {
+    #[cfg(unix)]
+    if let Some(name) = folder.canonicalize().ok().as_deref().and_then(Path::file_name) {
+        // Cargo would drop slashes from the end, or from the start of the part within the crate.
+        let (start, end) = (folder.join(".."), name.to_string_lossy());
+        let padding = (libc::PATH_MAX as usize - 1).saturating_sub(start.as_os_str().len() + end.len());
+        return format!("{}{}{end}", start.display(), "/".repeat(padding.max(1))).into();
+    }
+    folder.to_owned()
 }
 
 /// Whether Cargo writes somewhere under `folder`. With `build-dir`, the target folder is apart from `out`.
@@ -37,10 +80,13 @@ pub fn is_target_folder(path: &Path) -> bool {
         || path.ends_with("target") && path.with_file_name("Cargo.toml").exists()
 }
 
-/// Cargo takes a missing path for a change, every time. But it passes over a dangling link in a folder until
-/// the link's target appears, which is how a toolkit that is installed later gets noticed.
-fn watch_for(missing: &BTreeSet<PathBuf>, out: &Path) -> Result<PathBuf> {
-    let folder = out.join(OWN_FOLDER).join("awaited").join(fingerprint(&format!("{missing:?}")));
+/// Cargo passes over a dangling link in a folder until the link's target appears, which is how a header or a toolkit that
+/// comes later gets noticed.
+fn watch_for(missing: &BTreeSet<&PathBuf>, out: &Path) -> Result<PathBuf> {
+    static CLEARED: Once = Once::new();
+    let all = out.join(OWN_FOLDER).join("awaited");
+    CLEARED.call_once(|| drop(std::fs::remove_dir_all(&all)));
+    let folder = all.join(fingerprint(&format!("{missing:?}")));
     std::fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
     for (index, path) in missing.iter().enumerate() {
         disk::symlink(path, &folder.join(index.to_string()))?;

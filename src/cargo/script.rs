@@ -1,11 +1,14 @@
 //! One `compile` of a build script: Cargo's settings in, Cargo's directives out.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use super::{directives, images, link, metadata, rerun, shadows};
+use super::{directives, images, link, metadata, rerun};
 use crate::driver;
 use crate::error::{Error, Result};
 use crate::graph::{Job, OWN_FOLDER};
+use crate::owned::Owner;
+use crate::probe::facts::Shortcuts;
 use crate::probe::{Machine, Prober, System, Target};
 use crate::run::{Options, Reason, Reporter, Span};
 use crate::spec::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings, Spec, target};
@@ -86,17 +89,16 @@ impl Script {
         artifacts.push(artifact);
         let mut warnings = Warnings::default();
         Machine::misspelt_variables().iter().for_each(|notice| warnings.notice(notice));
-        let prepared = driver::prepare(&self.prober, &self.spec(artifacts)?, out, &mut warnings)?;
+        let prepared =
+            driver::prepare(&self.prober, &self.spec(artifacts)?, out, Shortcuts::All, &mut warnings)?;
         let jobs =
             Machine::untracked_var("NUM_JOBS").filter(|_| Machine::untracked_var("MAX_JOBS").is_none());
         let options = Options { jobs: jobs.and_then(|jobs| jobs.parse().ok()), ..Options::default() };
         // Cargo shows standard error last, far below the warnings.
-        let outcome =
-            prepared.run(options, &mut warnings).inspect_err(|_| eprint!("{}", warnings.of_failures))?;
-        shadows::watch(machine, &prepared.facts, &outcome.inputs);
-        for input in &outcome.inputs {
-            machine.record(|seen| seen.files.insert(prepared.folders.absolute(input)));
-        }
+        let outcome = prepared
+            .run(&owner(&name), options, &mut warnings)
+            .inspect_err(|_| eprint!("{}", warnings.of_failures))?;
+        rerun::watch(machine, outcome.watched, out)?;
         let (facts, product) = prepared
             .facts
             .artifacts
@@ -116,19 +118,24 @@ impl Script {
         if result.is_err() && on_failure == OnFailure::End {
             return result;
         }
-        let announced = self.announce_reruns(result.is_err());
+        let announced = self.announce_reruns();
         result.and_then(|value| announced.map(|()| value))
     }
 
-    pub fn announce_reruns(&self, lacks_tools: bool) -> Result<()> {
+    pub fn announce_reruns(&self) -> Result<()> {
         let mut seen = self.prober.machine.seen();
         seen.variables.remove(&Key::Target.variable());
-        // An editor and a terminal seldom have the same one, and each would undo the other's build.
-        if !lacks_tools {
-            seen.variables.remove("PATH");
-        }
         self.out.as_deref().map_or(Ok(()), |out| rerun::announce(&seen, out))
     }
+}
+
+/// No call knows which others will follow. So the first takes away what the last run of the script made, and each puts
+/// its own products back.
+fn owner(artifact: &str) -> Owner {
+    static COMPILED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let compiled = &mut *COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    compiled.push(artifact.to_owned());
+    Owner { project: String::new(), artifacts: compiled.clone(), has_directory: true }
 }
 
 /// The settings of the `OFFCC_*` variables, less the target: rustc links for Cargo's, whatever was exported for

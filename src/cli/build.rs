@@ -1,6 +1,7 @@
 //! `offcc build` and `offcc run`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
@@ -8,15 +9,23 @@ use super::args::Running;
 use super::progress::Progress;
 use super::project::Project;
 use super::runner::Runner;
-use super::settled::{Made, Settled, Told};
+use super::summary::{Made, Summary};
 use super::timings::Timings;
+use crate::disk::Stamp;
 use crate::error::{Error, Result};
 use crate::export::{cmake, ninja};
-use crate::run::{Options, Reporter};
+use crate::incremental::no_op::{Evidence, NoOp};
+use crate::probe::facts::Shortcuts;
+use crate::probe::{Machine, Seen};
+use crate::run::{self, Options, Reporter};
 use crate::spec::ArtifactKind;
 use crate::text::list;
+use crate::verify;
 
 const UP_TO_DATE: &str = "up to date";
+
+/// They decide which GPUs are found. So does `/dev`, which changes when one comes or goes.
+const GPU_VARIABLES: &[&str] = &["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"];
 
 /// Gives the artifacts, each after those that it depends on.
 pub fn build(project: &Project, names: &[String], running: &Running) -> Result<Vec<Made>> {
@@ -26,20 +35,29 @@ pub fn build(project: &Project, names: &[String], running: &Running) -> Result<V
 }
 
 fn bring_up_to_date(project: &Project, names: &[String], running: &Running) -> Result<Vec<Made>> {
-    let (settled, mut progress) = (Settled::new(project, names), Progress::with_events(running.events));
-    if let Some(Told { notices, artifacts }) = settled.check(&project.out).filter(|_| !running.timings) {
+    let (machine, mut progress) = (&project.prober.machine, Progress::with_events(running.events));
+    let request = format!("{:?}{names:?}{:?}", machine.root, project.spec);
+    let no_op = NoOp::new(&project.out, &request, project.opened, Machine::untracked_var);
+    let last =
+        (!running.timings && !run::is_busy(&project.out)).then(|| Summary::unpack(&no_op.check()?)).flatten();
+    let (is_up_to_date, verifies) = (last.is_some(), verify::is_wanted(machine)?);
+    if let Some(Summary { notices, artifacts }) = last.filter(|_| !verifies) {
         notices.iter().for_each(|notice| progress.notice(notice));
         Progress::plain().line(UP_TO_DATE);
         return Ok(artifacts);
     }
     let started = Instant::now();
-    let prepared = project.prepare_with(names, &mut progress)?;
+    let prepared = project.prepare_with(names, Shortcuts::All, &mut progress)?;
     cmake::check_unused(&project.out)?;
     ninja::forget(&project.out)?;
-    let options =
-        Options { jobs: running.jobs.map(usize::from), keep_going: running.keep_going, ..Options::default() };
+    let options = Options {
+        jobs: running.jobs.map(usize::from),
+        keep_going: running.keep_going,
+        is_up_to_date,
+        ..Options::default()
+    };
     let (planned, mut progress) = (Instant::now(), Progress::new(running, &prepared));
-    let outcome = prepared.run(options, &mut progress);
+    let outcome = prepared.run(&project.owner(), options, &mut progress);
     let timings = Timings { graph: &prepared.graph, began: started, planned, spans: progress.finish() };
     if running.timings && (outcome.is_ok() || !timings.spans.is_empty()) {
         match timings.report(&prepared.folders) {
@@ -63,11 +81,23 @@ fn bring_up_to_date(project: &Project, names: &[String], running: &Running) -> R
         ),
     });
     let artifacts = prepared.graph.products.iter().map(Made::of).collect();
-    let told = Told { notices: prepared.notices.clone(), artifacts };
-    if let Some(files) = outcome.settled {
-        settled.save(&project.prober.machine, &prepared, files, &told);
+    let (summary, seen) = (Summary { notices: prepared.notices.clone(), artifacts }, machine.seen());
+    if let Some(stamps) = outcome.watched.stamps.filter(|_| !seen.has_live_answer) {
+        no_op.save(evidence(seen, stamps), &summary.pack());
     }
-    Ok(told.artifacts)
+    Ok(summary.artifacts)
+}
+
+fn evidence(seen: Seen, mut stamped: Vec<(PathBuf, Option<Stamp>)>) -> Evidence {
+    stamped.extend(seen.missing.into_iter().map(|path| (path, None)));
+    // With that one set, the short way is what has to be checked.
+    let variables = seen.variables.into_iter().filter(|name| name != verify::VARIABLE);
+    let present = [seen.files, seen.source_folders, seen.installs, seen.others, ["/dev".into()].into()];
+    Evidence {
+        variables: variables.chain(GPU_VARIABLES.iter().map(|&name| name.to_owned())).collect(),
+        stamped,
+        unstamped: present.into_iter().flatten().collect(),
+    }
 }
 
 /// Builds the program that `offcc run` is to start, and gives the command for it.

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::headline::Headline;
-use super::settled::Made;
+use super::summary::Made;
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::{Folders, Job};

@@ -10,12 +10,16 @@ use crate::disk;
 use crate::driver::Prepared;
 use crate::error::{Error, Result};
 use crate::export::rules::{AGAIN, Context, Export, MARK};
+use crate::export::watch;
+use crate::owned;
 use crate::probe::Machine;
+use crate::probe::facts::Shortcuts;
 
 const MEMORY_PER_HEAVY_JOB: u64 = 4 << 30;
 
 pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>) -> Result<()> {
-    let Prepared { graph, folders, .. } = project.prepare(&[])?;
+    let Prepared { graph, folders, .. } =
+        project.prepare_with(&[], Shortcuts::NoCutoff, &mut Progress::plain())?;
     let (machine, offcc) = (&project.prober.machine, own_path()?);
     let seen = machine.seen();
     let with_names = |folder: PathBuf| {
@@ -27,9 +31,14 @@ pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>) -> Resul
         folders: &folders,
         watched_files: seen.files.into_iter().chain([offcc.clone()]).collect(),
         watched_folders: seen.source_folders.into_iter().map(with_names).collect(),
+        awaited: seen.awaited.into_iter().collect(),
         heavy_jobs: Machine::memory().map_or(2, |bytes| (bytes / MEMORY_PER_HEAVY_JOB).max(1)),
         offcc,
     })?;
+
+    export
+        .files
+        .insert(watch::PRODUCTS.to_owned(), watch::write_products(&project.owner(), owned::planned(&graph)));
 
     // `FOLDER NAME=VALUE… -- ARG…`: the call as it was made, with the variables that had a bearing on it.
     let mut call = vec![project::current_dir()?.display().to_string()];
@@ -67,8 +76,8 @@ fn write(export: &Export, out: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Repeats the `call` that [`rules`] stored. Comes back only if that cannot be started.
-pub fn again(call: &[String]) -> Result<()> {
+/// Repeats the `call` that [`rules`] stored. Gives its exit status.
+pub fn again(call: &[String]) -> Result<i32> {
     let parts = call.iter().position(|word| word == "--").map(|at| call.split_at(at));
     let Some(([folder, variables @ ..], [_, args @ ..])) = parts else {
         return Err(Error::input("the stored call of the export is damaged").help("export the build again"));
@@ -83,7 +92,7 @@ pub fn again(call: &[String]) -> Result<()> {
     }
     let failed = Error::io("export again in", Path::new(folder));
     let status = command.status().map_err(|cause| failed(cause).help("export the build again"))?;
-    std::process::exit(status.code().unwrap_or(1))
+    Ok(status.code().unwrap_or(1))
 }
 
 /// For exports that are the same for every project.

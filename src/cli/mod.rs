@@ -20,7 +20,7 @@ mod progress;
 mod project;
 mod runner;
 mod schema;
-mod settled;
+mod summary;
 mod timings;
 mod tips;
 mod toolchain;

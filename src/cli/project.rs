@@ -8,10 +8,13 @@ use super::progress::Progress;
 use crate::disk;
 use crate::driver::{self, Prepared};
 use crate::error::{Error, Result};
+use crate::owned::Owner;
+use crate::probe::facts::Shortcuts;
 use crate::probe::{Machine, Prober, Target};
 use crate::run::Reporter;
 use crate::spec::manifest::{self, FILE_NAME};
 use crate::spec::{Assignment, Settings, Spec};
+use crate::text::fingerprint;
 
 const MANIFEST_MIB: u64 = 8;
 
@@ -19,6 +22,7 @@ pub struct Project {
     pub spec: Spec,
     pub prober: Prober,
     pub out: PathBuf,
+    manifest_name: String,
     /// Before anything was read.
     pub opened: SystemTime,
 }
@@ -91,16 +95,30 @@ impl Project {
             },
         )?;
         let (prober, forced) = prober(root, &args.settings)?;
+        let manifest_name = disk::file_name(&manifest).to_owned();
         prober.machine.record(|seen| seen.files.insert(manifest));
         let spec = Spec { forced, ..manifest::parse(&shown, &text)? };
-        Ok(Self { prober: prober.aimed(&spec.target_settings()?), spec, out, opened })
+        Ok(Self { prober: prober.aimed(&spec.target_settings()?), spec, out, manifest_name, opened })
     }
 
     pub fn prepare(&self, names: &[String]) -> Result<Prepared> {
-        self.prepare_with(names, &mut Progress::plain())
+        self.prepare_with(names, Shortcuts::All, &mut Progress::plain())
     }
 
-    pub fn prepare_with(&self, names: &[String], progress: &mut Progress) -> Result<Prepared> {
-        driver::prepare(&self.prober, &self.spec.clone().select(names)?, &self.out, progress)
+    pub fn prepare_with(
+        &self,
+        names: &[String],
+        shortcuts: Shortcuts,
+        progress: &mut Progress,
+    ) -> Result<Prepared> {
+        driver::prepare(&self.prober, &self.spec.clone().select(names)?, &self.out, shortcuts, progress)
+    }
+
+    pub fn owner(&self) -> Owner {
+        // An output directory inside the project moves with it.
+        let root = &self.prober.machine.root;
+        let place = self.out.strip_prefix(root).unwrap_or(root).join(&self.manifest_name);
+        let artifacts = self.spec.artifacts.iter().map(|artifact| artifact.name.value.clone()).collect();
+        Owner { project: fingerprint(&place.to_string_lossy()), artifacts, has_directory: false }
     }
 }

@@ -1,7 +1,7 @@
 //! Make, CMake and the readers of depfiles each give up on different characters. All of them follow
 //! symbolic links, so a file with an awkward path is watched through a link with a plain one.
 
-use crate::graph::{File, OWN_FOLDER};
+use crate::graph::{File, Job, OWN_FOLDER};
 use crate::text::fingerprint;
 
 /// Whether every build tool takes `path` as it is.
@@ -27,7 +27,8 @@ pub fn of(path: &str) -> File {
     File::built(format!("{OWN_FOLDER}/aliases/{}", fingerprint(path)))
 }
 
-/// Where `offcc __job` lists the headers of a job for the build tool, in a depfile of plain paths.
-pub fn report(depfile: &File) -> File {
-    depfile.with(".plain")
+/// Where `offcc __job` lists what a job has read for the build tool, in a depfile of plain paths.
+pub fn report(job: &Job) -> Option<File> {
+    job.discovers()
+        .then(|| File::built(format!("{OWN_FOLDER}/depfiles/{}.d", fingerprint(job.outputs[0].text()))))
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::rules::{self, AGAIN, Context, Export};
-use super::{alias, job_args};
+use super::{alias, job_args, watch};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{File, Form, Job, Library, Link, Product};
@@ -40,6 +40,9 @@ pub fn export(context: &Context) -> Result<Export> {
     let values = [
         ("HEAVY_JOBS", &*context.heavy_jobs.to_string()),
         ("IN_USE", IN_USE),
+        ("PRODUCTS", watch::PRODUCTS),
+        ("STAMP", watch::STAMP),
+        ("DEPFILE", watch::DEPFILE),
         ("WATCHED", &writer.watched()),
         ("ARTIFACTS", &artifacts?),
     ];
@@ -112,8 +115,15 @@ impl Writer<'_> {
                 false => timed.push(self.given(folder)),
             }
         }
+        for path in &self.context.awaited {
+            let text = alias::slashed(&disk::behind_links(path));
+            match alias::is_plain(&text) {
+                true => listed.push(text),
+                false => timed.push(self.given(&disk::directory_awaiting(path))),
+            }
+        }
         let globs = listed.iter().map(|glob| format!("file(GLOB listing CONFIGURE_DEPENDS \"{glob}\")\n"));
-        format!("set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS {})\n", quoted(timed))
+        format!("set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS {})\n", quoted(unique(timed)))
             + &globs.collect::<String>()
     }
 
@@ -127,8 +137,8 @@ impl Writer<'_> {
         if !job.inputs.is_empty() {
             text += &format!("  DEPENDS {}\n", self.files(&job.inputs));
         }
-        if let Some(depfile) = &job.depfile {
-            text += &format!("  DEPFILE \"${{out}}/{}\"\n", alias::report(depfile).text());
+        if let Some(report) = alias::report(job) {
+            text += &format!("  DEPFILE \"${{out}}/{}\"\n", report.text());
         }
         if rules::is_heavy(job) {
             text += "  JOB_POOL offcc_heavy\n";
@@ -144,6 +154,7 @@ impl Writer<'_> {
         // Make would run a rule that two targets share twice at once, so its own artifact asks for each.
         let outputs = self.files(jobs.clone().map(|job| &job.outputs[0]));
         text += &format!("\nadd_custom_target(offcc_{name} ALL DEPENDS {outputs})\n");
+        text += &format!("_offcc_after_watch(offcc_{name})\n");
         // A job that several artifacts share belongs to the first of them.
         let owners = jobs.flat_map(|job| &job.inputs).filter_map(|file| self.owners.get(file).copied());
         let earlier = unique(deps.iter().map(String::as_str).chain(owners.filter(|owner| owner != name)));

@@ -1,5 +1,5 @@
-//! A job as the arguments of `offcc __job`, through which exported rules run it. Exports are stored by
-//! users, so a change here needs a new `FORMAT`, and the old ones must still be read.
+//! A job as the arguments of `offcc __job`, through which exported rules run it. A change here needs a new
+//! `FORMAT`, and rules of another are exported again.
 //!
 //! `FORMAT (OPTION VALUE)… -- PROGRAM ARG…`, where the files of options are relative to the build's folder.
 //! That folder is known only when the job runs, so in an `ARG`, `%/` stands for it, and `%%` for `%`.
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::graph::{Action, Arg, Cwd, File, Folders, Job, Kind, Launcher, Response, Step, Subject};
 use crate::text::Named;
 
-const FORMAT: &str = "1";
+pub const FORMAT: &str = "2";
 
 pub struct Rule {
     pub job: Job,
@@ -23,9 +23,27 @@ pub struct Rule {
 pub fn write(job: &Job, folders: &Folders, aliased: &[&File]) -> Vec<String> {
     let mut args = vec![FORMAT.to_owned()];
     let mut option = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
+    option("--kind", job.kind.name());
+    option("--artifact", &job.subject.artifact);
     if job.cwd == Cwd::Root {
         option("--in", &folders.root.to_string_lossy());
     }
+    if job.discovers() {
+        job.system_directories.iter().for_each(|directory| option("--searches", directory));
+        job.unlisted_input.iter().for_each(|name| option("--unlisted", name));
+        let built = job
+            .inputs
+            .iter()
+            .filter(|file| matches!(file, File::Built(_)) && job.depfile.is_some() && !job.links());
+        built.for_each(|file| option("--reads", file.text()));
+        job.subject
+            .source
+            .iter()
+            .filter(|_| job.response == Some(Response::Msvc))
+            .for_each(|source| option("--source", source));
+    }
+    job.scratch.iter().for_each(|file| option("--scratch", file.text()));
+    job.listing.iter().for_each(|file| option("--listing", file.text()));
     job.env.iter().for_each(|(name, value)| option("--env", &format!("{name}={value}")));
     job.outputs.iter().for_each(|file| option("--writes", file.text()));
     aliased.iter().for_each(|file| option("--alias", file.text()));
@@ -33,6 +51,7 @@ pub fn write(job: &Job, folders: &Folders, aliased: &[&File]) -> Vec<String> {
     job.stdout.iter().for_each(|file| option("--stdout", file.text()));
     job.response.iter().for_each(|style| option("--response", style.name()));
     if let Some(launcher) = &job.launcher {
+        job.stand_ins().for_each(|file| option("--stand-in", file.text()));
         launcher.words.iter().for_each(|each| option("--launcher", each));
         launcher.args.iter().flatten().for_each(|arg| option("--launcher-arg", &word(arg, job.cwd, folders)));
         for (name, hint) in &launcher.hints {
@@ -59,9 +78,7 @@ fn word(arg: &Arg, cwd: Cwd, folders: &Folders) -> String {
 
 /// The rule, for a build whose folder is `out`.
 pub fn read(args: &[String], out: &Path) -> Result<Rule> {
-    parse(args, out).ok_or_else(|| {
-        Error::input("this rule was exported by a newer offcc, or was edited").help("export the build again")
-    })
+    parse(args, out).ok_or_else(|| Error::input("this rule was edited").help("export the build again"))
 }
 
 fn parse(args: &[String], out: &Path) -> Option<Rule> {
@@ -78,9 +95,21 @@ fn parse(args: &[String], out: &Path) -> Option<Rule> {
         None => Job::tool(Kind::Compile, &Subject::default(), program),
     };
     let (mut root, mut env, mut aliased) = (out.to_owned(), Vec::new(), Vec::new());
-    let mut launcher = Launcher::default();
+    let (mut launcher, mut searched) = (Launcher::default(), Vec::new());
     for [name, value] in options {
         match name.as_str() {
+            "--kind" => job.kind = Kind::from_name(value)?,
+            "--artifact" => job.subject.artifact = value.as_str().into(),
+            "--searches" => searched.push(value.as_str().into()),
+            "--unlisted" => job.unlisted_input = Some(value.as_str().into()),
+            "--reads" => job.inputs.push(File::built(&**value)),
+            "--source" => {
+                job.subject.source = Some(value.as_str().into());
+                job.inputs.push(File::given(value));
+            }
+            "--scratch" => job.scratch.push(File::built(&**value)),
+            "--listing" => job.listing = Some(File::built(&**value)),
+            "--stand-in" => job.preprocessed.push(File::built(&**value)),
             "--in" => root = PathBuf::from(value),
             "--env" => env.push(value.split_once('=').map(|(name, value)| (name.into(), value.into()))?),
             "--writes" => job.outputs.push(File::built(&**value)),
@@ -97,6 +126,7 @@ fn parse(args: &[String], out: &Path) -> Option<Rule> {
             _ => return None,
         }
     }
+    job.system_directories = searched.into();
     job.launcher = (!launcher.words.is_empty()).then(|| launcher.into());
     job.args = args.iter().map(|word| argument(word)).collect::<Option<_>>()?;
     let is_sound = format == FORMAT

@@ -15,3 +15,5 @@ pub mod print;
 #[cfg(feature = "cli")]
 pub mod rules;
 pub mod toolchain;
+#[cfg(feature = "cli")]
+pub mod watch;

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::rules::{self, AGAIN, Context, Export};
-use super::{alias, job_args};
+use super::{alias, job_args, watch};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{File, Folders, Graph, Product};
 use crate::text::{fill, shell_line, unique, windows_line};
 
 const FILE_NAME: &str = "build.ninja";
-const FOLDER: &str = ".offcc-ninja";
+pub const FOLDER: &str = ".offcc-ninja";
 /// Ninja hands a command to the shell as one argument, which Linux limits to 128 KiB. Windows allows 32 KiB.
 const LONGEST_COMMAND: usize = 30_000;
 
@@ -41,21 +41,25 @@ pub fn export(context: &Context) -> Result<Export> {
             builds += &format!(" || {}", paths(folders, files)?);
         }
         builds += &format!("\n  args = {}\n  what = {}\n", value(&line)?, value(&job.to_string())?);
-        if let Some(depfile) = &job.depfile {
-            builds += &format!("  depfile = {}\n  deps = gcc\n", value(alias::report(depfile).text())?);
+        if let Some(report) = alias::report(job) {
+            builds += &format!("  depfile = {}\n  deps = gcc\n", value(report.text())?);
         }
         if rules::is_heavy(job) {
             builds += "  pool = heavy\n";
         }
     }
     let watched = context.watched_files.iter().chain(context.watched_folders.iter().map(|(path, _)| path));
-    let watched: Vec<File> = watched.map(File::given).collect();
+    let awaiting = context.awaited.iter().map(|path| disk::directory_awaiting(path));
+    let watched: Vec<File> = watched.cloned().chain(awaiting).map(File::given).collect();
     // If one of these goes away, Ninja should export again rather than stop.
     let may_vanish = format!("build {}: phony\n", paths(folders, &watched)?);
     let values = [
         ("OFFCC", &*value(&command_line([&*context.offcc.to_string_lossy()], folders))?),
         ("HEAVY_JOBS", &context.heavy_jobs.to_string()),
         ("AGAIN", &format!("{FOLDER}/{AGAIN}")),
+        ("PRODUCTS", &format!("{FOLDER}/{}", watch::PRODUCTS)),
+        ("STAMP", watch::STAMP),
+        ("DEPFILE", watch::DEPFILE),
         ("WATCHED", &paths(folders, &watched)?),
         ("MAY_VANISH", &may_vanish),
         ("BUILDS", &builds),

@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub watched_files: Vec<PathBuf>,
     /// Those that were searched for sources, with the names in each.
     pub watched_folders: Vec<(PathBuf, Vec<String>)>,
+    /// Missing files that would change the plan.
+    pub awaited: Vec<PathBuf>,
     /// How many memory-heavy jobs may run at once.
     pub heavy_jobs: u64,
 }

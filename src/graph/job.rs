@@ -137,11 +137,18 @@ pub struct Job {
     pub tracks_inodes: bool,
     /// How many threads the tool keeps busy. It takes that many job slots.
     pub slots: usize,
-    /// The inputs that are a preprocessor's output, and whose line numbers cannot reach this job's outputs.
-    /// One that no argument names stands for the sources that it was made from.
+    /// The inputs that are a preprocessor's output. One that no argument names is a [stand-in](Self::stand_ins).
     pub preprocessed: Vec<File>,
+    /// Its flags let more of a source than its tokens reach its outputs.
+    pub needs_lines: bool,
+    /// It warns of indentation, or of what comments say.
+    pub warns_of_layout: bool,
     /// The tool writes line numbers into the names of types, which `__PRETTY_FUNCTION__` shows.
     pub types_have_lines: bool,
+    /// Where the tool looks for headers, or for libraries if it [links](Self::links), without being told.
+    pub system_directories: Arc<[Text]>,
+    /// An option with which the tool reads files that nothing names.
+    pub unlisted_input: Option<Text>,
     pub sharing: Sharing,
     /// For the subject's source.
     pub editor: Option<Arc<Editor>>,
@@ -168,7 +175,11 @@ impl Job {
             tracks_inodes: false,
             slots: 1,
             preprocessed: Vec::new(),
+            needs_lines: false,
+            warns_of_layout: false,
             types_have_lines: false,
+            system_directories: Arc::default(),
+            unlisted_input: None,
             sharing: Sharing::Anywhere,
             editor: None,
             launcher: None,
@@ -213,8 +224,7 @@ impl Job {
         self
     }
 
-    /// An input that counts by its tokens alone: see [`Self::preprocessed`].
-    pub fn by_tokens(mut self, file: &File) -> Self {
+    pub fn reads_preprocessed(mut self, file: &File) -> Self {
         self.inputs.extend((!self.inputs.contains(file)).then(|| file.clone()));
         self.preprocessed.push(file.clone());
         self
@@ -263,6 +273,29 @@ impl Job {
 
     pub fn response(self, style: Response) -> Self {
         Self { response: Some(style), ..self }
+    }
+
+    /// The preprocessor's outputs for the sources that the tool reads itself. Where they show all that counts, the
+    /// sources need not stay the same.
+    pub fn stand_ins(&self) -> impl Iterator<Item = &File> {
+        let is_named =
+            |input: &File| self.args.iter().any(|arg| matches!(arg, Arg::Path { file, .. } if file == input));
+        self.preprocessed.iter().filter(move |file| !is_named(file))
+    }
+
+    /// Whether its arguments lead to libraries.
+    pub fn links(&self) -> bool {
+        matches!(self.kind, Kind::Link | Kind::Check)
+            || self.kind == Kind::DeviceLink && matches!(self.action, Action::Tool(_))
+    }
+
+    /// Whether it may read files beyond its inputs.
+    pub fn discovers(&self) -> bool {
+        self.depfile.is_some() || self.links()
+    }
+
+    pub fn written(&self) -> impl Iterator<Item = &File> + Clone {
+        self.outputs.iter().chain(&self.scratch).chain(&self.depfile)
     }
 
     /// Whether its work happens on another machine.

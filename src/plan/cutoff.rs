@@ -1,11 +1,12 @@
 //! Lets a compile job be skipped when an edit leaves its source's tokens as they were.
 //!
-//! A preprocess job tracks the source and its headers. The compile job still reads the real files, so that its
-//! messages show macros and columns, but it depends only on the preprocessor's output.
+//! The compile job still reads the real files, so that its messages show macros and columns. A preprocess job's output
+//! stands in for them wherever [`crate::source::Digest`] finds that it shows all that counts.
 
 use super::pgo;
 use super::planner::Planner;
-use crate::graph::Arg;
+use crate::graph::{Arg, File, Job};
+use crate::probe::facts::Shortcuts;
 
 /// Beginnings of the flags with which the result depends on more of a source than its tokens.
 const BEYOND_TOKENS: &[&str] = &[
@@ -34,13 +35,9 @@ const BEYOND_TOKENS: &[&str] = &[
     // These read comments.
     "-Wdocumentation",
     "-Wimplicit-fallthrough",
-    // With these, a warning that reads comments or indentation decides whether there is a result.
-    "-Werror=all",
-    "-Werror=extra",
-    "-Werror=most",
-    "-Werror=documentation",
-    "-Werror=implicit-fallthrough",
-    "-Werror=misleading-indentation",
+    // A warning can depend on comments, on indentation, and on whether a macro gave the tokens.
+    "-Werror",
+    "-pedantic-errors",
     // These read what the preprocessor does not print, or change what it prints.
     "-fmodule",
     "-include-pch",
@@ -61,17 +58,46 @@ const BEYOND_TOKENS: &[&str] = &[
     "@",
 ];
 
-/// Whether a compile with these flags gets a preprocess job ahead of it.
+/// Those of them that are harmless.
+const BY_TOKENS: &[&str] = &[
+    "-g0",
+    "-Wa,--noexecstack",
+    "-Werror=format-security",
+    "-Werror=implicit-function-declaration",
+    "-Werror=return-type",
+];
+
+/// They turn on warnings of misleading indentation, or of a missing `// fall through`.
+const LAYOUT_WARNINGS: &[&str] =
+    &["-W", "-Wall", "-Weverything", "-Wextra", "-Wmisleading-indentation", "-Wmost"];
+
+/// Whether only a source's tokens reach the result of a compile with these flags.
 pub fn applies<'a>(planner: &Planner, flags: impl IntoIterator<Item = &'a Arg>) -> bool {
     let is_beyond = |flag: &str| {
         // Distributions pass their hardening macros as `-Wp,-D…`.
-        flag == "-Werror"
-            || flag.starts_with("-Wp,") && !flag.starts_with("-Wp,-D") && !flag.starts_with("-Wp,-U")
-            || !["-g0", "-Wa,--noexecstack"].contains(&flag)
-                && BEYOND_TOKENS.iter().any(|start| flag.starts_with(start))
+        flag.starts_with("-Wp,") && !flag.starts_with("-Wp,-D") && !flag.starts_with("-Wp,-U")
+            || !BY_TOKENS.contains(&flag) && BEYOND_TOKENS.iter().any(|start| flag.starts_with(start))
     };
     // A compiler-style call does all its work every time.
     planner.artifact.call.is_none()
         && !pgo::is_on(planner)
         && !flags.into_iter().map(Arg::flag).any(is_beyond)
+}
+
+/// Whether a compile gets a preprocess job ahead of it. A launcher knows a source by its preprocessed text, so it needs
+/// the same proof that this shows all.
+pub fn wants_stand_in(planner: &Planner, goes_by_tokens: bool) -> bool {
+    goes_by_tokens && planner.facts.shortcuts == Shortcuts::All && !planner.settings.save_temps
+        || planner.artifact.launcher.is_some() && planner.artifact.call.is_none()
+}
+
+/// The options that make a stand-in, or with `save-temps` the text that people expect.
+pub fn preprocess_options(planner: &Planner) -> &'static [&'static str] {
+    if planner.settings.save_temps && !wants_stand_in(planner, false) { &["-E"] } else { &["-E", "-dD"] }
+}
+
+/// Has `text` stand in for the sources of `job`.
+pub fn stand_in(job: Job, text: &File, goes_by_tokens: bool) -> Job {
+    let warns_of_layout = job.args.iter().any(|arg| LAYOUT_WARNINGS.contains(&arg.flag()));
+    Job { needs_lines: !goes_by_tokens, warns_of_layout, ..job.reads_preprocessed(text) }
 }

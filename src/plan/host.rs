@@ -124,30 +124,38 @@ pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) {
         return cl::compile(planner, group, compiled);
     }
     let args = [portable::flags(planner, group), flags(planner, group)].concat();
-    let goes_by_tokens = cutoff::applies(planner, &args);
+    // clang names the function of an OpenMP region after its line.
+    let has_regions = compiler.is_clang && args.iter().any(|arg| arg.flag().starts_with("-fopenmp"));
+    let goes_by_tokens = cutoff::applies(planner, &args) && !has_regions;
+    let has_stand_in = cutoff::wants_stand_in(planner, goes_by_tokens);
     for path in &group.sources {
         let source = planner.source(path);
         let profiling = pgo::host(planner, group, &source);
-        let job = |kind, action: &str, output: &File| {
+        let job = |kind, action: &[&str], output: &File| {
             let job = profiling
                 .add_to(Job::tool(kind, &source.stem.subject, &compiler.path).args(&args))
-                .arg(action);
+                .args(action.iter().copied());
             job.arg(Arg::path("", &source.file)).to(output).response(Response::Gnu)
         };
         let tracking = |job: Job| job.reads([&source.file]).tracking_headers();
-        let text = (goes_by_tokens || planner.settings.save_temps)
-            .then(|| planner.add(tracking(job(Kind::Preprocess, "-E", &source.stem.file(".ii")))));
-        let mut compile = job(Kind::HostCompile, "-c", &source.object);
+        let text = (has_stand_in || planner.settings.save_temps).then(|| {
+            planner.add(tracking(job(
+                Kind::Preprocess,
+                cutoff::preprocess_options(planner),
+                &source.stem.file(".ii"),
+            )))
+        });
+        let mut compile = job(Kind::HostCompile, &["-c"], &source.object);
         compile.types_have_lines = compiler.is_clang;
         let object = planner.add(match &text {
-            Some(text) if goes_by_tokens => compile.by_tokens(text),
+            Some(text) if has_stand_in => cutoff::stand_in(compile.tracking_headers(), text, goes_by_tokens),
             _ => tracking(compile),
         });
         let is_ir = has_lto(&settings.host_flags) || has_lto(&compiler.flags);
         if is_ir { &mut compiled.lto_objects } else { &mut compiled.objects }.push(object);
         if planner.settings.save_temps {
             planner.kept.extend(text);
-            planner.keep(tracking(job(Kind::Codegen, "-S", &source.stem.file(".s"))));
+            planner.keep(tracking(job(Kind::Codegen, &["-S"], &source.stem.file(".s"))));
         }
     }
 }

@@ -47,7 +47,7 @@ use unit::Compiled;
 
 use crate::error::{Error, Result};
 use crate::graph::{File, Form, Graph, Product};
-use crate::probe::facts::{ArtifactFacts, Facts, Group, Query};
+use crate::probe::facts::{ArtifactFacts, Facts, Group, Query, Shortcuts};
 use crate::spec::call::Goal;
 use crate::spec::{ArtifactKind, Model};
 use crate::text::unique;
@@ -95,14 +95,18 @@ pub fn plan(facts: &Facts) -> Result<(Graph, Vec<String>)> {
         });
         earlier.push(planned);
     }
-    precompile::share(&mut graph.jobs, &candidates);
+    if facts.shortcuts != Shortcuts::None {
+        precompile::share(&mut graph.jobs, &candidates);
+    }
     for (artifact, product) in facts.artifacts.iter().zip(&graph.products) {
         check::add(facts, artifact, &product.files, &mut graph.jobs);
     }
     check_collisions(&graph)?;
     graph.prune();
     sharing::restrict(facts, &mut graph.jobs);
-    launch::attach(facts, &mut graph.jobs);
+    if facts.shortcuts != Shortcuts::None {
+        launch::attach(facts, &mut graph.jobs);
+    }
     Ok((graph, unique(notices)))
 }
 

@@ -62,6 +62,7 @@ struct Text {
     regions: Option<File>,
     /// Of the preprocess job.
     place: usize,
+    stands_in: bool,
 }
 
 impl<'a> Passes<'a> {
@@ -181,18 +182,22 @@ impl<'a> Passes<'a> {
     }
 
     fn preprocess(&self, planner: &mut Planner, pass: &Pass) -> Option<Text> {
-        if !pass.side.goes_by_tokens && !planner.settings.save_temps {
+        let stands_in = cutoff::wants_stand_in(planner, pass.side.goes_by_tokens);
+        // OpenMP's device jobs run a host pass too, and list none of its headers.
+        let is_for_devices =
+            self.toolchain.model == Model::OpenMp && pass.vendor.is_none() && planner.artifact.call.is_none();
+        if !stands_in && !is_for_devices && !planner.settings.save_temps {
             return None;
         }
-        let place = planner.next_place();
-        let tokens = planner.add(self.tracking(pass, Kind::Preprocess, &["-E"], &pass.stem.file(".ii")));
+        let (place, options) = (planner.next_place(), cutoff::preprocess_options(planner));
+        let tokens = planner.add(self.tracking(pass, Kind::Preprocess, options, &pass.stem.file(".ii")));
         planner.kept.extend(planner.settings.save_temps.then(|| tokens.clone()));
-        let regions = (self.toolchain.model == Model::OpenMp).then(|| {
+        let regions = (self.toolchain.model == Model::OpenMp && stands_in).then(|| {
             let job = Job::step(Kind::Preprocess, &pass.stem.subject, Step::OpenMpRegions);
             let job = job.output(&pass.stem.file(".regions")).input(&tokens).tracking_headers_with(&[]);
             planner.add(Job { tracks_inodes: true, ..job })
         });
-        pass.side.goes_by_tokens.then_some(Text { tokens, regions, place })
+        (stands_in || is_for_devices).then_some(Text { tokens, regions, place, stands_in })
     }
 
     /// The job that the caller adds next. The pass's own text is the first of `texts`.
@@ -210,17 +215,20 @@ impl<'a> Passes<'a> {
             planner.candidates.push(Candidate {
                 model: self.toolchain.model,
                 compile: planner.next_place(),
-                preprocess: texts.first().map(|text| text.place),
+                preprocess: texts.first().filter(|text| text.stands_in).map(|text| text.place),
                 args: head.args.len(),
                 inputs: head.inputs.len(),
             });
         }
-        match texts {
-            [] => self.tracking(pass, kind, action, output),
-            _ => texts.iter().fold(self.job(pass, kind, action, output), |job, text| {
-                job.by_tokens(&text.tokens).reads(&text.regions)
-            }),
+        if !texts.first().is_some_and(|text| text.stands_in) {
+            let of_host = texts.iter().filter(|_| pass.vendor.is_some()).map(|text| &text.tokens);
+            return self.tracking(pass, kind, action, output).reads(of_host);
         }
+        let job = tracking_headers(self.job(pass, kind, action, output), self.toolchain.model);
+        let add = |job, text: &&Text| {
+            cutoff::stand_in(job, &text.tokens, pass.side.goes_by_tokens).reads(&text.regions)
+        };
+        texts.iter().fold(job, add)
     }
 
     /// Compiles the device side with `action`. OpenMP's begins with a host pass, for which `host` stands.

@@ -8,6 +8,7 @@ use super::portable;
 use super::precompile::Candidate;
 use super::unit::Unit;
 use crate::graph::{Action, Env, File, Image, Job, Kind, Link, OWN_FOLDER, Step, Subject};
+use crate::owned::TEMPS;
 use crate::probe::facts::{ArtifactFacts, Facts, Query};
 use crate::spec::{ArtifactKind, Settings};
 use crate::text::fingerprint;
@@ -84,11 +85,11 @@ impl<'a> Planner<'a> {
     ) -> Self {
         let (name, settings) = (&artifact.name.value, &artifact.settings);
         let folder = match settings.save_temps {
-            true => format!("temps/{}", plain(name)),
+            true => format!("{TEMPS}/{}", plain(name)),
             false => format!("{OWN_FOLDER}/work/{}", plain(name)),
         };
-        // A compiler-style call has the whole output folder to itself.
-        let folder = if artifact.call.is_some() { ".".to_owned() } else { folder };
+        // A compiler-style call has the whole output folder for the files that it keeps.
+        let folder = if artifact.call.is_some() && settings.save_temps { ".".to_owned() } else { folder };
         let subject = Subject { artifact: name.as_str().into(), ..Subject::default() };
         Self {
             facts,

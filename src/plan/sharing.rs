@@ -48,12 +48,7 @@ const UNLISTED: &[&str] = &[
 ];
 
 fn has_unlisted_effects(artifact: &ArtifactFacts) -> bool {
-    let settings = artifact.groups.iter().map(|group| &group.settings).chain([&artifact.settings]);
-    let own = settings.flat_map(|settings| [&settings.flags, &settings.host_flags, &settings.device_flags]);
-    let variables =
-        artifact.toolchains.iter().flat_map(|tools| [&tools.leading_flags, &tools.trailing_flags]);
-    let mut flags = own.chain(variables).chain([&artifact.host.c.flags, &artifact.host.cxx.flags]).flatten();
-    flags.any(|flag| {
+    artifact.compile_flags().any(|flag| {
         let is_option = flag.starts_with('-') && !super::host::is_for_preprocessor(flag);
         flag.starts_with('@')
             || flag.contains("=@")

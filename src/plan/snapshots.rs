@@ -164,6 +164,7 @@ fn check(name: &str, host: Arc<Host>, toolchain: Toolchain, crt: Crt, settings: 
     app.links =
         vec![Link::Library(crate::graph::Library::system("user32")), Link::Flag("-L/more".to_owned())];
     let facts = Facts {
+        shortcuts: crate::probe::facts::Shortcuts::All,
         namespace: String::new(),
         root: "/project".into(),
         out: "build".into(),

@@ -281,7 +281,8 @@ impl Gatherer<'_> {
         let toolchains: Vec<&Toolchain> = facts.toolchains.iter().chain(reached).collect();
         facts.library_toolkits = libraries::toolkits(self.prober, &settings.libs, &toolchains);
         let finder = libraries::Finder::new(self.prober, settings, &toolchains).with(&facts.library_toolkits);
-        facts.links.extend(finder.links(&settings.libs, &[link_flags, settings.link_flags.clone()].concat()));
+        let flags = [link_flags, settings.link_flags.clone()].concat();
+        facts.links.extend(self.prober.machine.awaiting(|| finder.links(&settings.libs, &flags)));
         for toolchain in &facts.toolchains {
             facts.links.extend(libraries::runtime(self.prober, toolchain, settings.runtime.as_ref())?);
         }

@@ -21,13 +21,10 @@ impl Machine {
                 .at(&Origin::Variable(name.to_owned()))
                 .help(mend)
         };
-        let is_on = match self.var("OFFCC_CACHE").map(|value| value.trim().to_lowercase()).as_deref() {
-            None => own.is_none(),
-            Some("on" | "1" | "true" | "yes") => true,
-            Some("off" | "0" | "false" | "no") => return Ok(None),
-            Some(other) => {
-                return Err(wrong("OFFCC_CACHE", other, "use `on` or `off`; OFFCC_CACHE_DIR names a folder"));
-            }
+        let help = "use `on` or `off`; OFFCC_CACHE_DIR names a folder";
+        let is_on = match self.switch("OFFCC_CACHE").map_err(|error| error.help(help))? {
+            Some(false) => return Ok(None),
+            is_on => is_on.unwrap_or(own.is_none()),
         };
         let limit = self.var("OFFCC_CACHE_SIZE").map_or(Ok(cache::DEFAULT_LIMIT), |size| {
             cache::parse_size(&size)

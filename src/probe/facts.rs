@@ -26,6 +26,16 @@ pub struct Facts {
     pub artifacts: Vec<ArtifactFacts>,
     /// What the vendors' drivers printed for the planner's dry runs.
     pub answers: HashMap<Query, String>,
+    pub shortcuts: Shortcuts,
+}
+
+/// Which ways to save work a plan may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortcuts {
+    All,
+    /// Another build tool decides what runs, so a preprocess job would save nothing.
+    NoCutoff,
+    None,
 }
 
 /// A question for a tool.
@@ -83,6 +93,16 @@ impl ArtifactFacts {
     /// The toolkits whose headers its host code may include.
     pub fn toolkits(&self) -> impl Iterator<Item = Toolkit> {
         self.toolchains.iter().filter_map(Toolchain::toolkit).chain(self.library_toolkits.iter().cloned())
+    }
+
+    /// All that the user gives its compilers, in settings and variables.
+    pub fn compile_flags(&self) -> impl Iterator<Item = &String> {
+        let settings = self.groups.iter().map(|group| &group.settings).chain([&self.settings]);
+        let own =
+            settings.flat_map(|settings| [&settings.flags, &settings.host_flags, &settings.device_flags]);
+        let variables =
+            self.toolchains.iter().flat_map(|tools| [&tools.leading_flags, &tools.trailing_flags]);
+        own.chain(variables).chain([&self.host.c.flags, &self.host.cxx.flags, &self.package_flags]).flatten()
     }
 
     pub fn toolchain(&self, model: Model) -> &Toolchain {

@@ -31,7 +31,8 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
             );
         }
         let tool = build.cpp(is_cxx).try_get_compiler().map_err(|cause| missing(&cause.to_string()))?;
-        let path = machine.which(tool.path()).ok_or_else(|| missing(&tool.path().display().to_string()))?;
+        let path =
+            machine.which_tool(tool.path()).ok_or_else(|| missing(&tool.path().display().to_string()))?;
         let origin = Origin::Variable(variable.to_owned());
         let (wrapper, own_flags) = around_compiler(&tool).map_err(|error| error.at(&origin))?;
         let mut found = identify(machine, target, &path, own_flags)
@@ -51,7 +52,9 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
     let wrapper = cxx_wrapper.or(c_wrapper);
     let archiver = || {
         let command = build.try_get_archiver().map_err(|cause| missing(&cause.to_string()))?;
-        machine.which(command.get_program()).ok_or_else(|| missing(&command.get_program().to_string_lossy()))
+        machine
+            .which_tool(command.get_program())
+            .ok_or_else(|| missing(&command.get_program().to_string_lossy()))
     };
     if target.is_msvc() {
         let ([usual, linker], env) =
@@ -67,7 +70,7 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
         .filter(|path| !target.is_cross() || disk::file_name(path.as_ref()) != "objcopy")
         .find_map(|path| machine.which(path))
         .or_else(|| msvc::llvm_tool(machine, None, "llvm-objcopy"))
-        .or_else(|| machine.which("objcopy"));
+        .or_else(|| machine.which_tool("objcopy"));
     Ok(Host { c, cxx, wrapper, archiver, objcopy, linker: None, env: Env::default() })
 }
 

@@ -1,33 +1,38 @@
-//! The files that tools find by themselves and that no depfile lists: the programs and libraries behind a compiler,
-//! its configuration, and what a linker's flags lead to.
+//! What tools use by themselves and no depfile lists: the programs and libraries behind a compiler, its configuration, the
+//! directories that it searches unasked, and the files that the user's options name.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Machine;
-use super::facts::{Compiler, Facts, Query};
+use super::facts::{ArtifactFacts, Compiler, Facts, Query};
 use crate::disk;
-use crate::graph::{Action, Arg, File, Graph, Job, Kind};
-use crate::linker::{self, Search};
-use crate::text::{after, unique};
+use crate::graph::{Action, Arg, File, Graph, Job, Kind, Link};
+use crate::options::{choosing_directories, named_files};
+use crate::text::{Text, after, response_arguments, unique};
 
-const GCC_PROGRAMS: &[&str] = &["cc1", "cc1plus", "as", "ld"];
+const GCC_PROGRAMS: &[&str] = &["cc1", "cc1plus", "as"];
 const LLVM_TOOLS: &[&str] = &["clang", "amdclang", "llvm-", "lld", "llc", "opt"];
 const LLVM_LIBRARIES: &[&str] = &["libLLVM", "libclang-cpp"];
+const DEPENDENCY_FILE: &str = "--dependency-file";
 
-/// The linker's options whose value is a file that it reads.
-const SCRIPT_OPTIONS: &[&str] = &[
-    "--version-script",
-    "--dynamic-list",
-    "--export-dynamic-symbol-list",
-    "--script",
-    "-T",
-    "-def:",
-    "/DEF:",
-    "@",
-];
+/// What is known of a tool, for its compiles or its links.
+#[derive(Default)]
+struct Tool {
+    files: Vec<File>,
+    directories: Arc<[Text]>,
+    has_dependency_file: bool,
+}
 
-/// Makes them inputs of the jobs that use them.
+/// The files that an artifact's options name.
+#[derive(Default)]
+struct Named {
+    files: Vec<File>,
+    unlisted: Option<Text>,
+}
+
+/// Adds all that to the jobs.
 pub fn add(machine: &Machine, facts: &Facts, graph: &mut Graph) {
     // A compiler-style call does all its work every time.
     if facts.artifacts.iter().any(|artifact| artifact.call.is_some()) {
@@ -42,43 +47,145 @@ pub fn add(machine: &Machine, facts: &Facts, graph: &mut Graph) {
     });
     let is_clang: HashMap<&Path, bool> =
         hosts.filter(|host| !host.is_cl).map(|host| (&*host.path, host.is_clang)).collect();
-    let mut known: HashMap<File, Vec<File>> = HashMap::new();
+    let named: HashMap<&str, Named> = facts
+        .artifacts
+        .iter()
+        .map(|artifact| (&*artifact.name.value, named(machine, artifact.compile_flags())))
+        .collect();
+    let mut tools: HashMap<(File, Vec<String>, bool), Tool> = HashMap::new();
     for job in &mut graph.jobs {
-        let Action::Tool(tool) = &job.action else { continue };
-        let (path, host) = (Path::new(tool.text()), is_clang.get(Path::new(tool.text())));
-        let parts = known.entry(tool.clone()).or_insert_with(|| {
-            let paths = match host {
-                Some(false) => of_gcc(machine, path),
-                _ if host.is_some() || disk::file_name(path).contains("clang++") || is_named_clang(path) => {
-                    of_clang(machine, path)
-                }
-                _ => of_llvm(machine, path),
-            };
-            paths.iter().map(File::given).collect()
+        let Action::Tool(program) = &job.action else { continue };
+        let args = job
+            .args
+            .iter()
+            .filter(|_| job.discovers())
+            .filter_map(|arg| if let Arg::Text(text) = arg { Some(&**text) } else { None });
+        let key = (program.clone(), choosing_directories(args), job.links());
+        let tool = tools.entry(key).or_insert_with_key(|(program, flags, links)| {
+            let path = Path::new(program.text());
+            let is_clang = is_clang
+                .get(path)
+                .copied()
+                .or((disk::file_name(path).contains("clang++") || is_named_clang(path)).then_some(true));
+            examine(machine, path, is_clang, flags, *links)
         });
-        let linked =
-            if job.kind == Kind::Link { of_link(machine, job, host.map(|_| path)) } else { Vec::new() };
-        job.inputs.reserve_exact(parts.len() + linked.len());
-        job.inputs.extend(parts.iter().cloned().chain(linked));
+        job.system_directories = tool.directories.clone();
+        add_inputs(job, &tool.files);
+        if let Some(named) = named.get(&*job.subject.artifact).filter(|_| job.kind != Kind::Archive) {
+            add_inputs(job, &named.files);
+            job.unlisted_input = named.unlisted.clone().filter(|_| job.depfile.is_some());
+        }
+        if job.kind == Kind::Link {
+            add_link_options(machine, facts, job);
+        }
+        if tool.has_dependency_file && !job.args.iter().any(|arg| arg.flag().contains(DEPENDENCY_FILE)) {
+            let depfile = job.outputs[0].with(".d");
+            job.args.extend(["-Xlinker".into(), Arg::path(&format!("{DEPENDENCY_FILE}="), &depfile)]);
+            job.depfile = Some(depfile);
+        }
+    }
+}
+
+fn add_inputs(job: &mut Job, files: &[File]) {
+    let new: Vec<File> = files.iter().filter(|file| !job.inputs.contains(file)).cloned().collect();
+    job.inputs.reserve_exact(new.len());
+    job.inputs.extend(new);
+}
+
+/// A linker's depfile leaves out some, such as its plugins and the driver's specs.
+fn add_link_options(machine: &Machine, facts: &Facts, job: &mut Job) {
+    let links = facts.artifacts.iter().flat_map(|artifact: &ArtifactFacts| &artifact.links);
+    let flags = links.filter_map(|link| if let Link::Flag(flag) = link { Some(flag) } else { None });
+    let named = named(machine, flags.filter(|flag| job.args.iter().any(|arg| arg.flag() == *flag)));
+    add_inputs(job, &named.files);
+}
+
+fn named<'a>(machine: &Machine, flags: impl Iterator<Item = &'a String>) -> Named {
+    let (mut flags, mut found): (Vec<String>, _) = (flags.cloned().collect(), Named::default());
+    let is_file = |path: &str| machine.is_file(&machine.root.join(path));
+    while !flags.is_empty() {
+        let named = named_files(flags.iter().map(String::as_str));
+        let unlisted = named.searching.iter().find(|(_, value)| !is_file(value));
+        found.unlisted = found.unlisted.or(unlisted.map(|&(option, _)| option.into()));
+        let new = named.option_files.iter().filter(|path| !found.files.contains(&File::given(path)));
+        let texts: Vec<String> = new.filter_map(|path| machine.read(&machine.root.join(path))).collect();
+        found.files.extend(named.paths.iter().filter(|path| is_file(path)).map(File::given));
+        flags = texts.iter().flat_map(|text| response_arguments(text)).collect();
+    }
+    Named { files: unique(found.files), ..found }
+}
+
+/// `is_clang` is `None` for a tool that is no compiler's driver.
+fn examine(machine: &Machine, path: &Path, is_clang: Option<bool>, flags: &[String], links: bool) -> Tool {
+    let driver = Driver { machine, path, flags };
+    let mut files = match is_clang {
+        None => of_llvm(machine, path),
+        Some(true) => of_clang(machine, path),
+        Some(false) => GCC_PROGRAMS.iter().filter_map(|name| driver.program(name)).collect(),
+    };
+    let mut tool = Tool::default();
+    if is_clang.is_some() && links {
+        let chosen = flags.iter().rev().find_map(|flag| flag.strip_prefix("-fuse-ld="));
+        let linker = driver.program(&chosen.map_or("ld".to_owned(), |name| format!("ld.{name}")));
+        let help = machine.ask(&driver.query(&["-Wl,--help"]).depending_on(linker.clone()));
+        tool.has_dependency_file = help.text.contains(DEPENDENCY_FILE);
+        // ld searches that one after those of its driver.
+        let directories = driver.search_path("libraries").into_iter().chain(["/usr/local/lib".into()]);
+        tool.directories = directories.map(|directory| directory.to_string_lossy().into()).collect();
+        files.extend(linker.iter().flat_map(|linker| of_llvm(machine, linker)).chain(linker.clone()));
+    } else if is_clang.is_some() {
+        tool.directories = driver.include_path().into();
+    }
+    Tool { files: files.iter().map(File::given).collect(), ..tool }
+}
+
+/// gcc or clang, with the options that choose where it looks.
+struct Driver<'a> {
+    machine: &'a Machine,
+    path: &'a Path,
+    flags: &'a [String],
+}
+
+impl Driver<'_> {
+    fn query(&self, args: &[&str]) -> Query {
+        Query::new(self.path, self.flags.iter().map(String::as_str).chain(args.iter().copied()))
+    }
+
+    /// One of its lists, `programs` or `libraries`.
+    fn search_path(&self, list: &str) -> Vec<PathBuf> {
+        let reply = self.machine.ask(&self.query(&["-print-search-dirs"]));
+        let line = after(&reply.text, &format!("{list}: =")).and_then(|rest| rest.lines().next());
+        line.into_iter()
+            .flat_map(std::env::split_paths)
+            .map(|directory| self.machine.root.join(directory))
+            .collect()
+    }
+
+    fn program(&self, name: &str) -> Option<PathBuf> {
+        let mut directories = self.search_path("programs");
+        directories.retain(|directory| self.machine.is_dir(directory));
+        self.machine.find_program(&directories, name).or_else(|| self.machine.which_tool(name))
+    }
+
+    /// C++'s list holds C's, but a gcc can lack C++. The directories that do not exist yet count too.
+    fn include_path(&self) -> Vec<Text> {
+        let mut replies = ["-xc++", "-xc"]
+            .into_iter()
+            .map(|language| self.machine.ask(&self.query(&["-E", "-v", language, disk::NULL])));
+        let text = replies.find(|reply| reply.success).map(|reply| reply.text).unwrap_or_default();
+        let listed = after(&text, "search starts here:")
+            .into_iter()
+            .flat_map(|list| list.lines().take_while(|line| !line.starts_with("End of")));
+        let absent = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("ignoring nonexistent directory \"")?.strip_suffix('"'));
+        listed.filter_map(|line| line.strip_prefix(' ')).chain(absent).map(Text::from).collect()
     }
 }
 
 /// `clang` or `clang-22`, but not `clang-offload-bundler`.
 fn is_named_clang(tool: &Path) -> bool {
     disk::file_name(tool).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').ends_with("clang")
-}
-
-/// One of the lists that gcc and clang search, `programs` or `libraries`.
-fn search_path(machine: &Machine, compiler: &Path, list: &str) -> Vec<PathBuf> {
-    let reply = machine.ask(&Query::new(compiler, ["-print-search-dirs"]));
-    let line = after(&reply.text, &format!("{list}: =")).and_then(|rest| rest.lines().next());
-    line.into_iter().flat_map(std::env::split_paths).filter(|folder| machine.is_dir(folder)).collect()
-}
-
-fn of_gcc(machine: &Machine, gcc: &Path) -> Vec<PathBuf> {
-    let folders = search_path(machine, gcc, "programs");
-    let find = |name: &&str| machine.find_program(&folders, name).or_else(|| machine.which(name));
-    GCC_PROGRAMS.iter().filter_map(find).collect()
 }
 
 /// `tool` may be a wrapper, so clang is asked where it is. Its folder changes when a configuration file comes.
@@ -104,38 +211,4 @@ fn of_llvm(machine: &Machine, tool: &Path) -> Vec<PathBuf> {
     let lines = reply.iter().flat_map(|reply| reply.text.lines());
     let own = lines.filter(|line| LLVM_LIBRARIES.iter().any(|name| line.trim_start().starts_with(name)));
     own.filter_map(|line| Path::new(after(line, " => ")?.rsplit_once(" (")?.0).canonicalize().ok()).collect()
-}
-
-/// Scripts, objects and archives that are named in flags, and the libraries that `-l` finds.
-fn of_link(machine: &Machine, job: &Job, driver: Option<&Path>) -> Vec<File> {
-    let texts =
-        job.args.iter().filter_map(|arg| if let Arg::Text(text) = arg { Some(&**text) } else { None });
-    let words = linker::unwrapped(texts);
-    let is_file = |path: &PathBuf| machine.is_file(&machine.root.join(path));
-    let is_input = |(at, word): &(usize, &&str)| {
-        let is_output = *at > 0 && words[at - 1].ends_with("-implib");
-        !is_output
-            && !word.starts_with('-')
-            && [".a", ".o", ".lib", ".obj"].iter().any(|end| word.ends_with(end))
-    };
-    let named = words.iter().enumerate().filter(is_input).map(|(_, word)| *word);
-    let named = named
-        .chain(SCRIPT_OPTIONS.iter().flat_map(|option| linker::values(&words, option)))
-        .map(PathBuf::from);
-    let mut found: Vec<PathBuf> = named.filter(is_file).collect();
-
-    let given = job.args.iter().filter_map(|arg| match arg {
-        Arg::Path { prefix, file: File::Given(folder) } if &**prefix == "-L" => Some(&**folder),
-        _ => None,
-    });
-    let mut search = Search::new(&words);
-    search.folders.splice(0..0, given.map(PathBuf::from));
-    search.folders.extend(driver.map(|driver| search_path(machine, driver, "libraries")).unwrap_or_default());
-    search.folders.extend(machine.var_paths("LIBRARY_PATH").into_iter().chain(["/usr/local/lib".into()]));
-    for (at, word) in words.iter().enumerate() {
-        search.pass(word);
-        let name = linker::value(&words[at..], "-l");
-        found.extend(name.and_then(|name| search.library(name).into_iter().find(is_file)));
-    }
-    unique(found.iter().map(File::given).filter(|file| !job.inputs.contains(file)))
 }

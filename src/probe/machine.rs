@@ -68,6 +68,8 @@ pub struct Seen {
     pub files: BTreeSet<PathBuf>,
     /// Places where a tool or toolkit might appear.
     pub missing: BTreeSet<PathBuf>,
+    /// Those of the missing paths that are for the project's own inputs.
+    pub awaited: BTreeSet<PathBuf>,
     /// Folders that were searched for sources.
     pub source_folders: BTreeSet<PathBuf>,
     /// Folders and links that change when a toolkit is upgraded or switched.
@@ -116,6 +118,18 @@ impl Machine {
         Self::untracked_var(name)
     }
 
+    /// A variable that turns something on or off.
+    pub fn switch(&self, name: &str) -> Result<Option<bool>> {
+        let read =
+            |value: String| match &*value.trim().to_lowercase() {
+                "on" | "1" | "true" | "yes" => Ok(true),
+                "off" | "0" | "false" | "no" => Ok(false),
+                _ => Err(Error::input(format!("`{value}` makes no sense here"))
+                    .at(&Origin::Variable(name.to_owned()))),
+            };
+        self.var(name).map(read).transpose()
+    }
+
     /// A variable that holds words, quoted as for a shell.
     pub fn var_words(&self, name: &str) -> Result<Vec<String>> {
         shlex::split(&self.var(name).unwrap_or_default()).ok_or_else(|| {
@@ -161,7 +175,8 @@ impl Machine {
 
     /// A notice for each variable that is nearly one of offcc's.
     pub fn misspelt_variables() -> Vec<String> {
-        let others = ["OFFCC_CACHE", "OFFCC_CACHE_DIR", "OFFCC_CACHE_SIZE", "OFFCC_MEMORY"].map(String::from);
+        let others = ["OFFCC_CACHE", "OFFCC_CACHE_DIR", "OFFCC_CACHE_SIZE", "OFFCC_MEMORY", "OFFCC_VERIFY"]
+            .map(String::from);
         let known: Vec<String> = Key::ALL.iter().map(|key| key.variable()).chain(others).collect();
         let set = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let notice = |name: String| {
@@ -184,6 +199,16 @@ impl Machine {
         self.record(|seen| {
             if found.is_some() { &mut seen.others } else { &mut seen.missing }.insert(path.to_owned())
         });
+        found
+    }
+
+    /// Runs a `search` for inputs of the project, so that exports notice when it would end otherwise.
+    pub fn awaiting<T>(&self, search: impl FnOnce() -> T) -> T {
+        let earlier = std::mem::take(&mut self.seen.borrow_mut().missing);
+        let found = search();
+        let Seen { missing, awaited, .. } = &mut *self.seen.borrow_mut();
+        awaited.extend(missing.iter().cloned());
+        missing.extend(earlier);
         found
     }
 
@@ -265,6 +290,20 @@ impl Machine {
         }
     }
 
+    /// [`Self::which`], in a spelling that does not depend on the links through which `PATH` leads to it. A script can
+    /// tell by which path it was called, so it keeps that.
+    pub fn which_tool(&self, program: impl AsRef<Path>) -> Option<PathBuf> {
+        let (program, found) = (program.as_ref(), self.which(program.as_ref())?);
+        self.record(|seen| seen.files.insert(found.clone()));
+        if program.components().count() > 1 || self.head(&found) == Some(*b"#!") {
+            return Some(found);
+        }
+        let real = disk::real(&found).ok()?;
+        let beside = [real.parent()?.to_owned(), disk::real(found.parent()?).ok()?]
+            .map(|directory| directory.join(disk::file_name(&found)));
+        beside.into_iter().find(|twin| disk::real(twin).is_ok_and(|other| other == real))
+    }
+
     /// [`Self::find`] for a program, whose `.exe` goes without saying on Windows.
     pub fn find_program(&self, folders: &[PathBuf], program: impl AsRef<Path>) -> Option<PathBuf> {
         let program = program.as_ref();
@@ -307,7 +346,9 @@ impl Machine {
         self.seen.borrow_mut().others.extend(query.depends_on.iter().cloned());
         let stamps: Vec<_> =
             query.depends_on.iter().chain([&query.program]).map(|path| Stamp::of(path)).collect();
-        let key = blake3::hash(format!("{query:?}{stamps:?}{:?}", self.tool_env()).as_bytes());
+        // A wrapper finds the tool behind it there.
+        let path = (self.head(&query.program) == Some(*b"#!")).then(|| self.var("PATH"));
+        let key = blake3::hash(format!("{query:?}{stamps:?}{:?}{path:?}", self.tool_env()).as_bytes());
         let answers = self.cache.iter().flatten().next().map(|cache| &cache.answers);
         let reply = match answers.and_then(|answers| answers.get(&key)) {
             Some(text) => Reply { success: true, text: String::from_utf8_lossy(&text).into_owned() },

@@ -37,7 +37,7 @@ use std::sync::Arc;
 pub use advice::toolchain_advice;
 pub use archs::model_of_cu;
 pub use choose::Choice;
-use facts::{Clang, Cuda, Facts, Host, Query, Rocm};
+use facts::{Clang, Cuda, Facts, Host, Query, Rocm, Shortcuts};
 pub use gpus::Gpu;
 pub use launcher::{Family, Prefix};
 pub use libraries::{Finder, at as library_at, is_system_folder};
@@ -85,7 +85,7 @@ impl Prober {
     }
 
     /// The facts for a selected `spec` whose outputs go to `out`, without the answers to dry runs.
-    pub fn facts(&self, spec: &Spec, out: &Path) -> Result<Facts> {
+    pub fn facts(&self, spec: &Spec, out: &Path, shortcuts: Shortcuts) -> Result<Facts> {
         self.target.check_supported()?;
         let mut artifacts = Vec::new();
         for (artifact, relations) in spec.artifacts.iter().zip(Relations::of_all(spec)?) {
@@ -103,6 +103,7 @@ impl Prober {
             env,
             artifacts,
             answers: HashMap::new(),
+            shortcuts,
         })
     }
 

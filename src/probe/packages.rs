@@ -9,9 +9,20 @@ use super::target::System;
 use crate::error::{Error, Result};
 use crate::linker;
 use crate::spec::Given;
+use crate::text::unique;
 
 /// With one of these, the user has set pkg-config up for a cross build, as Rust's `pkg-config` crate has it.
 const CROSS_SIGNS: &[&str] = &["PKG_CONFIG", "PKG_CONFIG_SYSROOT_DIR", "PKG_CONFIG_ALLOW_CROSS"];
+
+/// pkg-config reads these too.
+const OTHER_VARIABLES: &[&str] = &[
+    "PKG_CONFIG_ALLOW_SYSTEM_CFLAGS",
+    "PKG_CONFIG_ALLOW_SYSTEM_LIBS",
+    "PKG_CONFIG_DISABLE_UNINSTALLED",
+    "PKG_CONFIG_SYSTEM_INCLUDE_PATH",
+    "PKG_CONFIG_SYSTEM_LIBRARY_PATH",
+    "PKG_CONFIG_TOP_BUILD_DIR",
+];
 
 impl Prober {
     /// The compile flags and the link flags.
@@ -26,6 +37,7 @@ impl Prober {
                 .help("install pkg-config")
         })?;
         let env = self.search_variables(own.is_some());
+        OTHER_VARIABLES.iter().for_each(|name| drop(self.machine.var(name)));
         // A list of names is split at blanks, so a least version arrives as an entry of its own.
         for parts in names.chunk_by(|_, next| next.value.starts_with(">=")) {
             let request: String = parts.iter().map(|part| part.value.replace(">=", " >= ")).collect();
@@ -39,11 +51,50 @@ impl Prober {
             // The planner sorts flags one by one.
             compile.extend(linker::joined(&ask("--cflags")?, &["-D", "-U", "-I", "-isystem"]));
             link.extend(ask("--libs")?);
-            let folder = ask("--variable=pcfiledir")?.join(" ");
-            let name = request.split(' ').next().unwrap_or_default();
-            self.machine.read(&Path::new(&folder).join(format!("{name}.pc")));
         }
+        let requested =
+            names.iter().filter_map(|name| name.value.split(">=").next()).filter(|name| !name.is_empty());
+        self.watch_packages(&tool, &env, requested.map(String::from).collect());
         Ok((compile, link))
+    }
+
+    /// Records the `.pc` files of `names` and of all that they require, and the places where others would hide them.
+    fn watch_packages(&self, tool: &Path, env: &[(&str, String)], mut names: Vec<String>) {
+        let machine = &self.machine;
+        let ask = |option: &str, name: &str| {
+            let output = machine.output(&Query::new(tool, [option, "--", name]), env).ok();
+            output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+        };
+        let set = |name: &str| env.iter().find(|(other, _)| *other == name).map(|(_, value)| value.clone());
+        let usual = set("PKG_CONFIG_LIBDIR")
+            .unwrap_or_else(|| ask("--variable=pc_path", "pkg-config").trim().to_owned());
+        let lists = [set("PKG_CONFIG_PATH").unwrap_or_default(), usual];
+        let listed =
+            lists.iter().flat_map(std::env::split_paths).filter(|directory| directory != Path::new(""));
+        let directories: Vec<PathBuf> = listed.map(|directory| machine.root.join(directory)).collect();
+        let mut next = 0;
+        while let Some(name) = names.get(next).cloned() {
+            next += 1;
+            let files = [format!("{name}-uninstalled.pc"), format!("{name}.pc")];
+            // A pkg-config that the user named may have directories of its own, and a name may be a file's path.
+            let found = machine.awaiting(|| machine.find(&directories, &files)).or_else(|| {
+                let directory = shlex::split(&ask("--variable=pcfiledir", &name))?.join(" ");
+                machine.find(&[machine.root.join(directory), machine.root.clone()], &[&files[1], &name])
+            });
+            // Each question costs a process, and most packages need no others.
+            if found
+                .and_then(|file| machine.read(&file))
+                .is_none_or(|text| text.to_lowercase().contains("requires"))
+            {
+                let required = ["--print-requires", "--print-requires-private"]
+                    .map(|option| ask(option, &name))
+                    .join("\n");
+                names.extend(
+                    required.lines().filter_map(|line| line.split_whitespace().next()).map(String::from),
+                );
+                names = unique(names);
+            }
+        }
     }
 
     /// The words of its answer, or its complaint.

@@ -1,5 +1,6 @@
 //! Turns `sources` and `exclude` into files.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
@@ -9,6 +10,7 @@ use super::Machine;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::OWN_FOLDER;
+use crate::owned::{Owned, TEMPS};
 use crate::spec::{Given, Language, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,11 +82,11 @@ fn project_path(machine: &Machine, text: &str) -> PathBuf {
     disk::tidy(path.strip_prefix(&machine.root).unwrap_or(path))
 }
 
-/// The files of an artifact, each once, in the order given. Folders and globs never reach into `out`.
+/// The files of an artifact, each once, in the order given. Folders and globs pass over what builds have made.
 pub fn gather(machine: &Machine, settings: &Settings, out: &Path) -> Result<Vec<Given<String>>> {
     let excluded: Vec<Matcher> =
         settings.exclude.iter().map(|glob| Matcher::new(machine, glob)).collect::<Result<_>>()?;
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let mut files = Vec::new();
     for entry in &settings.sources {
         for path in expand(machine, entry, out).map_err(|error| error.at(&entry.origin))? {
@@ -183,19 +185,30 @@ fn walk(
     if !top.is_dir() {
         return Ok(Vec::new());
     }
-    let is_output = |path: &Path| {
-        path == out
-            || path == out.join("temps")
-            || ["CACHEDIR.TAG", OWN_FOLDER].iter().any(|mark| path.join(mark).exists())
+    // A directory among those that `sources` names is there for them, even if it takes the outputs too.
+    let skips_out = machine.root.starts_with(&top);
+    let mut made: HashSet<PathBuf> = HashSet::new();
+    let mut is_output = |path: &Path, is_directory: bool| {
+        let is_tagged = is_directory && path.join("CACHEDIR.TAG").exists();
+        if is_directory && path.join(OWN_FOLDER).exists() {
+            let owned = Owned::read(path);
+            made.extend(owned.names().map(|name| path.join(name)));
+            // Compilers keep more there than offcc knows of.
+            made.extend(owned.artifacts().map(|artifact| path.join(TEMPS).join(artifact)));
+            made.extend((!owned.is_known).then(|| path.join(TEMPS)));
+            made.extend(path.extension().filter(|end| *end == TEMPS).map(|_| path.to_owned()));
+        }
+        is_tagged
+            || made.contains(path)
+            || skips_out && path == out
             // CMake's build folders hold sources of its own.
-            || path.ends_with("CMakeFiles")
-            || path.join("CMakeFiles").exists() && !path.join("CMakeLists.txt").exists()
+            || is_directory && (path.ends_with("CMakeFiles") || path.join("CMakeFiles").exists() && !path.join("CMakeLists.txt").exists())
     };
     let walker = WalkDir::new(&top).max_depth(depth).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();
     let entries = walker.filter_entry(|entry| {
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        entry.depth() == 0 || !(is_hidden || entry.file_type().is_dir() && is_output(entry.path()))
+        !(is_output(entry.path(), entry.file_type().is_dir()) || is_hidden) || entry.depth() == 0
     });
     for (searched, entry) in entries.enumerate() {
         if files.len() > MOST_SOURCES {
@@ -216,9 +229,14 @@ fn walk(
                 machine.record(|seen| seen.source_folders.insert(disk::tidy(entry.path())))
             }
             Ok(_) => {}
-            // Dangling links, and links that lead back up, hold no sources.
+            // A link that leads back up holds no sources.
+            Err(cause) if cause.io_error().is_none() => {}
+            // A dangling one holds none yet.
             Err(cause)
-                if cause.io_error().is_none_or(|cause| cause.kind() == std::io::ErrorKind::NotFound) => {}
+                if cause.io_error().is_some_and(|cause| cause.kind() == std::io::ErrorKind::NotFound) =>
+            {
+                machine.awaiting(|| cause.path().map(|link| machine.exists(link)));
+            }
             Err(cause) => return Err(Error::io("search", &top)(cause.into())),
         }
     }

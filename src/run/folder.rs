@@ -8,12 +8,12 @@ use super::Reporter;
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result};
 use crate::graph::{Action, File, Folders, Graph, Job, Kind, OWN_FOLDER};
+use crate::owned::LOCK;
 
-/// In offcc's own folder.
-pub const LOCK: &str = "lock";
+pub type Lock = fs::File;
 
 /// One build at a time in an output folder. The lock ends with the file, or with the process.
-pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<fs::File> {
+pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<Lock> {
     let own = out.join(OWN_FOLDER);
     let path = own.join(LOCK);
     [&own, &path].into_iter().try_for_each(|path| refuse_link(path))?;
@@ -86,10 +86,6 @@ impl Fence {
         }
         Ok(())
     }
-}
-
-pub fn written_by(job: &Job) -> impl Iterator<Item = &File> {
-    job.outputs.iter().chain(&job.scratch).chain(&job.depfile)
 }
 
 /// With an output folder such as `.`, a product can have the name of a source.

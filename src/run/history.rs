@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::log::Log;
 use crate::disk::Stamp;
 use crate::graph::{Action, Folders, Graph, Job, Kind};
+use crate::incremental::log::Log;
 
 const HEADER: &str = "offcc history 1\n";
 const MIB: u64 = 1 << 20;

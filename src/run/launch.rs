@@ -18,7 +18,7 @@ pub fn execute(
     job: &Job,
     folders: &Folders,
     processes: &mut super::process::Processes,
-) -> (String, crate::error::Result<super::process::Success>) {
+) -> (String, crate::error::Result<crate::incremental::Success>) {
     use super::process::execute;
     match execute(&wrapped(job, folders), folders, processes) {
         (first, Err(error)) if job.launcher.is_some() => match execute(job, folders, processes) {

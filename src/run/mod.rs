@@ -3,43 +3,34 @@
 mod budget;
 #[cfg(feature = "cli")]
 mod clean;
-mod contents;
-pub mod depfile;
 mod ending;
-mod files;
 mod folder;
-mod fresh;
 mod history;
 pub mod launch;
-mod log;
-mod lookalikes;
 pub mod messages;
 pub mod process;
 mod queue;
-mod reason;
-mod reuse;
 mod schedule;
 mod slots;
-mod state;
 mod worker;
 
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 #[cfg(feature = "cli")]
 pub use clean::clean;
 #[cfg(feature = "cli")]
 pub use folder::is_busy;
-pub use reason::Reason;
+pub use folder::{Lock, lock};
 #[cfg(feature = "cli")]
 pub use slots::jobserver;
-use state::State;
 
 use crate::cache::Cache;
 use crate::children::{Group, Usage};
-use crate::disk::Stamp;
 use crate::error::{Error, Result};
-use crate::graph::{File, Folders, Graph, Job, OWN_FOLDER};
+use crate::graph::{Folders, Graph, Job, OWN_FOLDER};
+pub use crate::incremental::Reason;
+use crate::incremental::{Freshness, Results, Watched};
+use crate::owned::{self, Owned, Owner};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -50,6 +41,8 @@ pub struct Options {
     /// The bytes that the local jobs may take together, if fewer than are available.
     pub memory: Option<u64>,
     pub keep_going: bool,
+    /// The no-op check has said so, which leaves only `OFFCC_VERIFY` with work.
+    pub is_up_to_date: bool,
 }
 
 /// Where a build tells of itself.
@@ -86,42 +79,37 @@ pub struct Outcome {
     pub ran: usize,
     pub restored: usize,
     pub failures: Vec<Failure>,
-    /// The sources, headers and tools that the result depends on.
-    pub inputs: Vec<File>,
-    /// While these files keep these stamps, another build would run nothing. `None` if that cannot be said.
-    pub settled: Option<Vec<(File, Stamp)>>,
+    pub watched: Watched,
 }
 
-pub fn run(
-    graph: &Graph,
-    folders: &Folders,
-    options: Options,
-    cache: Option<&Cache>,
-    reporter: &mut dyn Reporter,
-) -> Result<Outcome> {
-    let lock = folder::lock(&folders.out, reporter)?;
-    let state = State::open(&state_path(&folders.out))?;
-    let freshness =
-        fresh::Freshness::new(files::Files::new(state, graph, folders, cache.map(|cache| &cache.answers)));
-    let results = cache.map(|cache| &cache.results).filter(|results| results.limit > 0);
-    let reuse = results.map(|results| reuse::Reuse::new(results, &freshness));
-    let outcome = schedule::Scheduler::new(graph, folders, &freshness, reuse.as_ref(), options, reporter)
-        .run(&Group::guarded(Some(&lock)));
-    if let Some(error) = reuse.and_then(reuse::Reuse::close) {
+/// A graph, and the output directory that is locked for it.
+pub struct Build<'a> {
+    pub graph: &'a Graph,
+    pub folders: &'a Folders,
+    pub lock: &'a Lock,
+    pub owner: &'a Owner,
+    pub cache: Option<&'a Cache>,
+    /// The file in offcc's own directory that says what earlier builds did.
+    pub state: &'a str,
+}
+
+pub fn run(build: &Build, options: Options, reporter: &mut dyn Reporter) -> Result<Outcome> {
+    let Build { graph, folders, cache, .. } = *build;
+    folder::spare_sources(graph, folders)?;
+    let mut owned = Owned::read(&folders.out);
+    owned.adopt(build.owner, &owned::planned(graph))?.iter().for_each(|notice| reporter.notice(notice));
+    let state = folders.out.join(OWN_FOLDER).join(build.state);
+    let freshness = Freshness::open(&state, graph, folders, cache.map(|cache| &cache.answers))?;
+    let store = cache.map(|cache| &cache.results).filter(|store| store.limit > 0);
+    let results = store.map(|store| Results::new(store, &freshness));
+    let outcome = schedule::Scheduler::new(graph, &freshness, results.as_ref(), owned, options, reporter)
+        .run(&Group::guarded(Some(build.lock)));
+    if let Some(error) = results.and_then(Results::close) {
         reporter.notice(&format!(
             "results are not being cached: {error}; mend that, or set OFFCC_CACHE_DIR or OFFCC_CACHE=off"
         ));
     }
-    let (mut outcome, seen) = (outcome?, freshness.files.seen());
-    outcome.inputs = seen.iter().map(|(file, _)| file.clone()).filter(files::is_source).collect();
-    let is_settled = freshness.is_settled() && !seen.iter().any(|(_, version)| version.is_racy);
-    let state =
-        Stamp::of(&state_path(&folders.out)).map(|stamp| (File::built(format!("{OWN_FOLDER}/state")), stamp));
-    outcome.settled = is_settled
-        .then(|| seen.into_iter().map(|(file, version)| (file, version.stamp)).chain(state).collect());
-    Ok(outcome)
-}
-
-fn state_path(out: &Path) -> PathBuf {
-    out.join(OWN_FOLDER).join("state")
+    let mut watched = freshness.watched();
+    watched.stamps.iter_mut().for_each(|stamps| stamps.push((state.clone(), crate::disk::Stamp::of(&state))));
+    Ok(Outcome { watched, ..outcome? })
 }

@@ -4,21 +4,16 @@ use std::io::Read;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{depfile, ending};
+use super::ending;
 use crate::children::{self, Group, Usage};
 use crate::error::{Error, Result, Shortage};
 use crate::graph::{Action, Cwd, File, Folders, Job, Response};
+use crate::incremental::Success;
 use crate::text::{quoted, windows_line};
 use crate::{disk, step};
 
 /// Well under every system's limit on a command line.
 const LONGEST_COMMAND: usize = 30_000;
-
-#[derive(Default)]
-pub struct Success {
-    pub headers: Vec<File>,
-    pub listed: Vec<File>,
-}
 
 /// The processes of one job.
 pub struct Processes<'a> {
@@ -85,7 +80,7 @@ fn attempt(job: &Job, folders: &Folders, processes: &mut Processes, output: &mut
         file.as_ref().map_or(Ok(String::new()), |file| disk::read_text(&folders.absolute(file)))
     };
     Ok(Success {
-        headers: depfile::prerequisites(&text(&job.depfile)?).into_iter().map(File::given).collect(),
+        depfile: text(&job.depfile)?,
         listed: text(&job.listing)?.lines().map(File::built).collect(),
     })
 }

@@ -5,19 +5,20 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use super::budget::{self, Budget};
-use super::folder::{self, Fence};
-use super::fresh::Freshness;
+use super::folder::Fence;
 use super::history::{Cost, History};
 use super::messages::Messages;
 use super::queue::{Choice, Need, Place, Queue, Room};
-use super::reuse::Reuse;
 use super::slots::Slots;
 use super::worker::{self, Ended};
 use super::{Failure, Options, Outcome, Reason, Reporter, launch};
 use crate::children::Group;
+use crate::disk;
 use crate::error::{Error, Result, Shortage};
 use crate::graph::{Folders, Graph, OWN_FOLDER};
+use crate::incremental::{Freshness, Results};
 use crate::memory::Memory;
+use crate::owned::Owned;
 
 const REMOTE_JOBS: usize = 64;
 
@@ -30,7 +31,8 @@ pub struct Scheduler<'a> {
     graph: &'a Graph,
     folders: &'a Folders,
     freshness: &'a Freshness<'a>,
-    reuse: Option<&'a Reuse<'a>>,
+    results: Option<&'a Results<'a>>,
+    owned: Owned,
     options: Options,
     reporter: &'a mut dyn Reporter,
     messages: Messages,
@@ -65,9 +67,9 @@ struct Work {
 impl<'a> Scheduler<'a> {
     pub fn new(
         graph: &'a Graph,
-        folders: &'a Folders,
         freshness: &'a Freshness<'a>,
-        reuse: Option<&'a Reuse<'a>>,
+        results: Option<&'a Results<'a>>,
+        owned: Owned,
         options: Options,
         reporter: &'a mut dyn Reporter,
     ) -> Self {
@@ -80,9 +82,10 @@ impl<'a> Scheduler<'a> {
         let unblocked = (0..blockers.len()).filter(|&index| blockers[index] == 0).collect();
         Self {
             graph,
-            folders,
+            folders: freshness.folders(),
             freshness,
-            reuse,
+            results,
+            owned,
             options,
             reporter,
             messages: Messages::default(),
@@ -98,13 +101,12 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn run(mut self, group: &Group) -> Result<Outcome> {
-        folder::spare_sources(self.graph, self.folders)?;
         self.check_unblocked()?;
         if !self.due.is_empty() {
             std::thread::scope(|scope| self.work(group, scope).inspect_err(|_| group.stop()))?;
         }
         if self.outcome.failures.is_empty() {
-            self.freshness.files.lock().state.flush()?;
+            self.freshness.flush()?;
             if group.is_stopped() {
                 return Err(Error::build("the build was interrupted"));
             }
@@ -140,27 +142,29 @@ impl<'a> Scheduler<'a> {
     {
         let (sender, events) = mpsc::channel();
         let mut work = self.prepare(sender.clone());
-        let Self { graph, freshness, reuse, .. } = *self;
+        let Self { graph, freshness, results, .. } = *self;
         loop {
             for job in self.due.drain(..) {
-                let place = if graph.jobs[job].is_remote() { Place::Remote } else { Place::Local };
+                let is_remote = graph.jobs[job].is_remote() && !freshness.misleads_launcher(&graph.jobs[job]);
+                let place = if is_remote { Place::Remote } else { Place::Local };
                 work.queue.push(job, work.paths[job], place);
             }
             if group.is_stopped() || !self.outcome.failures.is_empty() && !self.options.keep_going {
                 work.queue.drop_waiting();
             }
             while let Some(Choice { job, place, .. }) = self.admit(&mut work) {
-                let (sender, skips_launcher) = (sender.clone(), work.launch_faults.contains_key(&job));
-                if place != Place::Alone && !skips_launcher {
+                let (sender, is_retry) = (sender.clone(), work.launch_faults.contains_key(&job));
+                if place != Place::Alone && !is_retry {
                     self.announce(job)?;
                 }
+                let skips_launcher = is_retry || freshness.misleads_launcher(&graph.jobs[job]);
                 let thread = std::thread::Builder::new().spawn_scoped(scope, move || {
                     drop(sender.send(Event::Ended(worker::perform(
                         graph,
                         job,
                         skips_launcher,
                         freshness,
-                        reuse,
+                        results,
                         group,
                     ))));
                 });
@@ -169,7 +173,7 @@ impl<'a> Scheduler<'a> {
                 })?;
             }
             // With a full disk this fails too, and the job's own failure says more.
-            if let Err(error) = freshness.files.lock().state.flush()
+            if let Err(error) = freshness.flush()
                 && !group.is_stopped()
             {
                 return Err(error);
@@ -196,8 +200,13 @@ impl<'a> Scheduler<'a> {
                 self.release_dependents(index);
                 continue;
             };
-            folder::written_by(job).try_for_each(|file| self.fence.check(file, &self.folders.out))?;
-            if let Some(output) = self.reuse.and_then(|reuse| reuse.restore(job)) {
+            job.written().try_for_each(|file| self.fence.check(file, &self.folders.out))?;
+            self.owned.check(job.written())?;
+            if let Reason::Output(_) = reason {
+                // A step leaves a file alone that has the right bytes, whatever its mode.
+                job.outputs.iter().try_for_each(|file| disk::remove(&self.folders.absolute(file)))?;
+            }
+            if let Some(output) = self.results.and_then(|results| results.restore(job)) {
                 self.position += 1;
                 self.outcome.restored += 1;
                 self.reporter.restored(job, &reason, self.position, self.graph.jobs.len());
@@ -241,18 +250,22 @@ impl<'a> Scheduler<'a> {
 
     fn announce(&mut self, index: usize) -> Result<()> {
         let job = &self.graph.jobs[index];
-        self.freshness.will_write(folder::written_by(job))?;
+        self.owned.claim(&job.subject.artifact, job.written())?;
         self.position += 1;
         self.outcome.ran += 1;
         self.reporter.started(job, &self.reasons[&index], self.position, self.graph.jobs.len());
         Ok(())
     }
 
-    fn finish(&mut self, Ended { span, output, mut result }: Ended, work: &mut Work, group: &Group) {
+    fn finish(&mut self, Ended { span, output, listed, mut result }: Ended, work: &mut Work, group: &Group) {
         let (job, place) = (&self.graph.jobs[span.job], work.queue.finish(span.job));
         self.reporter.ended(span);
+        // Without the hashes the files are still known to be ours.
+        let _ = self.owned.record(&job.subject.artifact, job.written().chain(&listed));
         let peak = span.usage.unwrap_or_default().peak;
-        let is_launched = job.launcher.is_some() && !work.launch_faults.contains_key(&span.job);
+        let is_launched = job.launcher.is_some()
+            && !self.freshness.misleads_launcher(job)
+            && !work.launch_faults.contains_key(&span.job);
         match (&result, work.launch_faults.get(&span.job)) {
             (Err(error), _) if is_launched && !group.is_stopped() => {
                 work.launch_faults.insert(span.job, launch::blame(job, error, &output));

@@ -4,17 +4,18 @@ use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use super::fresh::Freshness;
 use super::process::{self, Processes};
-use super::reuse::Reuse;
 use super::{Span, launch};
 use crate::children::Group;
 use crate::error::{Error, Result};
-use crate::graph::Graph;
+use crate::graph::{File, Graph};
+use crate::incremental::{Freshness, Results};
 
 pub struct Ended {
     pub span: Span,
     pub output: String,
+    /// The outputs that its listing names.
+    pub listed: Vec<File>,
     pub result: Result<()>,
 }
 
@@ -23,24 +24,25 @@ pub fn perform(
     index: usize,
     skips_launcher: bool,
     freshness: &Freshness,
-    reuse: Option<&Reuse>,
+    results: Option<&Results>,
     group: &Group,
 ) -> Ended {
     let (job, start) = (&graph.jobs[index], Instant::now());
     let mut processes = Processes::new(group);
     let before = freshness.start(job);
-    let folders = freshness.files.folders;
+    let folders = freshness.folders();
     let command = if skips_launcher { Cow::Borrowed(job) } else { launch::wrapped(job, folders) };
     // The scheduler would wait for ever for a thread that ends without a word.
     let execute = AssertUnwindSafe(|| process::execute(&command, folders, &mut processes));
     let (output, result) = catch_unwind(execute).unwrap_or_else(|_| {
         (String::new(), Err(Error::build("offcc itself failed").help("report this, with the message above")))
     });
-    let result = result.map(|success| match reuse.filter(|reuse| reuse.takes(job)) {
-        Some(reuse) => reuse.finish(job, before, &success, &output),
-        None => drop(freshness.finish(job, before, &success, |file| freshness.files.read(file))),
+    let listed = result.as_ref().map(|success| success.listed.clone()).unwrap_or_default();
+    let result = result.map(|success| match results.filter(|results| results.takes(job)) {
+        Some(results) => results.finish(job, before, &success, &output),
+        None => freshness.finish(job, before, &success),
     });
     let span =
         Span { job: index, start, end: Instant::now(), usage: processes.usage, has_failed: result.is_err() };
-    Ended { span, output, result }
+    Ended { span, output, listed, result }
 }

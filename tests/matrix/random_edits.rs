@@ -1,37 +1,60 @@
-//! Longer random sequences of edits, for every toolchain.
+//! 500 random sequences of edits, over every toolchain. Most are for host code, which takes the same decisions sooner.
+
+use std::ops::Range;
 
 use crate::support::edits::{Build, check};
 
-fn library(extension: &'static str, settings: &'static str, archs: [&'static str; 2]) -> Build {
-    Build { table: "lib", product: "libk.a", extension, settings, archs }
+const CUDA: Build = Build { extension: "cu", archs: ["'sm_80'", "'sm_80', 'sm_90'"], ..Build::HOST };
+const HIP: Build = Build { extension: "hip", archs: ["'gfx90a'", "'gfx90a', 'gfx908'"], ..Build::HOST };
+
+fn sequences(build: Build, seeds: Range<u64>) {
+    seeds.for_each(|seed| check(&build, seed, 5));
+}
+
+#[test]
+fn c_under_gcc() {
+    sequences(Build { extension: "c", ..Build::HOST }, 0..200);
+}
+
+#[test]
+fn cxx_under_gcc() {
+    sequences(Build::HOST, 200..280);
+}
+
+#[test]
+fn cxx_under_clang() {
+    sequences(Build { settings: "host-compiler = 'clang++-19'", ..Build::HOST }, 280..360);
+}
+
+#[test]
+fn exported_rules() {
+    sequences(Build { extension: "c", by_ninja: true, ..Build::HOST }, 360..460);
+    sequences(Build { by_ninja: true, ..Build::PTX }, 460..463);
+    sequences(Build { by_ninja: true, ..HIP }, 463..466);
 }
 
 #[test]
 fn nvcc() {
-    check(&library("cu", "", ["'sm_80'", "'sm_80', 'sm_90'"]), 11, 14);
-}
-
-#[test]
-fn nvcc_with_lto() {
-    check(&library("cu", "lto = true", ["'sm_80'", "'sm_75', 'sm_80'"]), 12, 10);
+    sequences(Build::PTX, 466..474);
+    sequences(CUDA, 474..477);
+    sequences(Build { settings: "lto = true", ..CUDA }, 477..479);
 }
 
 #[test]
 fn clang_cuda() {
-    check(&library("cu", "compiler = 'clang'", ["'sm_80'", "'sm_80', 'sm_90'"]), 13, 12);
+    sequences(Build { settings: "compiler = 'clang'", ..CUDA }, 479..483);
 }
 
 #[test]
-fn hip_with_rdc() {
-    check(&library("hip", "rdc = true", ["'gfx90a'", "'gfx90a', 'gfx908'"]), 14, 10);
+fn hip() {
+    sequences(HIP, 483..489);
+    sequences(Build { settings: "rdc = true", ..HIP }, 489..492);
 }
 
 #[test]
 fn openmp() {
-    check(&library("cpp", "model = 'openmp'", ["'host'", "'host', 'gfx90a'"]), 15, 14);
-}
-
-#[test]
-fn host_code() {
-    (16..26).for_each(|seed| check(&Build::HOST, seed, 30));
+    sequences(
+        Build { settings: "model = 'openmp'", archs: ["'host'", "'host', 'gfx90a'"], ..Build::HOST },
+        492..500,
+    );
 }

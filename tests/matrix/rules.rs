@@ -35,6 +35,7 @@ fn awkward_paths_and_defines_arrive_unchanged() {
 #[test]
 fn the_rules_follow_changes_and_no_more() {
     newest().iter().for_each(checks::regeneration);
+    newest().iter().for_each(checks::unlisted_inputs);
     checks::early_cutoff(&newest()[..2]);
 }
 
@@ -48,6 +49,7 @@ fn a_parent_project_uses_the_export_and_the_module() {
 fn cmake_3_20_and_ninja_1_10_are_enough() {
     let oldest = Tool::all_in(installed("matrix/cmake-3.20/bin"));
     oldest.iter().for_each(checks::regeneration);
+    oldest.iter().for_each(checks::unlisted_inputs);
     checks::early_cutoff(&oldest[..2]);
     // Before 3.25 the include folders count as the system's. gcc then reports the real path of an awkward one
     // for CMake's own objects, which the build tools cannot read.

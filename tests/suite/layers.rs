@@ -16,16 +16,21 @@ const USES: &[(&str, &str)] = &[
     ("cache", ""),
     ("spec", ""),
     ("graph", ""),
+    ("options", ""),
+    ("source", ""),
+    ("owned", "graph"),
+    ("incremental", "binary cache graph linker options source"),
+    ("verify", "graph owned probe run"),
     ("binary", "spec"),
     ("check", "binary demangle linker spec"),
-    ("step", "binary check graph spec"),
-    ("probe", "binary cache children graph linker memory spec"),
-    ("plan", "binary check graph linker probe spec"),
-    ("run", "cache children graph memory probe step"),
-    ("export", "graph probe spec"),
+    ("step", "binary check graph source spec"),
+    ("probe", "binary cache children graph linker memory options owned spec"),
+    ("plan", "binary check graph linker owned probe spec"),
+    ("run", "cache children graph incremental memory owned probe step"),
+    ("export", "cache graph incremental owned probe spec"),
     ("diagnose", "demangle graph probe run spec"),
-    ("driver", "cache diagnose graph plan probe run spec"),
-    ("cargo", "driver export graph linker plan probe run spec"),
+    ("driver", "cache diagnose graph owned plan probe run spec verify"),
+    ("cargo", "driver export graph incremental linker owned plan probe run spec"),
 ];
 
 /// The ways to the disk that `Machine` would not record.
@@ -101,13 +106,15 @@ fn each_folder_keeps_to_what_it_may_touch() {
             |other| other == module || BASE.split(' ').chain(uses.split(' ')).any(|name| name == other);
         let has = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
         let is_banned = match module {
-            "spec" | "graph" | "plan" | "linker" | "binary" => has(LOOKS) || has(EFFECTS),
+            "spec" | "graph" | "plan" | "linker" | "binary" | "options" | "source" => {
+                has(LOOKS) || has(EFFECTS)
+            }
             // These record what they read by themselves, or read what only the kernel writes.
             "probe" => {
                 let doors = ["machine.rs", "sources.rs", "gpus.rs"];
                 has(LOOKS) && !doors.iter().any(|door| path.ends_with(door))
             }
-            "run" | "export" if !path.starts_with("export/toolchain") => {
+            "run" | "incremental" | "export" if !path.starts_with("export/toolchain") => {
                 VENDORS.iter().any(|word| line.to_lowercase().contains(word))
             }
             _ => false,

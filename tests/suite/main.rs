@@ -29,6 +29,7 @@ mod ninja;
 mod packages;
 mod paths;
 mod pgo;
+mod products;
 mod rebuilds;
 mod rules;
 mod running;

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::disk;
 use crate::error::Result;
 use crate::graph::{Folders, Graph};
-use crate::run::depfile;
+use crate::incremental::depfile;
 use crate::text::{make_path, unique};
 
 #[derive(Clone, Default)]

@@ -1,14 +1,12 @@
 //! Finds the objects and archives of a link, and learns from their bytes what they need.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Read;
 use std::path::Path;
-
-use object::read::archive::ArchiveFile;
 
 use super::choice::language_of;
 use super::line::{Audience, Item, Line};
 use crate::binary::{self, CALLBACK_PREFIX, Registration};
+use crate::disk;
 use crate::linker::{self, Search};
 use crate::probe::Machine;
 use crate::spec::Model;
@@ -117,7 +115,8 @@ pub fn unpack_thin_archives(machine: &Machine, line: &mut Line) {
     let mut unpacked = HashSet::new();
     let mut replacements = HashMap::new();
     for (index, path) in files(machine, line) {
-        let members = thin_members(Path::new(&path)).unwrap_or_default();
+        let Some(data) = disk::read_if(Path::new(&path), binary::is_thin_archive) else { continue };
+        let members = binary::thin_members(&path, &data);
         let mut inside = Inputs::default();
         inside.read(&members.iter().cloned().enumerate().collect::<Vec<_>>());
         if !inside.open.is_empty() || !inside.runtimes.is_empty() {
@@ -128,14 +127,6 @@ pub fn unpack_thin_archives(machine: &Machine, line: &mut Line) {
     }
     let items = std::mem::take(&mut line.items).into_iter().enumerate();
     line.items = items.flat_map(|(index, item)| replacements.remove(&index).unwrap_or(vec![item])).collect();
-}
-
-fn thin_members(path: &Path) -> Option<Vec<String>> {
-    let mut magic = [0; 8];
-    std::fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?.read_exact(&mut magic).ok()?;
-    let data = (magic == object::archive::THIN_MAGIC).then(|| std::fs::read(path))?.ok()?;
-    let name = |name: &[u8]| Some(path.parent()?.join(std::str::from_utf8(name).ok()?).display().to_string());
-    ArchiveFile::parse(&*data).ok()?.members().map(|member| name(member.ok()?.name())).collect()
 }
 
 fn runtime_of(symbol: &str) -> Option<Model> {

@@ -11,7 +11,9 @@ use crate::driver::{self, Prepared};
 use crate::error::{Error, Result};
 use crate::export::print::command_line;
 use crate::graph::File;
+use crate::owned::Owner;
 use crate::probe::Prober;
+use crate::probe::facts::Shortcuts;
 use crate::run::{self, Options};
 use crate::text::list;
 
@@ -29,8 +31,9 @@ pub fn perform(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
     };
     let spec = translate::spec(prober, line, choice, name, root.join(&output).display().to_string())?;
     let mut reporter = Quiet { is_verbose: line.is_verbose, folders: None };
-    let result = driver::prepare(prober, &spec.select(&[])?, &disk::tidy(&folder), &mut reporter)
-        .and_then(|prepared| finish(&prepared, line, choice, &output));
+    let result =
+        driver::prepare(prober, &spec.select(&[])?, &disk::tidy(&folder), Shortcuts::NoCutoff, &mut reporter)
+            .and_then(|prepared| finish(&prepared, line, choice, &output));
     if line.temps_folder.is_none() && is_stream(&output) {
         let _ = std::fs::remove_dir(&folder);
     }
@@ -49,8 +52,9 @@ fn finish(prepared: &Prepared, line: &Line, choice: &Choice, output: &str) -> Re
     let mut reporter = Quiet { is_verbose: line.is_verbose, folders: Some(folders) };
     // A compiler does its work on every call: options can name files of which the graph knows nothing.
     run::clean(&folders.out, &mut reporter)?;
-    let delivered =
-        prepared.run(Options { jobs: line.threads, ..Options::default() }, &mut reporter).and_then(|_| {
+    let delivered = prepared
+        .run(&Owner::default(), Options { jobs: line.threads, ..Options::default() }, &mut reporter)
+        .and_then(|_| {
             let sources: Vec<&str> = choice.sources.iter().map(|source| source.path.as_str()).collect();
             if line.dependencies.is_wanted && !sources.is_empty() {
                 let (file, rule) = (

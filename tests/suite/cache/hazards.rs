@@ -3,27 +3,9 @@
 use std::fs;
 use std::time::{Duration, SystemTime};
 
-use super::{PTX, cached, printed, printer, remove_outputs, started};
+use super::{PTX, assert_prints, cached, printed, printer, remove_outputs, settle, started};
 use crate::fixtures::{KERNEL, assert_idle, ptx};
 use crate::support::{OFFCC, Project, tool};
-
-/// The result of the next build, which must also be that of one from the cache alone.
-#[track_caller]
-fn assert_prints(project: &Project, expected: &str) {
-    assert_eq!(printed(project), expected);
-    assert_eq!(printed(remove_outputs(project)), expected);
-    settle(project);
-}
-
-/// Builds until the next one would take the short way.
-#[track_caller]
-fn settle(project: &Project) {
-    let _ = fs::remove_file(project.path("build/.offcc/settled"));
-    assert!((0..50).any(|_| {
-        assert_idle(project.build(&[]));
-        project.exists("build/.offcc/settled")
-    }));
-}
 
 #[test]
 fn a_new_header_that_shadows_an_old_one_is_seen() {
@@ -73,16 +55,6 @@ fn an_archive_is_linked_and_followed_where_the_flags_ask_for_one() {
             assert_eq!(printed(&project), value, "{flags}");
         }
     }
-}
-
-#[test]
-fn a_header_that_is_only_tested_for_is_seen_to_come_and_go() {
-    let head = "#if __has_include(<opt/x.h>)\n#define V \"with\"\n#else\n#define V \"without\"\n#endif";
-    let project = printer(head, "V", "include = ['inc']");
-    assert_prints(&project, "without");
-    assert_prints(project.write("inc/opt/x.h", ""), "with");
-    fs::remove_file(project.path("inc/opt/x.h")).unwrap();
-    assert_prints(&project, "without");
 }
 
 #[test]
@@ -146,15 +118,6 @@ fn the_date_and_time_are_those_of_the_build_unless_they_are_fixed() {
 }
 
 #[test]
-fn a_file_that_assembly_includes_is_followed() {
-    let head = "__asm__(\".section .rodata\\ntext: .incbin \\\"text.txt\\\"\\n.byte 0\\n.text\");\nextern const char text[];";
-    let project = printer(head, "\"%s\", text", "");
-    for text in ["a", "b"] {
-        assert_eq!(printed(project.write("text.txt", text)), text);
-    }
-}
-
-#[test]
 fn line_numbers_that_code_asks_for_follow_a_comment() {
     let project = cached(ptx(""));
     for padding in [4241, 4342] {
@@ -182,7 +145,7 @@ fn the_short_way_sees_all_that_the_long_way_would() {
     project.manifest("[bin.p]\nsources = 'src/*.c'\ndefine = ['N=1']");
     assert_prints(&project, "1");
     let opened = project.run("strace", &["-qq", "-f", "-e", "trace=openat,execve", OFFCC, "build"]).ok();
-    opened.says(&["settled", "up to date"]).never_says(".offcc/state");
+    opened.says(&["no-op", "up to date"]).never_says(".offcc/state");
     project.offcc(&["run", "--define", "N=2"]).ok().says(&["2"]);
     assert_prints(&project, "1");
     project.write("src/new.c", "int unused;").build(&[]).says(&["src/new.c"]);

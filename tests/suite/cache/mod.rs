@@ -1,12 +1,17 @@
 //! The cache, early cutoff under nvcc, and everything that could make a reused result wrong.
 
+mod absent;
 mod cutoff;
+mod directives;
 mod faults;
 mod hazards;
+mod links;
 mod random_edits;
 mod sharing;
 mod unlisted;
+mod verify;
 
+use crate::fixtures::assert_idle;
 use crate::support::{Project, Run};
 
 const PTX: &str = "build/k/k.sm_80.ptx";
@@ -45,6 +50,24 @@ fn remove_outputs(project: &Project) -> &Project {
     project
 }
 
+/// The result of the next build, which must also be that of one from the cache alone.
+#[track_caller]
+fn assert_prints(project: &Project, expected: &str) {
+    assert_eq!(printed(project), expected);
+    assert_eq!(printed(remove_outputs(project)), expected);
+    settle(project);
+}
+
+/// Builds until the next one would take the short way.
+#[track_caller]
+fn settle(project: &Project) {
+    let _ = std::fs::remove_file(project.path("build/.offcc/no-op"));
+    assert!((0..50).any(|_| {
+        assert_idle(project.build(&[]));
+        project.exists("build/.offcc/no-op")
+    }));
+}
+
 #[test]
 fn stats_count_hits_and_clean_removes_only_entries() {
     let project = printer("", "\"a\"", "");
@@ -55,22 +78,22 @@ fn stats_count_hits_and_clean_removes_only_entries() {
     assert_eq!((&stats()["hits"], &stats()["misses"]), (&2.into(), &2.into()));
     project.offcc(&["cache", "stats"]).ok().says(&["hits     2 (50%)", "of 1.0 GiB"]);
 
-    project.write("../cache/results-1/notes.txt", "mine").write("../cache/mine.txt", "mine");
+    project.write("../cache/results-2/notes.txt", "mine").write("../cache/mine.txt", "mine");
     project.offcc(&["cache", "clean"]).ok().says(&["removed"]);
     assert_eq!((&stats()["size"], &stats()["hits"]), (&0.into(), &0.into()));
-    assert!(project.exists("../cache/results-1/notes.txt") && project.exists("../cache/mine.txt"));
+    assert!(project.exists("../cache/results-2/notes.txt") && project.exists("../cache/mine.txt"));
     remove_outputs(&project).build(&[]).never_says("from the cache");
 }
 
 #[test]
 fn it_stays_within_its_limit_and_keeps_the_newest() {
     let mut project = printer("", "\"%d\", N", "");
-    project.env("OFFCC_CACHE_SIZE", "80 KiB");
+    project.env("OFFCC_CACHE_SIZE", "200 KiB");
     let build = |number: u32| project.build(&["--define", &format!("N={number}")]);
     for number in 0..8 {
         build(number);
         let bytes = project.offcc(&["cache", "stats", "--json"]).ok().json()["size"].as_u64().unwrap();
-        assert!((1..=80 << 10).contains(&bytes), "{bytes}");
+        assert!((1..=200 << 10).contains(&bytes), "{bytes}");
     }
     remove_outputs(&project);
     assert_eq!(started(&build(7)), ["link"]);
@@ -84,7 +107,7 @@ fn the_variables_choose_it_or_say_what_is_wrong() {
     project.env("OFFCC_CACHE_DIR", "").env("XDG_CACHE_HOME", &home).env("OFFCC_CACHE", "off").build(&[]);
     assert!(!home.exists());
     remove_outputs(project.unset("OFFCC_CACHE")).build(&[]);
-    for folder in ["offcc", "offcc/results-1", "offcc/answers-2"] {
+    for folder in ["offcc", "offcc/results-2", "offcc/answers-2"] {
         let mode = std::os::unix::fs::MetadataExt::mode(&home.join(folder).metadata().unwrap());
         assert_eq!(mode & 0o077, 0, "{folder} is not private");
     }

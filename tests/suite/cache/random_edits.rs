@@ -4,7 +4,8 @@ use crate::support::edits::{Build, check};
 
 #[test]
 fn host_code_always_equals_a_clean_build() {
-    check(&Build::HOST, 1, 20);
+    check(&Build { extension: "c", ..Build::HOST }, 1, 20);
+    check(&Build { extension: "c", by_ninja: true, ..Build::HOST }, 2, 10);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The library in build scripts, under the real Cargo. Crates share one target folder, so their names differ.
 
 mod quirks;
+mod rebuilds;
 
 use std::fs;
 

@@ -69,7 +69,7 @@ fn libraries_of_any_name_order_and_spelling_reach_a_dependent_crate() {
 }
 
 #[test]
-fn other_targets_another_path_and_a_build_dir_disturb_nothing() {
+fn other_targets_and_a_build_dir_disturb_nothing() {
     // As for a target that a JSON file describes, which takes a nightly Rust.
     let script = r#"unsafe { std::env::set_var("TARGET", "my-board") };
         Build::new().file("*.cpp").model(Model::OpenMp).arch("host").compile("k");"#;
@@ -79,7 +79,7 @@ fn other_targets_another_path_and_a_build_dir_disturb_nothing() {
     project.env("CARGO_BUILD_BUILD_DIR", shared("cargo")).env("CARGO_TARGET_DIR", "target");
     assert_eq!(output(project.env("OFFCC_TARGET", "aarch64-linux-gnu")), "42");
     assert_fresh(&project);
-    assert_fresh(project.first_on_path("of-an-editor").unset("OFFCC_TARGET"));
+    assert_fresh(project.unset("OFFCC_TARGET"));
 }
 
 #[test]

@@ -254,3 +254,49 @@ pub fn module(tool: &Tool) {
     tool.build(project.write("lib/made.in", "#define MADE 50\n")).says(&["52 "]);
     tool.build(&project).never_says("low.c").never_says("Configuring");
 }
+
+/// All that the build tool cannot see by itself. `pc` is on `PKG_CONFIG_PATH`, and `first` comes before `l`.
+pub fn unlisted_inputs(tool: &Tool) {
+    let main = "#include <stdio.h>\n#include \"v.h\"\n#pragma pack(PACKING)\nstruct S { char a; double b; };\nint v(void);\n\
+        #if __has_include(\"../optional.h\")\n#define HAS 1\n#else\n#define HAS 0\n#endif\n\
+        int main(void) { printf(\"%zu %d %d %d %d\", sizeof(struct S), HAS, PC, RSP, v()); }";
+    let mut project = Project::with(&[
+        ("src/main.c", main),
+        ("inc/v.h", "#define PACKING 1"),
+        ("flags.rsp", "-DRSP=1"),
+        ("pc/top.pc", "Name: top\nDescription: t\nVersion: 1\nRequires: base\n"),
+    ]);
+    let base = |value: u32| format!("Name: base\nDescription: b\nVersion: 1\nCflags: -DPC={value}\n");
+    let search = format!("{0}/first:{0}/pc", project.root().display());
+    project.env("PKG_CONFIG_PATH", search).write("pc/base.pc", base(1));
+    let library = |directory: &str, value: u32| {
+        project.write(format!("{directory}/v.c"), format!("int v(void) {{ return {value}; }}"));
+        let recipe = format!("cd {directory}; cc -fPIC -c v.c; test -e libv.a || ar csrT libv.a v.o");
+        project.run("sh", &["-ec", &recipe]).ok();
+    };
+    let manifest = "[bin.x]\nsources = 'src/main.c'\ninclude = ['inc']\nhost-compiler = 'clang-19'\nhost-flags = ['@flags.rsp']\n\
+        pkg-config = ['top']\nlibs = ['v']\nlib-dirs = ['first', 'l']";
+    library("l", 1);
+    tool.export(project.manifest(manifest), &[]);
+    let assert_prints = |project: &Project, expected: &str| {
+        tool.build(project);
+        assert_eq!(tool.output(project, "x"), expected);
+        tool.assert_idle(project);
+    };
+    assert_prints(&project, "9 0 1 1 1");
+    tool.build(project.write("src/unrelated.h", "").write("inc/unrelated.h", "")).never_says("main.c");
+    assert_prints(project.write("inc/v.h", "#define PACKING 8"), "16 0 1 1 1");
+    assert_prints(project.write("src/v.h", "#define PACKING 2"), "10 0 1 1 1");
+    assert_prints(project.write("optional.h", ""), "10 1 1 1 1");
+    std::fs::remove_file(project.path("optional.h")).unwrap();
+    assert_prints(&project, "10 0 1 1 1");
+    assert_prints(project.write("pc/base.pc", base(2)), "10 0 2 1 1");
+    assert_prints(project.write("first/base.pc", base(3)), "10 0 3 1 1");
+    assert_prints(project.write("flags.rsp", "-DRSP=2"), "10 0 3 2 1");
+    for (directory, value) in [("l", 2), ("first", 3)] {
+        library(directory, value);
+        assert_prints(&project, &format!("10 0 3 2 {value}"));
+    }
+    tool.build(project.manifest(manifest.replace("bin.x", "bin.y")));
+    assert!(!tool.path(&project, "x").exists() && tool.path(&project, "y").exists());
+}

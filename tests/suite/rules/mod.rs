@@ -36,6 +36,11 @@ fn the_rules_follow_the_manifest_and_the_sources() {
 }
 
 #[test]
+fn the_rules_follow_what_no_depfile_lists() {
+    Tool::all().iter().for_each(checks::unlisted_inputs);
+}
+
+#[test]
 fn an_unchanged_stage_stops_a_rebuild_under_ninja() {
     checks::early_cutoff(&Tool::all()[..2]);
 }

@@ -14,8 +14,9 @@ pub enum Reason {
     Replaced(String),
     Missing(String),
     Output(String),
-    Lookalike(String),
-    Unsteady(String),
+    Lookup(String),
+    Volatile(String),
+    Moved,
 }
 
 impl fmt::Display for Reason {
@@ -41,10 +42,11 @@ impl fmt::Display for Reason {
             Self::Input(path) => write!(f, "{path} changed"),
             Self::Replaced(path) => write!(f, "{path} was replaced by another file"),
             Self::Missing(path) => write!(f, "{path} is missing"),
-            Self::Lookalike(path) => write!(f, "{path} came or went, and has the name of a header"),
-            Self::Unsteady(path) => {
-                write!(f, "{path} uses __DATE__, __TIME__, __TIMESTAMP__, .incbin or .include")
+            Self::Lookup(path) => {
+                write!(f, "{path} came, went or leads elsewhere, and the tool looks for it")
             }
+            Self::Volatile(reason) => f.write_str(reason),
+            Self::Moved => f.write_str("its files or directories have other names"),
             Self::Output(path) => write!(f, "the output {path} was changed"),
         }
     }

@@ -1,5 +1,7 @@
 //! Reads the make rule that compilers write with `-MD`, or the JSON that cl writes with `-sourceDependencies`.
 
+use std::path::Path;
+
 /// The prerequisites of the first rule, whose target is the plain word that `-MT` gave.
 pub fn prerequisites(text: &str) -> Vec<String> {
     if text.trim_start_matches('\u{feff}').trim_start().starts_with('{') {
@@ -22,6 +24,17 @@ pub fn prerequisites(text: &str) -> Vec<String> {
     }
     paths.retain(|path| !path.is_empty());
     paths
+}
+
+/// The files in a linker's depfile that are still there. Only lld escapes their names, but each linker gives every one
+/// a rule of its own.
+pub fn of_linker(text: &str, cwd: &Path) -> Vec<String> {
+    let names = crate::text::unique(text.lines().skip(1).filter_map(|line| line.strip_suffix(':')));
+    let file = |name: &str| {
+        let unescaped = prerequisites(&format!(": {name}")).concat();
+        [name.to_owned(), unescaped].into_iter().find(|name| cwd.join(name).is_file())
+    };
+    names.into_iter().filter_map(file).collect()
 }
 
 /// The strings of the list `Includes`.

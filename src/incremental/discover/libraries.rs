@@ -1,0 +1,128 @@
+//! The files that a link read, and every place where the linker may have looked for one.
+//!
+//! A linker that has `--dependency-file` says what it read. Only gold lists the members of a thin archive, so those
+//! are always added. For other linkers, each argument and each word of a script is taken for a name.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::{BUILT, Discovered, arguments, expanded, listed};
+use crate::graph::{Cwd, Folders, Job};
+use crate::incremental::depfile;
+use crate::incremental::lookups::{Finder, Lookups};
+use crate::linker::{self, Search};
+use crate::options::named_files;
+use crate::text::{Text, unique};
+use crate::{binary, disk};
+
+pub(super) fn of_job(job: &Job, depfile: &str, folders: &Folders) -> Discovered {
+    let (args, cwd) = (arguments(job, folders), folders.cwd(job.cwd));
+    let listing = job.depfile.is_some().then(|| depfile::of_linker(depfile, cwd));
+    let variables = job.env.iter().filter(|(name, _)| ["LIBRARY_PATH", "LIB"].contains(&&**name));
+    let directories = variables.flat_map(|(_, value)| std::env::split_paths(&**value));
+    let directories = directories
+        .map(|path| Text::from(path.to_string_lossy()))
+        .chain(job.system_directories.iter().cloned());
+    let (paths, mut lookups) = follow(&args, listing, directories.collect(), cwd);
+    let files = listed(job, paths, folders);
+    if job.cwd == Cwd::Out {
+        lookups.directories.retain(|directory| Path::new(&**directory).is_absolute());
+        lookups.paths.retain(|path| Path::new(&**path).is_absolute());
+    }
+    Discovered { files, lookups, ..Discovered::default() }
+}
+
+/// For a link that another tool runs in `cwd`.
+pub fn of_arguments(args: Vec<String>, cwd: &Path) -> (Vec<String>, Lookups) {
+    follow(&expanded(args, cwd), None, BTreeSet::new(), cwd)
+}
+
+/// `listing` is what the linker said that it read.
+fn follow(
+    args: &[String],
+    listing: Option<Vec<String>>,
+    directories: BTreeSet<Text>,
+    cwd: &Path,
+) -> (Vec<String>, Lookups) {
+    let mut link = Link {
+        finder: Finder::new(cwd),
+        lookups: Lookups { directories, ..Lookups::default() },
+        files: Vec::new(),
+    };
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    link.add_arguments(&args, listing.is_none());
+    let mut next = 0;
+    link.files.extend(listing.iter().flatten().cloned());
+    while let Some(path) = link.files.get(next).map(|path| cwd.join(path)) {
+        next += 1;
+        if let Some(archive) = disk::read_if(&path, binary::is_thin_archive) {
+            link.files.extend(binary::thin_members(&link.files[next - 1], &archive));
+        }
+        let script = listing.is_none().then(|| {
+            disk::read_if(&path, |head| head.is_ascii() && !binary::is_archive(head) && !head.contains(&0))
+        });
+        if let Some(script) = script.flatten().filter(|script| !script.contains(&0)) {
+            let text = String::from_utf8_lossy(&script).replace("SEARCH_DIR", "-L");
+            link.add_arguments(
+                &Vec::from_iter(
+                    text.split(|c: char| c.is_whitespace() || "(),\"".contains(c))
+                        .filter(|word| !word.is_empty()),
+                ),
+                true,
+            );
+        }
+        link.files = unique(link.files);
+    }
+    // A script can have named any library that the linker found.
+    for path in listing
+        .iter()
+        .flatten()
+        .map(Path::new)
+        .filter(|path| path.parent().is_some_and(|parent| link.searches(parent)))
+        .collect::<Vec<_>>()
+    {
+        link.lookups.names.extend(variants(linker::name_of(path)).chain([disk::file_name(path).into()]));
+    }
+    link.lookups.directories.retain(|directory| !directory.contains(BUILT));
+    (link.files, link.lookups)
+}
+
+/// What `-lNAME` can be.
+fn variants(name: &str) -> impl Iterator<Item = Text> + use<> {
+    let search = Search::in_directory("");
+    search.library(name).into_iter().map(|path| path.to_string_lossy().into())
+}
+
+struct Link {
+    finder: Finder,
+    lookups: Lookups,
+    files: Vec<String>,
+}
+
+impl Link {
+    fn searches(&self, directory: &Path) -> bool {
+        self.lookups.directories.iter().any(|known| Path::new(&**known) == directory)
+    }
+
+    /// Where the linker does not say what it read, all that it can find is `taken`.
+    fn add_arguments(&mut self, args: &[&str], is_taken: bool) {
+        let named = named_files(args.iter().copied());
+        let args = linker::unwrapped(args.iter().copied());
+        let libpaths =
+            args.iter().filter_map(|arg| arg.get(9..).filter(|_| arg[1..9].eq_ignore_ascii_case("libpath:")));
+        let directories =
+            Search::new(&args).folders.into_iter().map(|path| Text::from(path.to_string_lossy()));
+        self.lookups.directories.extend(directories.chain(libpaths.map(Text::from)));
+
+        let mut names: BTreeSet<Text> = linker::values(&args, "-l").into_iter().flat_map(variants).collect();
+        let is_input = |path: &&str| !path.contains(BUILT) && (is_taken || named.option_files.contains(path));
+        let paths: BTreeSet<Text> = named.paths.iter().copied().filter(is_input).map(Text::from).collect();
+        // Scripts and MSVC's libraries are searched for by their bare names.
+        names.extend(paths.iter().filter(|path| path.contains('.') && !path.contains('/')).cloned());
+        let directories = if is_taken { self.lookups.directories.clone() } else { BTreeSet::new() };
+        let asked = Lookups { directories, names, paths };
+        self.files.extend(self.finder.find(&asked).into_iter().map(|found| found.path.to_string()));
+        self.lookups.names.extend(asked.names);
+        self.lookups.paths.extend(asked.paths);
+    }
+}

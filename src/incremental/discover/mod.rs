@@ -1,0 +1,152 @@
+//! What a job's result rests on that only a run shows.
+
+mod headers;
+pub mod libraries;
+
+use std::collections::HashSet;
+use std::path::Path;
+
+pub use headers::Scans;
+
+use super::depfile;
+use super::lookups::Lookups;
+use crate::disk;
+use crate::graph::{Action, Arg, Cwd, File, Folders, Job, OWN_FOLDER};
+use crate::text::{Text, unique};
+
+const PRECOMPILED_HEADER: &str = "can stand in for a header";
+
+/// How much of the build's directories a result holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Location {
+    #[default]
+    Anywhere,
+    /// The output directory as commands spell it, which is often just `build`.
+    Spelling,
+    Here,
+}
+
+/// Why a job can give another result with the same files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Volatile {
+    pub reason: String,
+    /// It is only the time of the build, for which no build tool but offcc runs a job again.
+    pub is_clock: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Discovered {
+    /// What it read beyond its declared inputs.
+    pub files: Vec<File>,
+    pub lookups: Lookups,
+    pub location: Location,
+    /// Its preprocessed inputs count with their line numbers.
+    pub needs_lines: bool,
+    pub volatile: Option<Volatile>,
+}
+
+impl Discovered {
+    /// For a job that has just succeeded and written `depfile`.
+    pub fn after(job: &Job, depfile: &str, folders: &Folders, scans: &Scans) -> Self {
+        let mut found = match (&job.action, job.links()) {
+            (_, true) => libraries::of_job(job, depfile, folders),
+            (Action::Tool(_), _) if job.depfile.is_some() => headers::of_job(job, depfile, folders, scans),
+            _ => Self { files: listed(job, depfile::prerequisites(depfile), folders), ..Self::default() },
+        };
+        let declared: HashSet<&File> = job.inputs.iter().chain(&job.outputs).collect();
+        found.files = unique(found.files.into_iter().filter(|file| !declared.contains(file)));
+        if let Some(option) = &job.unlisted_input {
+            found
+                .set_volatile(format!("{option} has the tool search for files that it does not list"), false);
+        }
+        found
+    }
+
+    fn set_volatile(&mut self, reason: String, is_clock: bool) {
+        if self.volatile.as_ref().is_none_or(|known| known.is_clock && !is_clock) {
+            self.volatile = Some(Volatile { reason, is_clock });
+        }
+    }
+
+    /// Its preprocessor's output then says nothing of what the compiler reads.
+    pub fn has_precompiled_header(&self) -> bool {
+        self.volatile.as_ref().is_some_and(|volatile| volatile.reason.ends_with(PRECOMPILED_HEADER))
+    }
+
+    /// As the state and the cache store it: each text begins with a letter that says what it is.
+    pub fn items(&self) -> Vec<Text> {
+        let Lookups { directories, names, paths } = &self.lookups;
+        let mut items: Vec<String> = self.files.iter().map(File::encode).collect();
+        for (tag, texts) in [("d", directories), ("n", names), ("p", paths)] {
+            items.extend(texts.iter().map(|text| [tag, text].concat()));
+        }
+        let flags = [
+            ("S", self.location == Location::Spelling),
+            ("H", self.location == Location::Here),
+            ("L", self.needs_lines),
+        ];
+        items.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(tag, _)| tag.to_owned()));
+        items.extend(
+            self.volatile.iter().map(|why| [if why.is_clock { "c" } else { "v" }, &why.reason].concat()),
+        );
+        items.into_iter().map(Text::from).collect()
+    }
+
+    pub fn from_items<'a>(items: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+        let (mut found, mut lists) = (Self::default(), [const { Vec::<Text>::new() }; 3]);
+        for item in items {
+            match item.split_at_checked(1)? {
+                ("b" | "g", _) => found.files.push(File::decode(item)),
+                ("d", directory) => lists[0].push(directory.into()),
+                ("n", name) => lists[1].push(name.into()),
+                ("p", path) => lists[2].push(path.into()),
+                ("S", _) => found.location = Location::Spelling,
+                ("H", _) => found.location = Location::Here,
+                ("L", _) => found.needs_lines = true,
+                (tag @ ("c" | "v"), reason) => found.set_volatile(reason.to_owned(), tag == "c"),
+                _ => return None,
+            }
+        }
+        let [directories, names, paths] = lists.map(FromIterator::from_iter);
+        Some(Self { lookups: Lookups { directories, names, paths }, ..found })
+    }
+}
+
+/// The paths that a job listed, as the graph would name them.
+fn listed(job: &Job, paths: Vec<String>, folders: &Folders) -> Vec<File> {
+    let out = folders.relative(&File::built(""), job.cwd);
+    let file = |path: String| {
+        let built = path.strip_prefix(&out).filter(|rest| !Path::new(rest).is_absolute()).map(File::built);
+        let is_ours = |built: &File| {
+            built.text().starts_with(OWN_FOLDER) || job.cwd == Cwd::Out || job.inputs.contains(built)
+        };
+        built.filter(is_ours).unwrap_or_else(|| File::given(path))
+    };
+    paths.into_iter().map(file).collect()
+}
+
+/// Stands in [`arguments`] for a file that the build makes, which can neither come nor go.
+const BUILT: &str = "\0";
+
+/// The job's arguments, with each response file's after its own.
+fn arguments(job: &Job, folders: &Folders) -> Vec<String> {
+    let argument = |arg: &Arg| match arg {
+        Arg::Path { prefix, file: File::Built(_) } if &**prefix != "@" => [prefix, BUILT].concat(),
+        _ => folders.word(arg, job.cwd),
+    };
+    expanded(job.args.iter().map(argument).collect(), folders.cwd(job.cwd))
+}
+
+fn expanded(mut args: Vec<String>, cwd: &Path) -> Vec<String> {
+    let (mut at, mut seen) = (0, HashSet::new());
+    while let Some(arg) = args.get(at) {
+        let named =
+            arg.strip_prefix('@').or_else(|| arg.strip_prefix('-')?.split_once(",@").map(|(_, path)| path));
+        let text = named
+            .filter(|path| seen.insert(path.to_string()))
+            .and_then(|path| disk::read_text(&cwd.join(path)).ok());
+        at += 1;
+        args.splice(at..at, text.iter().flat_map(|text| crate::text::response_arguments(text)));
+    }
+    args
+}

@@ -1,0 +1,11 @@
+//! Reads C and C++ text, before and after preprocessing. Nothing here touches the disk.
+
+mod includes;
+mod lexer;
+pub mod openmp;
+mod preprocessed;
+mod probes;
+
+pub use includes::{Include, Scan};
+pub use preprocessed::{Digest, Features};
+pub use probes::has_include_probes;

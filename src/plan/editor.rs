@@ -3,8 +3,6 @@
 //! The editor's clangd is of any version and brings its own built-in headers. So these commands name no
 //! architecture and no device library, which it might not know, and stand in for headers that it might lack.
 
-use std::path::Path;
-
 use super::host;
 use super::planner::Planner;
 use crate::graph::{Arg, Editor, File};
@@ -36,6 +34,7 @@ pub fn command(planner: &Planner, group: &Group) -> Editor {
         Model::OpenMp => openmp(planner, group, toolchain),
     };
     words.extend(own);
+    words.extend(toolchain.header_flags());
     if model != Model::OpenMp {
         words.extend(["--cuda-host-only", "-nogpulib"].map(String::from));
         words.extend(planner.settings.rdc.then(|| "-fgpu-rdc".to_owned()));
@@ -72,8 +71,6 @@ fn cuda(cuda: &Cuda) -> (Vec<String>, Headers) {
     );
     // nvcc lets device code declare them, and libcu++ does.
     words.extend(["-Xclang", "-fcuda-allow-variadic-functions"].map(String::from));
-    let folders = cuda.includes.iter().filter(|folder| *folder != Path::new("/usr/include"));
-    words.extend(folders.map(|folder| format!("-isystem{}", folder.display())));
     // clang's wrapper includes these. CUDA 13 has dropped the first, and the second comes only with cuRAND.
     let text =
         "// Written by offcc, for editors: clang asks for this header, and does without its contents.\n";
@@ -85,7 +82,7 @@ fn cuda(cuda: &Cuda) -> (Vec<String>, Headers) {
 
 fn hip(toolchain: &Toolchain) -> Vec<String> {
     let rocm = toolchain.rocm.as_ref().expect("HIP comes with a ROCm");
-    let mut words = vec!["-xhip".to_owned(), format!("--rocm-path={}", rocm.root.display())];
+    let mut words = [&["-xhip".to_owned()][..], &rocm.path_flags()].concat();
     // Older headers need a macro that newer clangs no longer define.
     if rocm.hip.as_ref().is_some_and(|(version, _)| *version < Version(7, 0)) {
         words.extend(["-U__AMDGCN_WAVEFRONT_SIZE", "-D__AMDGCN_WAVEFRONT_SIZE=64"].map(String::from));

@@ -1,13 +1,11 @@
 //! Host code, and the flags that every compiler takes alike.
 
-use std::path::{Path, PathBuf};
-
 use super::planner::Planner;
 use super::unit::Compiled;
 use super::{cl, cutoff, pgo, portable};
 use crate::graph::{Arg, File, Job, Kind, Response};
-use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolchain, Toolkit};
-use crate::spec::{Language, offload_flags};
+use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolkit};
+use crate::spec::{ArtifactKind, Language, offload_flags};
 use crate::text::unique;
 
 /// The artifact, then all that it depends on.
@@ -73,21 +71,16 @@ pub fn flags_without_lto(group: &Group) -> Vec<Arg> {
     flags.iter().map(Arg::from).chain(has_lto(flags).then(|| "-fno-lto".into())).collect()
 }
 
-/// What ordinary C and C++ need to include the headers of a toolchain's runtime.
-pub fn toolkit_flags(toolchain: &Toolchain) -> Vec<String> {
-    toolchain.toolkit().map(header_flags).unwrap_or_default()
+/// What ordinary C and C++ need to include the headers of a toolkit's runtime, on any machine that has it.
+pub fn header_flags(toolkit: Toolkit) -> Vec<String> {
+    let define = matches!(toolkit, Toolkit::Rocm(_)).then(|| "-D__HIP_PLATFORM_AMD__".to_owned());
+    toolkit.headers().own.iter().cloned().chain(define).collect()
 }
 
-pub fn header_flags(toolkit: Toolkit) -> Vec<String> {
-    let (folders, define): (Vec<PathBuf>, _) = match toolkit {
-        Toolkit::Cuda(cuda) => (cuda.includes.clone(), None),
-        Toolkit::Rocm(rocm) => {
-            (rocm.hip.iter().map(|(_, folder)| folder.clone()).collect(), Some("-D__HIP_PLATFORM_AMD__"))
-        }
-    };
-    // Naming /usr/include again would break the C++ library's #include_next.
-    let folders = folders.into_iter().filter(|folder| folder != Path::new("/usr/include"));
-    folders.map(|folder| format!("-isystem{}", folder.display())).chain(define.map(String::from)).collect()
+/// The same for several, with what this machine's `CPATH` calls for.
+pub fn toolkit_flags(toolkits: &[Toolkit]) -> Vec<String> {
+    let demoting = toolkits.iter().flat_map(|toolkit| toolkit.headers().demoting.clone());
+    unique(toolkits.iter().cloned().flat_map(header_flags).chain(demoting))
 }
 
 pub fn compiler<'a>(planner: &Planner<'a>, language: Language) -> &'a HostCompiler {
@@ -96,8 +89,10 @@ pub fn compiler<'a>(planner: &Planner<'a>, language: Language) -> &'a HostCompil
 
 /// What a host source needs to call the runtimes of its artifact and of its dependencies.
 pub fn runtime_flags(planner: &Planner, group: &Group) -> Vec<String> {
-    let toolkits = with_dependencies(planner).flat_map(ArtifactFacts::toolkits);
-    let mut flags = unique(toolkits.flat_map(header_flags));
+    // Device images may come from another toolkit than the one whose runtime is linked.
+    let mut artifacts = Vec::from_iter(with_dependencies(planner));
+    artifacts.sort_by_key(|artifact| matches!(artifact.kind, ArtifactKind::Device(_)));
+    let mut flags = toolkit_flags(&Vec::from_iter(artifacts.into_iter().flat_map(ArtifactFacts::toolkits)));
     flags.extend(group.settings.stream_macros());
     flags
 }

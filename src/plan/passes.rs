@@ -72,12 +72,11 @@ impl<'a> Passes<'a> {
         // Each pass ignores the user's flags for the other stages, which must not trip -Werror.
         let mut common: Vec<Arg> = vec!["-Qunused-arguments".into()];
         common.extend(toolchain.clang().flags(&planner.facts.target).into_iter().map(Arg::from));
+        common.extend(toolchain.header_flags().into_iter().map(Arg::from));
         let mut toolkits = Vec::new();
-        if let Some(cuda) = &toolchain.cuda {
+        if toolchain.cuda.is_some() {
             let (path, reads) = cuda_path(planner, toolchain);
-            let mut flags = vec![path, "-Wno-unknown-cuda-version".into()];
-            let cccl = cuda.includes_for_clang().filter(|_| model == Model::Cuda);
-            flags.extend(cccl.map(|folder| Arg::path("-isystem", &File::given(folder))));
+            let flags = vec![path, "-Wno-unknown-cuda-version".into()];
             toolkits.push(Toolkit { vendor: Vendor::Nvidia, flags, reads });
         }
         if let Some(rocm) = &toolchain.rocm {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::graph::{Action, Folders, Link};
 use crate::probe::Target;
 use crate::probe::facts::*;
+use crate::probe::headers::Headers;
 use crate::probe::pgo::Profiling;
 use crate::spec::arch::{Arch, Archs};
 use crate::spec::{ArtifactKind, Crt, Given, Language, Model, Origin, Relations, Settings};
@@ -49,6 +50,10 @@ fn tools(folder: &str, names: &[&'static str]) -> Tools {
     names.iter().map(|&name| (name, PathBuf::from(format!("{folder}/{name}.exe")))).collect()
 }
 
+fn headers(directory: &str) -> Headers {
+    Headers { own: vec![format!("-isystem{directory}")], ..Headers::default() }
+}
+
 fn toolchain(model: Model, compiler: Compiler, arch: &str) -> Toolchain {
     Toolchain {
         model,
@@ -69,6 +74,7 @@ fn nvcc() -> Toolchain {
         found_by: String::new(),
         tools: tools("/CUDA/bin", &["nvcc", "nvlink"]),
         includes: vec!["/CUDA/include".into()],
+        search: headers("/CUDA/include"),
         lib_dirs: vec!["/CUDA/lib/x64".into()],
         stub_dirs: Vec::new(),
         target_folder: None,
@@ -97,6 +103,7 @@ fn hip() -> Toolchain {
         device_runtimes: Default::default(),
     };
     let rocm = Rocm {
+        search: headers("/ROCm/include"),
         root: "/ROCm".into(),
         found_by: String::new(),
         hip: Some((Version(6, 2), "/ROCm/include".into())),

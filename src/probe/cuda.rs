@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::facts::{Cuda, Query, Tools, Version};
+use super::headers::Headers;
 use super::place::{Place, under_program_files, watch_install};
 use super::target::Target;
 use super::{Machine, libraries};
@@ -168,6 +169,7 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
         newest_gcc: number_after(&limits, "gcc versions later than "),
         newest_clang: number_after(&limits, "clang version must be less than ")
             .map(|limit| limit.saturating_sub(1)),
+        search: Headers::find(machine, target, &includes, "cuda_runtime_api.h"),
         tools,
         includes,
         lib_dirs,

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::headers::Headers;
 use super::lazy::Shim;
 use super::pgo::Profiling;
 use super::target::Target;
@@ -167,6 +168,22 @@ impl Toolkit {
             Self::Rocm(_) => Model::Hip,
         }
     }
+
+    pub fn headers(&self) -> &Headers {
+        match self {
+            Self::Cuda(cuda) => &cuda.search,
+            Self::Rocm(rocm) => &rocm.search,
+        }
+    }
+}
+
+impl fmt::Display for Toolkit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cuda(cuda) => cuda.fmt(f),
+            Self::Rocm(rocm) => rocm.fmt(f),
+        }
+    }
 }
 
 impl Toolchain {
@@ -187,6 +204,11 @@ impl Toolchain {
             Model::Hip => self.rocm.clone().map(Toolkit::Rocm),
             Model::OpenMp => None,
         }
+    }
+
+    /// What gcc or clang needs to see the headers of its toolkit, and no other's.
+    pub fn header_flags(&self) -> Vec<String> {
+        self.toolkit().map(|toolkit| toolkit.headers().flags()).unwrap_or_default()
     }
 
     pub fn cuda(&self) -> &Cuda {
@@ -293,6 +315,8 @@ pub struct Cuda {
     pub found_by: String,
     pub tools: Tools,
     pub includes: Vec<PathBuf>,
+    /// How compilers are led to `includes`.
+    pub search: Headers,
     pub lib_dirs: Vec<PathBuf>,
     pub stub_dirs: Vec<PathBuf>,
     /// In a cross build, the folder under `targets` that has its headers.
@@ -318,11 +342,6 @@ impl Cuda {
             .filter(|folder| !folder.starts_with(&self.root) && !folder.starts_with("/usr/include"))
     }
 
-    /// CUDA 13 moved its C++ libraries into a folder that clang does not search.
-    pub fn includes_for_clang(&self) -> impl Iterator<Item = &PathBuf> {
-        self.includes.iter().filter(|folder| folder.ends_with("cccl"))
-    }
-
     pub fn tool(&self, name: &str) -> Result<&Path> {
         self.tools.get(name).map(PathBuf::as_path).ok_or_else(|| {
             Error::toolchain(format!("{self} has no {name}"))
@@ -343,6 +362,8 @@ pub struct Rocm {
     pub found_by: String,
     /// The version and folder of HIP's headers. OpenMP does without.
     pub hip: Option<(Version, PathBuf)>,
+    /// How compilers are led to those headers.
+    pub search: Headers,
     pub device_libs: PathBuf,
     /// The files in that folder.
     pub bitcode: Vec<PathBuf>,
@@ -353,11 +374,14 @@ pub struct Rocm {
 
 impl Rocm {
     /// Shows clang where this ROCm is.
-    pub fn clang_flags(&self) -> [String; 2] {
-        [
-            format!("--rocm-path={}", self.root.display()),
-            format!("--rocm-device-lib-path={}", self.device_libs.display()),
-        ]
+    pub fn clang_flags(&self) -> [String; 3] {
+        let [rocm, hip] = self.path_flags();
+        [rocm, hip, format!("--rocm-device-lib-path={}", self.device_libs.display())]
+    }
+
+    /// Without `--hip-path`, clang prefers the variable `HIP_PATH` to `--rocm-path`.
+    pub fn path_flags(&self) -> [String; 2] {
+        ["--rocm-path", "--hip-path"].map(|option| format!("{option}={}", self.root.display()))
     }
 }
 

@@ -9,6 +9,7 @@ mod cuda;
 pub mod facts;
 mod flag_variables;
 mod gpus;
+pub mod headers;
 mod host;
 pub mod implicit;
 mod launcher;
@@ -18,6 +19,7 @@ mod llvm;
 mod machine;
 mod msvc;
 mod names;
+mod one_toolkit;
 mod open_input;
 mod packages;
 pub mod pgo;
@@ -92,6 +94,7 @@ impl Prober {
             let facts = artifact::Gatherer { prober: self, spec, artifact, earlier: &artifacts, out }
                 .gather(relations)?;
             flag_variables::check(self, &facts)?;
+            one_toolkit::check(self, &facts, &artifacts)?;
             artifacts.push(facts);
         }
         let (namespace, target, env) = (spec.namespace.clone(), self.target.clone(), self.machine.tool_env());

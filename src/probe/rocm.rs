@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::facts::{Rocm, Version};
+use super::headers::Headers;
 use super::place::{Place, under_program_files, watch_install};
 use super::target::Target;
 use super::{Machine, libraries};
@@ -70,7 +71,9 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Rocm> {
     let mut processors: Vec<String> =
         machine.list(&device_libs, "oclc_isa_version_").iter().filter_map(processor).collect();
     processors.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    let includes = Vec::from_iter(hip.iter().map(|(_, directory)| directory.clone()));
     Ok(Rocm {
+        search: Headers::find(machine, target, &includes, "hip/hip_version.h"),
         root: root.to_owned(),
         found_by: place.found_by.clone(),
         hip,

@@ -28,6 +28,7 @@ pub fn trial(prober: &Prober, host: &Host, toolchain: &Toolchain, supported: &Su
         .rfind(|arch| !arch.gfx().is_some_and(|gfx| gfx.is_generic()))
         .ok_or_else(|| Error::toolchain(format!("{} has no GPU architecture", supported.by)))?;
     args.extend(toolchain.clang().flags(&prober.target));
+    args.extend(toolchain.header_flags());
     args.extend(toolchain.leading_flags.iter().cloned());
     args.extend(
         [&format!("--offload-arch={arch}"), "--offload-device-only", "-w", "-S", "-o-", disk::NULL]

@@ -26,6 +26,7 @@ mod layers;
 mod lazy;
 mod mistakes;
 mod ninja;
+mod one_toolkit;
 mod packages;
 mod paths;
 mod pgo;

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::plan::{host_option, toolkit_flags};
 use crate::probe::Prober;
 use crate::probe::facts::{Compiler, Toolchain};
+use crate::probe::headers::Headers;
 use crate::spec::arch::Arch;
 use crate::spec::{Key, Language, Lto, Model, Stream};
 use crate::text::{Named, unique};
@@ -71,7 +72,7 @@ impl Handed {
         }
         args.extend(own_args(line, choice, receiver));
         if has_sources && offload.is_none() && receiver != Receiver::Nvcc {
-            args.extend(header_args(prober, choice));
+            args.extend(header_args(prober, line, choice));
         }
         if line.mode == Mode::Link && line.files().next().is_some() {
             args.extend(prober.target.clang_linker_flag());
@@ -144,15 +145,26 @@ fn own_args(line: &Line, choice: &Choice, receiver: Receiver) -> Vec<String> {
     args
 }
 
-/// Host code may include a runtime's headers. If nothing names one, CUDA's come last, as a call meant for nvcc
-/// looks like any other.
-fn header_args(prober: &Prober, choice: &Choice) -> Vec<String> {
-    let mut args = unique(choice.toolchains.iter().flat_map(toolkit_flags));
+/// Host code may include a runtime's headers, and a call meant for nvcc or hipcc looks like any other. If nothing
+/// names a toolkit, its headers come first only where the compiler might find another install's.
+fn header_args(prober: &Prober, line: &Line, choice: &Choice) -> Vec<String> {
+    let mut args = toolkit_flags(&Vec::from_iter(choice.toolchains.iter().filter_map(Toolchain::toolkit)));
     if choice.toolchains.is_empty() {
-        let toolkits = prober.cuda_toolkits().unwrap_or_default();
-        let folders = toolkits.first().into_iter().flat_map(|cuda| &cuda.includes);
-        let folders = folders.filter(|folder| *folder != Path::new("/usr/include"));
-        args.extend(folders.map(|folder| format!("-idirafter{}", folder.display())));
+        let has_sysroot = line.has(|word| word.starts_with("--sysroot") || word.starts_with("-isysroot"));
+        let is_first = |headers: &Headers| headers.has_rival || has_sysroot;
+        match prober.cuda_toolkits().unwrap_or_default().first() {
+            Some(cuda) if is_first(&cuda.search) => args.extend(cuda.search.flags()),
+            Some(cuda) => {
+                let folders = cuda.includes.iter().filter(|folder| *folder != Path::new("/usr/include"));
+                args.extend(folders.map(|folder| format!("-idirafter{}", folder.display())));
+            }
+            None => {}
+        }
+        if let Some(rocm) =
+            prober.rocms(true).unwrap_or_default().first().filter(|rocm| is_first(&rocm.search))
+        {
+            args.extend(rocm.search.flags());
+        }
     }
     args.extend(choice.settings.stream_macros());
     args
@@ -170,6 +182,7 @@ fn nvcc_args(toolchain: &Toolchain, host: &Path, line: &Line, choice: &Choice) -
     let cuda = toolchain.cuda();
     args.extend(cuda.target_folder.iter().map(|folder| format!("--target-directory={folder}")));
     args.extend(cuda.includes_for_nvcc().map(|folder| format!("-isystem={}", folder.display())));
+    args.extend(cuda.search.flags_under_nvcc().iter().map(|flag| host_option(flag)));
     let is_lto = choice.settings.lto.value != Lto::Off;
     for arch in archs(toolchain, choice) {
         let Some(digits) = arch.sm().map(|sm| sm.digits()) else { continue };
@@ -196,8 +209,8 @@ fn clang_args(prober: &Prober, toolchain: &Toolchain, choice: &Choice) -> Vec<St
     if let Some(cuda) = &toolchain.cuda {
         args.push(format!("--cuda-path={}", cuda.clang_root.as_ref().unwrap_or(&cuda.root).display()));
         args.push("-Wno-unknown-cuda-version".to_owned());
-        args.extend(cuda.includes_for_clang().map(|folder| format!("-isystem{}", folder.display())));
     }
+    args.extend(toolchain.header_flags());
     args.extend(toolchain.rocm.iter().flat_map(|rocm| rocm.clang_flags()));
     if toolchain.model == Model::OpenMp {
         let triples = unique(archs.iter().map(|arch| crate::plan::triple(toolchain, arch)));

@@ -143,6 +143,11 @@ fn settle_environment(line: &Line) -> Result<()> {
         }
         OFFLOAD_VARIABLES.iter().for_each(|name| std::env::remove_var(name));
         line.variables.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        // As for clang, `--hip-path` wins for HIP itself, and the device libraries may lie in the rest of ROCm.
+        if let Some((_, hip)) = line.variables.iter().rfind(|(name, _)| *name == "HIP_PATH") {
+            let roots = [Some(hip.clone()), Machine::untracked_var("ROCM_PATH")];
+            std::env::set_var("ROCM_PATH", Vec::from_iter(roots.into_iter().flatten()).join(";"));
+        }
         if Machine::untracked_var("NO_COLOR").is_some() {
             // gcc gets the terminal when a call is handed on, and knows only this.
             std::env::set_var("GCC_COLORS", "");

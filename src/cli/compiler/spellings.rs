@@ -168,6 +168,7 @@ const CLANG: &[Spelling] = &[
     of("--offload-new-driver --no-offload-new-driver --offload-link", Nothing, M::Nothing),
     of("--cuda-path", Value, M::Variable("CUDA_PATH")),
     of("--rocm-path", Value, M::Variable("ROCM_PATH")),
+    of("--hip-path", Value, M::Variable("HIP_PATH")),
     of("--rocm-device-lib-path --hip-device-lib-path", Value, M::Variable("HIP_DEVICE_LIB_PATH")),
     of(
         "-emit-llvm --offload-device-only --offload-host-only --cuda-device-only --cuda-host-only",

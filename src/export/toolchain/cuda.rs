@@ -51,7 +51,7 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
             let path = if survey.cuda_view.is_empty() { path.clone() } else { root.join("bin/nvcc") };
             script.set_path("CMAKE_CUDA_COMPILER", &path)?;
             script.set_path("CMAKE_CUDA_HOST_COMPILER", &host.path)?;
-            nvcc_flags(script, survey, host)?;
+            nvcc_flags(script, survey, cuda, host)?;
             nvcc_lto(script, survey)
         }
         Compiler::Clang(_) => clang(script, survey, toolchain, &root),
@@ -72,11 +72,15 @@ fn architectures(archs: &Archs) -> String {
 }
 
 /// nvcc splits its options at commas and hands them to a shell, so the user's text travels in a file.
-fn nvcc_flags(script: &mut Script, survey: &Survey, host: &HostCompiler) -> Result<()> {
+fn nvcc_flags(script: &mut Script, survey: &Survey, cuda: &Cuda, host: &HostCompiler) -> Result<()> {
     let settings = &survey.settings;
     let mut words = Vec::new();
-    let host_flags =
-        [offload_flags::without_standard(&host.constant_flags), settings.host_flags.clone()].concat();
+    let host_flags = [
+        offload_flags::without_standard(&host.constant_flags),
+        cuda.search.flags_under_nvcc(),
+        settings.host_flags.clone(),
+    ]
+    .concat();
     let hosts = [super::preprocessor_flags(survey), host_flags.clone()].concat();
     if hosts.iter().all(|word| is_plain(word) && !word.contains(',')) {
         words.extend(super::preprocessor_flags(survey));
@@ -126,13 +130,13 @@ fn clang(script: &mut Script, survey: &Survey, toolchain: &Toolchain, root: &Pat
     let (clang, cuda) = (toolchain.clang(), toolchain.cuda());
     super::clang_for(script, survey, "CUDA", clang)?;
     // CMake does the device link itself, with nvlink, which reads only the older driver's objects.
-    let mut own = ["--no-offload-new-driver", "-Wno-unknown-cuda-version"].map(String::from).to_vec();
-    own.extend(cuda.includes_for_clang().map(|folder| format!("-isystem{}", folder.display())));
+    let own = ["--no-offload-new-driver", "-Wno-unknown-cuda-version"].map(String::from).to_vec();
     script.compile_options("CUDA", &[own, super::clang_flags(survey, toolchain)].concat())?;
     script.link_options("CUDA", &clang.flags(&survey.target))?;
 
     // Left alone, older CMakes try only architectures that CUDA 13 has dropped.
     let mut trial = clang.flags(&survey.target);
+    trial.extend(toolchain.header_flags());
     trial.push(format!("--cuda-path={}", root.display()));
     trial.extend(toolchain.archs.passes().first().map(|arch| format!("--cuda-gpu-arch={arch}")));
     let trial = script.flags(&trial)?;

@@ -1,11 +1,11 @@
 //! CMake's HIP language, and `find_package(hip)`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::script::{Script, path_text, quote};
 use crate::error::Result;
-use crate::probe::Survey;
 use crate::probe::facts::{Rocm, Toolchain};
+use crate::probe::{Survey, library_at};
 use crate::spec::{Lto, Model, Runtime};
 use crate::text::fill;
 
@@ -34,11 +34,13 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
     }
     let compile = [shared.clone(), super::clang_flags(survey, toolchain)].concat();
     script.compile_options("HIP", &compile)?;
-    script.link_options("HIP", &[shared.clone(), clang.flags(&survey.target)].concat())?;
+    let link = [shared, runtime_flags(survey)].concat();
+    script.link_options("HIP", &[link.clone(), clang.flags(&survey.target)].concat())?;
 
     // CMake identifies the compiler before any option applies.
     let mut trial =
         [vec!["-v".to_owned()], rocm.clang_flags().to_vec(), clang.flags(&survey.target)].concat();
+    trial.extend(toolchain.header_flags());
     trial.extend(archs.first().map(|arch| format!("--offload-arch={arch}")));
     let trial = script.flags(&trial)?;
     script.set("CMAKE_HIP_COMPILER_ID_TEST_FLAGS_FIRST", &trial);
@@ -47,8 +49,22 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
         script.set_path("CMAKE_HIP_COMPILER_ROCM_ROOT", &rocm.root)?;
         return script.append_path("CMAKE_PREFIX_PATH", &rocm.root);
     }
-    let flags = [script.flags(&compile)?, script.flags(&shared)?];
+    let flags = [script.flags(&compile)?, script.flags(&link)?];
     packages(script, survey, rocm, &flags)
+}
+
+/// `--hip-link` searches the system's directories first, and CMake gives no rpath for one that the compiler searches.
+fn runtime_flags(survey: &Survey) -> Vec<String> {
+    let runtimes = survey.runtimes.get(&Model::Hip).into_iter().flatten();
+    let directories = runtimes.filter_map(|file| library_at("amdhip64", file.clone()).rpath);
+    let flags = |directory: PathBuf| {
+        [
+            format!("-L{}", directory.display()),
+            "-Xlinker".to_owned(),
+            format!("-rpath={}", directory.display()),
+        ]
+    };
+    directories.flat_map(flags).collect()
 }
 
 /// Debian keeps ROCm's packages where CMake 3.25 does not look, and CMake 4 refuses one of them as too old.

@@ -111,6 +111,10 @@ fn host(script: &mut Script, survey: &Survey) -> Result<()> {
         script.set_path("CMAKE_LINKER", linker)?;
         script.set_path("CMAKE_AR", &host.archiver)?;
     }
+    // A source that links no imported target would otherwise find a toolkit under /usr. cl searches no such place.
+    if !survey.target.is_msvc() {
+        flags.extend(survey.toolchains.iter().flat_map(Toolchain::header_flags));
+    }
     flags.extend(preprocessor_flags(survey));
     flags.extend(settings.stream_macros());
     flags.extend(settings.host_flags.iter().cloned());
@@ -156,6 +160,7 @@ fn clang_flags(survey: &Survey, toolchain: &Toolchain) -> Vec<String> {
     let per_thread = settings.default_stream == Stream::PerThread;
     [
         toolchain.clang().flags(&survey.target),
+        toolchain.header_flags(),
         preprocessor_flags(survey),
         Vec::from_iter(per_thread.then(|| "-fgpu-default-stream=per-thread".to_owned())),
         offload_flags(survey),

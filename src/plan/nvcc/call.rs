@@ -179,7 +179,8 @@ impl<'a> Call<'a> {
         args.extend(["-ccbin".to_owned(), self.host_compiler().display().to_string()]);
         // nvcc would not know of a standard among them, and would parse in another than was preprocessed for.
         let host_flags = offload_flags::without_standard(&self.host().constant_flags);
-        args.extend(host_flags.iter().map(|flag| host_option(flag)));
+        let headers = toolchain.cuda().search.flags_under_nvcc();
+        args.extend(host_flags.iter().chain(&headers).map(|flag| host_option(flag)));
         args.extend(
             toolchain.cuda().target_folder.iter().map(|folder| format!("--target-directory={folder}")),
         );

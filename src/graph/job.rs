@@ -42,6 +42,7 @@ named_enum! {
     pub enum Step {
         Write = "write",
         Copy = "copy",
+        CopyResolvedPtx = "copy-resolved-ptx",
         Slice = "slice",
         Symlinks = "symlinks",
         MergeRegistrations = "merge-registrations",

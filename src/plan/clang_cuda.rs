@@ -5,6 +5,7 @@ use super::nvptx::{self, Backend, Images};
 use super::passes::{Embedded, Passes};
 use super::planner::{Planner, Source};
 use super::unit::{Compiled, Part, Unit};
+use super::unresolved;
 use crate::binary::{ImageKind, Registration};
 use crate::disk::NULL;
 use crate::error::Result;
@@ -37,7 +38,7 @@ pub struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     pub fn new(planner: &mut Planner<'a>, group: &'a Group) -> Self {
         let mut own: Vec<Arg> = vec!["-xcuda".into()];
-        if planner.settings.rdc {
+        if planner.settings.rdc || unresolved::is_linked_at_run_time(planner.artifact, &group.archs) {
             own.extend(["-fgpu-rdc", "--offload-new-driver"].map(Arg::from));
         }
         let mut passes = Passes::new(planner, group, Model::Cuda, own);

@@ -3,7 +3,7 @@
 use super::device_link::Inputs;
 use super::nvptx::Images;
 use super::planner::{Planned, Planner, Stem};
-use super::{clang_cuda, compile_all, hip, nvcc};
+use super::{clang_cuda, compile_all, hip, nvcc, unresolved};
 use crate::error::{Error, Result};
 use crate::graph::{File, Image};
 use crate::probe::facts::{Group, Toolchain};
@@ -139,7 +139,11 @@ fn publish(
             None => String::new(),
         };
         let subject = arch.as_ref().map_or(stem.subject.clone(), |arch| stem.subject.arch(arch));
-        let file = planner.publish(&subject, &file, format!("{}/{module}{tag}.{format}", planner.name()));
+        let name = format!("{}/{module}{tag}.{format}", planner.name());
+        let file = match format {
+            Format::Ptx => unresolved::publish(planner, &subject, archs, &file, name),
+            _ => planner.publish(&subject, &file, name),
+        };
         let code = match arch {
             Some(arch) if format == Format::Ptx => {
                 Archs { machine: Vec::new(), ptx: arch.sm().into_iter().collect() }

@@ -34,6 +34,7 @@ mod sharing;
 mod snapshots;
 mod threads;
 mod unit;
+mod unresolved;
 mod usage;
 
 use std::collections::HashMap;

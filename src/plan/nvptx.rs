@@ -3,7 +3,7 @@
 use super::clang;
 use super::planner::{Planner, Stem};
 use super::unit::{Part, Unit};
-use super::{portable, threads};
+use super::{portable, threads, unresolved};
 use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
@@ -38,6 +38,9 @@ impl Images {
         for (kind, (arch, file)) in cubins.chain(ptx) {
             let digits = arch.sm().map(|sm| sm.digits()).unwrap_or_default();
             job = job.input_as(&format!("--image3=kind={kind},sm={digits},file="), file);
+            if !archs.machine.contains(arch) {
+                job = job.reads(&unresolved::check(planner, &stem.subject.arch(arch), archs, file));
+            }
         }
         Ok(planner.add(job.in_out_dir()))
     }

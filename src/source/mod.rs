@@ -1,10 +1,11 @@
-//! Reads C and C++ text, before and after preprocessing. Nothing here touches the disk.
+//! Reads C and C++ text, before and after preprocessing, and PTX. Nothing here touches the disk.
 
 mod includes;
 mod lexer;
 pub mod openmp;
 mod preprocessed;
 mod probes;
+pub mod ptx;
 
 pub use includes::{Include, Scan};
 pub use preprocessed::{Digest, Features};

@@ -53,7 +53,7 @@ keys! {
     Ptx = "ptx", Switch, false, "Carry PTX for the newest portable architecture [default: true]";
     Rdc = "rdc", Switch, false, "Let device code refer to other files";
     Lto = "lto", Switch, false, "Device link-time optimisation: true or thin; implies rdc";
-    DeviceLink = "device-link", Word, false, "Link a static library's device code here, or later in a dependent [default: here]";
+    DeviceLink = "device-link", Word, false, "Link a static library's device code here, or later in a dependent; for PTX, later is at run time [default: here]";
     SaveTemps = "save-temps", Switch, false, "Keep every stage under temps/NAME in the output folder";
     OptLevel = "opt-level", Word, true, "Optimisation of host code: 0, 1, 2, 3, s or z [default: 3]";
     Debug = "debug", Switch, true, "Host debug information and device line tables";

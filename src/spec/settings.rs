@@ -55,7 +55,8 @@ named_enum! {
         /// In the library, which any linker can then use. The default.
         Here = "here",
         /// In a dependent, whose kernels may then use the library's device functions and variables. It must
-        /// name the library with [`Build::dep`](crate::Build::dep).
+        /// name the library with [`Build::dep`](crate::Build::dep). For PTX from
+        /// [`Build::compile_device`](crate::Build::compile_device): in the program, at run time.
         Later = "later",
     }
 }

@@ -4,6 +4,7 @@
 mod api;
 mod check;
 mod lto_assembly;
+mod ptx;
 mod regions;
 mod symbols;
 
@@ -28,6 +29,7 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         (Step::Copy, [input]) => {
             disk::replace(&output, |partial| std::fs::copy(cwd.join(input), partial).map(drop))
         }
+        (Step::CopyResolvedPtx, [input]) => ptx::copy_resolved(&cwd.join(input), &output),
         (Step::Slice, [input, start, end]) => {
             let (start, end) = start.parse().ok().zip(end.parse().ok()).ok_or_else(malformed)?;
             slice(&cwd.join(input), start, end, &output)

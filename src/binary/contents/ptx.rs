@@ -1,10 +1,11 @@
 //! PTX: its version, target and kernels. Registers and memory are settled only when it is compiled.
 
-use memchr::{memchr, memchr3, memmem};
+use memchr::{memchr, memmem};
 
 use super::budget::Budget;
 use super::{Kernel, Resources};
 use crate::binary::Result;
+use crate::source::ptx::{past_blanks, past_body, word};
 use crate::spec::arch::{Arch, Sm};
 
 pub struct Module {
@@ -42,7 +43,7 @@ pub fn read(data: &[u8], budget: &mut Budget) -> Result<Module> {
             b".entry" => (entry, is_complete) = (Some(word(&mut rest)), false),
             b";" => (entry, is_complete) = (None, true),
             b"{" => {
-                (rest, is_complete) = (past_body(rest)?, true);
+                (rest, is_complete) = (past_body(rest).ok_or(CUT_SHORT)?, true);
                 if let Some(name) = entry.take() {
                     kernels.push(Kernel { symbol: budget.name(name)?, resources: Resources::default() });
                 }
@@ -65,10 +66,8 @@ pub fn length(data: &[u8], budget: &mut Budget) -> Result<usize> {
             b"" => return Ok(length),
             b".entry" | b".func" => is_function = true,
             b"{" => {
-                rest = match past_body(rest) {
-                    Ok(rest) => rest,
-                    Err(_) => return Ok(length),
-                };
+                let Some(after) = past_body(rest) else { return Ok(length) };
+                rest = after;
                 if std::mem::take(&mut is_function) {
                     length = text.len() - rest.len();
                 }
@@ -79,47 +78,3 @@ pub fn length(data: &[u8], budget: &mut Budget) -> Result<usize> {
 }
 
 const CUT_SHORT: &str = "its PTX is cut short";
-
-/// The next name, string or sign, which is empty at the end.
-fn word<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
-    let text = past_blanks(rest);
-    let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%.".contains(byte);
-    let length = match text {
-        [] => 0,
-        [b'"', tail @ ..] => memchr(b'"', tail).map_or(text.len(), |length| length + 2),
-        _ => text.iter().take_while(|byte| is_part(byte)).count().max(1),
-    };
-    *rest = &text[length..];
-    &text[..length]
-}
-
-fn past_blanks(mut text: &[u8]) -> &[u8] {
-    loop {
-        text = text.trim_ascii_start();
-        let end = match text {
-            [b'/', b'/', ..] => memchr(b'\n', text),
-            [b'/', b'*', tail @ ..] => memmem::find(tail, b"*/").map(|length| length + 4),
-            _ => return text,
-        };
-        text = &text[end.unwrap_or(text.len())..];
-    }
-}
-
-/// What follows the brace that closes one that is open.
-fn past_body(mut text: &[u8]) -> Result<&[u8]> {
-    let mut depth = 1_usize;
-    while depth > 0 {
-        text = &text[memchr3(b'{', b'}', b'/', text).ok_or(CUT_SHORT)?..];
-        match text {
-            [b'/', b'/' | b'*', ..] => {
-                text = past_blanks(text);
-                continue;
-            }
-            [b'{', ..] => depth += 1,
-            [b'}', ..] => depth -= 1,
-            _ => {}
-        }
-        text = &text[1..];
-    }
-    Ok(text)
-}

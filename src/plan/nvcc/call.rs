@@ -4,7 +4,7 @@ use super::script::{DEFINES, FOLDER, HOST_FLAGS, OBJECTS, SEED, STEM};
 use crate::binary::ImageKind;
 use crate::graph::File;
 use crate::plan::host;
-use crate::plan::threads;
+use crate::plan::{threads, unresolved};
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, HostCompiler, Query, Toolchain, Version};
 use crate::spec::arch::{Arch, Archs, Sm};
 use crate::spec::{ArtifactKind, Language, Lto, Model, Settings, Stream, offload_flags};
@@ -173,6 +173,10 @@ impl<'a> Call<'a> {
             Goal::DeviceLink if self.is_lto() => vec!["-dlink", "-dlto"],
             Goal::DeviceLink => vec!["-dlink"],
         };
+        let is_image = matches!(self.goal, Goal::Ptx(_) | Goal::Fatbin);
+        args.extend(
+            (is_image && unresolved::is_linked_at_run_time(self.artifact, self.archs)).then_some("-rdc=true"),
+        );
         args.extend(if settings.device_debug { Some("-G") } else { settings.debug.then_some("-lineinfo") });
         args.extend((settings.default_stream == Stream::PerThread).then_some("--default-stream=per-thread"));
         let mut args: Vec<String> = args.into_iter().map(String::from).collect();

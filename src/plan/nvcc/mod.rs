@@ -19,10 +19,10 @@ use super::host;
 use super::images::Built;
 use super::planner::{Planner, Source};
 use super::unit::{Compiled, Part, Unit};
-use super::{nvptx, pgo, portable};
+use super::{nvptx, pgo, portable, unresolved};
 use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
-use crate::graph::{Arg, File, Job, Kind};
+use crate::graph::{Arg, File, Job, Kind, Subject};
 use crate::probe::facts::{ArtifactFacts, Group, Query};
 use crate::spec::{ArtifactKind, Format, Lto, Model};
 use crate::text::shell_line;
@@ -84,7 +84,13 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
         let mut jobs = script.jobs(&binding);
         cutoff::mark(planner, &call, &mut jobs);
         let result = jobs.last().expect("a script has stages").outputs[0].clone();
-        for job in jobs {
+        let unassembled = unassembled(&jobs);
+        for mut job in jobs {
+            if job.kind == Kind::Package && !planner.settings.rdc {
+                for (subject, ptx) in &unassembled {
+                    job = job.reads(&unresolved::check(planner, subject, &group.archs, ptx));
+                }
+            }
             let cubin = job.outputs[0].clone();
             let arch = job.subject.arch.as_deref().and_then(crate::spec::arch::Arch::from_tool);
             let arch = arch.filter(|_| job.kind == Kind::Assemble && !planner.settings.rdc);
@@ -96,6 +102,16 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
         (source, result)
     };
     group.sources.iter().map(build).collect()
+}
+
+/// The PTX of which no machine code is made.
+fn unassembled(jobs: &[Job]) -> Vec<(Subject, File)> {
+    let is_assembled = |ptx: &File| {
+        jobs.iter().any(|job| job.inputs.contains(ptx) && job.outputs[0].text().ends_with(".cubin"))
+    };
+    let outputs = jobs.iter().flat_map(|job| job.outputs.iter().map(move |file| (job, file)));
+    let alone = outputs.filter(|(_, file)| file.text().ends_with(".ptx") && !is_assembled(file));
+    alone.map(|(job, ptx)| (job.subject.clone(), ptx.clone())).collect()
 }
 
 /// Leaves all stages to nvcc. It hands its options to a shell, so the user's text travels in a file.

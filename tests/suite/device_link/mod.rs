@@ -12,3 +12,4 @@ mod openmp_images;
 mod ptx;
 mod save_temps;
 mod symbols;
+mod unresolved;

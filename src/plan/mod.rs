@@ -12,6 +12,7 @@ mod device_link;
 mod editor;
 mod hip;
 mod host;
+mod identity;
 mod images;
 pub mod launch;
 mod lazy;

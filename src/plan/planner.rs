@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::portable;
 use super::precompile::Candidate;
 use super::unit::Unit;
+use super::{identity, portable};
 use crate::graph::{Action, Env, File, Image, Job, Kind, Link, OWN_FOLDER, Step, Subject};
 use crate::owned::TEMPS;
 use crate::probe::facts::{ArtifactFacts, Facts, Query};
 use crate::spec::{ArtifactKind, Settings};
-use crate::text::fingerprint;
+use crate::text::{Text, fingerprint};
 
 pub struct Planner<'a> {
     pub facts: &'a Facts,
@@ -24,6 +24,8 @@ pub struct Planner<'a> {
     pub kept: Vec<File>,
     pub candidates: Vec<Candidate>,
     folder: String,
+    /// For each offload source, what its flags add to its identity.
+    variants: HashMap<&'a str, Text>,
     /// What every tool is given.
     env: Env,
     jobs: &'a mut Vec<Job>,
@@ -91,7 +93,13 @@ impl<'a> Planner<'a> {
         // A compiler-style call has the whole output folder for the files that it keeps.
         let folder = if artifact.call.is_some() && settings.save_temps { ".".to_owned() } else { folder };
         let subject = Subject { artifact: name.as_str().into(), ..Subject::default() };
+        let mut variants = HashMap::new();
+        for group in artifact.groups.iter().filter(|group| group.model.is_some()) {
+            let variant = Text::from(identity::of_group(facts, artifact, group));
+            variants.extend(group.sources.iter().map(|path| (path.as_str(), variant.clone())));
+        }
         Self {
+            variants,
             facts,
             artifact,
             settings,
@@ -200,7 +208,8 @@ impl<'a> Planner<'a> {
     /// Each source has a folder named after its whole path, so that no two collide.
     pub fn source(&self, path: &str) -> Source {
         let portable = portable::path(self.facts, path);
-        let identity = format!("{}/{}/{portable}", self.facts.namespace, self.name());
+        let variant = self.variants.get(path).map_or("", |variant| variant);
+        let identity = format!("{}/{}{variant}/{portable}", self.facts.namespace, self.name());
         let name = Path::new(path).file_stem().map_or("source".into(), |stem| plain(&stem.to_string_lossy()));
         let subject = Subject { source: Some(path.into()), ..self.subject.clone() };
         let stem =

@@ -1,9 +1,9 @@
 //! Seals linked device code: its host objects and the code that registers it become one ordinary object,
 //! which shares no registration symbol or section with any other.
 
-use super::host;
 use super::planner::Planner;
 use super::unit::Unit;
+use super::{host, identity};
 use crate::binary::Registration;
 use crate::error::{Error, Result};
 use crate::graph::{File, Job, Kind, Step};
@@ -17,6 +17,10 @@ const PRIVATE_SYMBOLS: &[&str] = &[
     "__cudaRegisterLinkedBinary*_cuda_device_runtime_*",
     "__hip_fatbin*",
     "__hip_gpubin_handle*",
+    // OpenMP names a target region by its file's inode, its function and its line, whatever the flags.
+    ".__omp_offloading_*.region_id",
+    ".offloading.entry.*",
+    ".omp_offloading.entry.*",
 ];
 
 fn file(planner: &Planner, model: Model, suffix: &str) -> File {
@@ -101,8 +105,12 @@ pub fn seal(
     let model = toolchain.model;
     // Where no plan sees both sealers, as in a crate with no build script, the linker names them by this symbol.
     let marker = |&index: &usize| {
-        let name =
-            planner.facts.artifacts[index].name.value.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let (facts, library) = (planner.facts, &planner.facts.artifacts[index]);
+        let mut name = library.name.value.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        // Cargo links one build of a crate's library, whose flags other crates do not know.
+        if facts.namespace.is_empty() {
+            name += &identity::of_artifact(facts, library);
+        }
         format!("offcc_{model}_library_{name}_is_sealed_twice__set_device_link_later_on_its_users = .; ")
     };
     let markers: String = planner.artifact.absorbs.iter().map(marker).collect();

@@ -12,4 +12,5 @@ mod openmp_images;
 mod ptx;
 mod save_temps;
 mod symbols;
+mod twice;
 mod unresolved;

@@ -42,6 +42,18 @@ pub fn hash(path: &Path) -> Option<blake3::Hash> {
     Some(blake3::Hasher::new().update_reader(fs::File::open(path).ok()?).ok()?.finalize())
 }
 
+/// The same for all names of one file, hard links included where the system tells of them.
+#[cfg(feature = "cli")]
+pub fn file_id(path: &Path) -> Option<impl PartialEq + use<>> {
+    #[cfg(unix)]
+    return fs::metadata(path).ok().map(|found| {
+        use std::os::unix::fs::MetadataExt;
+        (found.dev(), found.ino())
+    });
+    #[cfg(not(unix))]
+    path.canonicalize().ok()
+}
+
 pub fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(Error::io("create", folder)))
 }

@@ -33,6 +33,10 @@ impl Dependencies {
         }
     }
 
+    pub fn named_file(&self) -> Option<&str> {
+        self.file.as_deref()
+    }
+
     pub fn file(&self, output: &str) -> String {
         self.file.clone().unwrap_or_else(|| Path::new(output).with_extension("d").display().to_string())
     }

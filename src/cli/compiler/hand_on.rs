@@ -88,13 +88,23 @@ impl Handed {
         Ok(Self { program, args })
     }
 
-    /// Gives the compiler's exit status, after it has spoken for itself.
-    pub fn run(&self, prober: &Prober) -> Result<i32> {
+    fn command(&self, prober: &Prober) -> Command {
         let mut command = Command::new(&self.program);
         command
             .args(&self.args)
             .envs(prober.machine.tool_env().iter().map(|(name, value)| (&**name, &**value)));
-        let status = command.status().map_err(Error::io("run", &self.program))?;
+        command
+    }
+
+    /// Gives its standard output and standard error, whether or not it fails.
+    pub fn capture(&self, prober: &Prober) -> Result<[String; 2]> {
+        let output = self.command(prober).output().map_err(Error::io("run", &self.program))?;
+        Ok([output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    /// Gives the compiler's exit status, after it has spoken for itself.
+    pub fn run(&self, prober: &Prober) -> Result<i32> {
+        let status = self.command(prober).status().map_err(Error::io("run", &self.program))?;
         status.code().ok_or_else(|| Error::build(format!("{} ended with {status}", self.program.display())))
     }
 }

@@ -88,7 +88,7 @@ impl Inputs {
 }
 
 /// The files that go to the linker, each with the index of its item.
-fn files(machine: &Machine, line: &Line) -> Vec<(usize, String)> {
+pub fn files(machine: &Machine, line: &Line) -> Vec<(usize, String)> {
     let options = line.options(&[Audience::Link]).flat_map(|(_, words)| words);
     let mut search = Search::new(&linker::unwrapped(options.map(String::as_str)));
     search.folders.extend(machine.var_paths("LIBRARY_PATH"));
@@ -115,8 +115,7 @@ pub fn unpack_thin_archives(machine: &Machine, line: &mut Line) {
     let mut unpacked = HashSet::new();
     let mut replacements = HashMap::new();
     for (index, path) in files(machine, line) {
-        let Some(data) = disk::read_if(Path::new(&path), binary::is_thin_archive) else { continue };
-        let members = binary::thin_members(&path, &data);
+        let members = thin_members(Path::new(&path)).unwrap_or_default();
         let mut inside = Inputs::default();
         inside.read(&members.iter().cloned().enumerate().collect::<Vec<_>>());
         if !inside.open.is_empty() || !inside.runtimes.is_empty() {
@@ -127,6 +126,10 @@ pub fn unpack_thin_archives(machine: &Machine, line: &mut Line) {
     }
     let items = std::mem::take(&mut line.items).into_iter().enumerate();
     line.items = items.flat_map(|(index, item)| replacements.remove(&index).unwrap_or(vec![item])).collect();
+}
+
+pub fn thin_members(path: &Path) -> Option<Vec<String>> {
+    Some(binary::thin_members(path.to_str()?, &disk::read_if(path, binary::is_thin_archive)?))
 }
 
 fn runtime_of(symbol: &str) -> Option<Model> {

@@ -73,6 +73,7 @@ pub struct Line {
     pub output: Option<String>,
     pub output_folder: Option<String>,
     pub temps_folder: Option<String>,
+    pub response_files: Vec<String>,
     pub assignments: Vec<Assignment>,
     pub variables: Vec<(&'static str, String)>,
     pub dependencies: Dependencies,
@@ -91,7 +92,6 @@ pub struct Line {
 struct Reader {
     line: Line,
     pending: VecDeque<String>,
-    files_read: usize,
     words_read: usize,
     /// For each response file that is being read, how many of the pending words come after it.
     open_files: Vec<usize>,
@@ -162,8 +162,9 @@ impl Reader {
             .help("remove the @ that closes the circle"));
         }
         let words = words::of_file(path)?;
-        (self.files_read, self.words_read) = (self.files_read + 1, self.words_read + words.len());
-        if self.files_read > MOST_FILES || self.words_read > MOST_WORDS {
+        self.line.response_files.push(path.to_owned());
+        self.words_read += words.len();
+        if self.line.response_files.len() > MOST_FILES || self.words_read > MOST_WORDS {
             return Err(Error::input(format!(
                 "with `{path}` this call reads more than {MOST_FILES} response files or {MOST_WORDS} arguments"
             ))

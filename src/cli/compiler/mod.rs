@@ -10,6 +10,7 @@ mod handed_check;
 mod inputs;
 mod line;
 mod nvcc_forms;
+mod overwrite;
 mod planned;
 mod spellings;
 mod translate;
@@ -78,6 +79,7 @@ pub fn run() -> Result<()> {
         let _ = perform(&prober, &line);
         return Ok(());
     }
+    overwrite::check(&prober, &line)?;
     if matches!(line.mode, Mode::Link | Mode::DeviceLink) {
         inputs::unpack_thin_archives(&prober.machine, &mut line);
     }

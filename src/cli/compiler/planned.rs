@@ -114,7 +114,6 @@ fn output(prober: &Prober, line: &Line, choice: &Choice) -> String {
 }
 
 fn check_files(line: &Line, output: &str) -> Result<()> {
-    let real_output = Path::new(output).canonicalize().ok().filter(|path| path.is_file());
     for (path, _) in line.files() {
         if path == "-" {
             return Err(Error::input(
@@ -122,13 +121,10 @@ fn check_files(line: &Line, output: &str) -> Result<()> {
             )
             .help("put the source in a file"));
         }
-        let real = Path::new(path).canonicalize().map_err(|cause| {
+        Path::new(path).canonicalize().map_err(|cause| {
             Error::input(format!("cannot find `{path}`: {cause}"))
                 .help("mend the name; if it is the value of an option, join the two with `=`")
         })?;
-        if real_output.as_ref() == Some(&real) {
-            return Err(Error::input(format!("the output would replace the input `{path}`")).help("check -o"));
-        }
     }
     match output.is_empty() || Path::new(output).is_dir() {
         true => Err(Error::input(format!("the output `{output}` is not a file's name")).help("check -o")),

@@ -3,6 +3,7 @@
 mod build_tools;
 mod linking;
 mod outputs;
+mod overwriting;
 mod spellings;
 
 use crate::fixtures::hide_gpus;

@@ -50,7 +50,8 @@ fn prepare(
     if disk::read_text(&export.path).is_ok_and(|old| old != export.text) {
         std::fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;
     }
-    export.write()?;
+    // The directory is in OUT_DIR, where nothing is the user's.
+    export.write(true)?;
 
     let mut config = cmake::Config::new(source);
     config.out_dir(folder).define("CMAKE_TOOLCHAIN_FILE", &export.path).define("CMAKE_INSTALL_LIBDIR", "lib");

@@ -80,8 +80,13 @@ pub enum Action {
     /// Tell whether objects and archives can be linked together
     Check(super::check::Request),
     /// Write files for Ninja, CMake, editors or man
-    #[command(subcommand)]
-    Export(Export),
+    Export {
+        /// Replace files that offcc did not write, or that were changed since
+        #[arg(long, global = true)]
+        force: bool,
+        #[command(subcommand)]
+        what: Export,
+    },
     /// Print a script that completes offcc's arguments in a shell
     #[command(after_help = "For example, in ~/.bashrc:\n  eval \"$(offcc completions bash)\"")]
     Completions {
@@ -211,4 +216,18 @@ pub fn flag_for(key: Key) -> Arg {
     let flag = Arg::new(key.name()).long(key.name()).action(ArgAction::Append);
     let flag = flag.help(key.help()).help_heading(SETTINGS_HEADING);
     values::describe(flag.allow_hyphen_values(key.shape() == Shape::Words), key)
+}
+
+/// The arguments of an export as they are stored for its regeneration. `--force` holds for one call.
+pub fn without_force(args: Vec<String>) -> Vec<String> {
+    let takes_options = |arg: &str| {
+        arg.strip_prefix("--").and_then(Key::from_name).is_some_and(|key| key.shape() == Shape::Words)
+    };
+    let mut is_value = false;
+    let is_kept = |arg: &String| {
+        let is_kept = is_value || arg != "--force";
+        is_value = !is_value && takes_options(arg);
+        is_kept
+    };
+    args.into_iter().filter(is_kept).collect()
 }

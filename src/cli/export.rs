@@ -9,7 +9,8 @@ use super::project::{self, Project};
 use crate::disk;
 use crate::driver::Prepared;
 use crate::error::{Error, Result};
-use crate::export::rules::{AGAIN, Context, Export, MARK};
+use crate::export::ownership::{self, Owner, Syntax};
+use crate::export::rules::{AGAIN, Context, Export};
 use crate::export::watch;
 use crate::owned;
 use crate::probe::Machine;
@@ -17,7 +18,7 @@ use crate::probe::facts::Shortcuts;
 
 const MEMORY_PER_HEAVY_JOB: u64 = 4 << 30;
 
-pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>) -> Result<()> {
+pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>, force: bool) -> Result<()> {
     let Prepared { graph, folders, .. } =
         project.prepare_with(&[], Shortcuts::NoCutoff, &mut Progress::plain())?;
     let (machine, offcc) = (&project.prober.machine, own_path()?);
@@ -43,28 +44,31 @@ pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>) -> Resul
     // `FOLDER NAME=VALUE… -- ARG…`: the call as it was made, with the variables that had a bearing on it.
     let mut call = vec![project::current_dir()?.display().to_string()];
     let setting = |name: &String| format!("{name}={}", Machine::untracked_var(name).unwrap_or_default());
-    call.extend(seen.variables.iter().map(setting).chain(["--".to_owned()]).chain(super::arguments()));
+    call.extend(
+        seen.variables
+            .iter()
+            .map(setting)
+            .chain(["--".to_owned()])
+            .chain(super::args::without_force(super::arguments())),
+    );
     export.files.insert(AGAIN.to_owned(), call.join("\0"));
-    write(&export, &folders.out)
+    write(&export, &folders.out, force)
 }
 
 fn own_path() -> Result<PathBuf> {
     std::env::current_exe().map_err(Error::io("find", Path::new("offcc")))
 }
 
-fn write(export: &Export, out: &Path) -> Result<()> {
+fn write(export: &Export, out: &Path, force: bool) -> Result<()> {
     let (path, folder) = (out.join(export.name), out.join(export.folder));
-    if disk::read_text(&path).is_ok_and(|text| !text.starts_with(MARK)) {
-        return Err(Error::input(format!("{} was not written by offcc", path.display()))
-            .help("export to another folder with --out-dir, or remove the file"));
-    }
+    ownership::check(&path, force, Owner::of)?;
     export.files.iter().try_for_each(|(name, text)| disk::write(&folder.join(name), text))?;
     for (name, target) in &export.links {
         if !folder.join(name).read_link().is_ok_and(|old| old == *target) {
             disk::symlink(target, &folder.join(name))?;
         }
     }
-    disk::write(&path, &export.text)?;
+    disk::write(&path, ownership::signed(&export.text, Syntax::Script))?;
     for entry in folder.read_dir().map_err(Error::io("read", &folder))?.flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         // A hidden file is one that another export is writing.
@@ -96,8 +100,10 @@ pub fn again(call: &[String]) -> Result<i32> {
 }
 
 /// For exports that are the same for every project.
-pub fn text(text: &str, to: &Destination) -> Result<()> {
-    let Some(path) = &to.output else { return super::print_result(text) };
+pub fn text(text: &str, syntax: Syntax, to: &Destination, force: bool) -> Result<()> {
+    let text = ownership::signed(text, syntax);
+    let Some(path) = &to.output else { return super::print_result(&text) };
+    ownership::check(path, force, Owner::of)?;
     disk::write(path, text)?;
     Progress::plain().line(&format!("wrote {}", path.display()));
     Ok(())

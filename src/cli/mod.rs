@@ -38,6 +38,7 @@ use project::Project;
 use crate::children;
 use crate::driver::Prepared;
 use crate::error::{Error, ErrorKind, Result};
+use crate::export::ownership::Syntax;
 use crate::export::{cmake, ninja, print};
 use crate::run;
 
@@ -92,15 +93,17 @@ fn perform(action: Action) -> Result<()> {
                 PlanFormat::Dot => print_result(&print::dot(graph)),
             }
         }
-        Action::Export(Export::CompileCommands(project)) => {
-            compile_commands::export(&Project::open(&project)?)
-        }
-        Action::Export(Export::Toolchain(request)) => toolchain::export(&request),
-        Action::Export(Export::Ninja(project)) => export::rules(&Project::open(&project)?, ninja::export),
-        Action::Export(Export::Cmake(project)) => export::rules(&Project::open(&project)?, cmake::export),
-        Action::Export(Export::CmakeModule(to)) => export::text(&cmake::MODULE_PARTS.join("\n"), &to),
-        Action::Export(Export::Schema(to)) => export::text(&schema::text(), &to),
-        Action::Export(Export::Man(to)) => export::text(&man::text(), &to),
+        Action::Export { what, force } => match what {
+            Export::CompileCommands(project) => compile_commands::export(&Project::open(&project)?, force),
+            Export::Toolchain(request) => toolchain::export(&request, force),
+            Export::Ninja(project) => export::rules(&Project::open(&project)?, ninja::export, force),
+            Export::Cmake(project) => export::rules(&Project::open(&project)?, cmake::export, force),
+            Export::CmakeModule(to) => {
+                export::text(&cmake::MODULE_PARTS.join("\n"), Syntax::Script, &to, force)
+            }
+            Export::Schema(to) => export::text(&schema::text(), Syntax::Json, &to, force),
+            Export::Man(to) => export::text(&man::text(), Syntax::Roff, &to, force),
+        },
         Action::Completions { shell } => {
             // clap_complete panics at a closed pipe.
             let mut script = Vec::new();

@@ -22,7 +22,7 @@ pub struct Request {
     settings: SettingFlags,
 }
 
-pub fn export(request: &Request) -> Result<()> {
+pub fn export(request: &Request, force: bool) -> Result<()> {
     let here = project::current_dir()?;
     let path = disk::tidy(&here.join(&request.output));
     if path.is_dir() || disk::file_name(&path).is_empty() {
@@ -41,7 +41,7 @@ pub fn export(request: &Request) -> Result<()> {
     prober.take_notices().iter().for_each(|notice| progress.notice(notice));
     let export = export?;
     export.notices.iter().for_each(|notice| progress.notice(notice));
-    export.write()?;
+    export.write(force)?;
     progress.line(&format!("wrote {}", path.display()));
     Ok(())
 }

@@ -31,3 +31,15 @@ pub fn export(graph: &Graph, folders: &Folders) -> BTreeMap<PathBuf, String> {
     files.insert(folders.out.join(FILE_NAME), format!("{:#}\n", Value::from(entries)));
     files
 }
+
+/// Whether `text` has the keys, their order and the indentation that [`export`] gives. CMake's, Meson's and Bear's differ.
+pub fn has_own_layout(text: &str) -> bool {
+    let is_own = |entry: &Value| {
+        entry.as_object().is_some_and(|entry| entry.keys().eq(["directory", "file", "arguments"]))
+            && entry["arguments"]
+                .as_array()
+                .is_some_and(|args| args.ends_with(&["-c".into(), entry["file"].clone()]))
+    };
+    let Ok(Value::Array(entries)) = serde_json::from_str(text) else { return false };
+    entries.iter().all(is_own) && format!("{:#}\n", Value::from(entries)) == text
+}

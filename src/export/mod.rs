@@ -10,6 +10,7 @@ pub mod compile_commands;
 pub mod job_args;
 #[cfg(feature = "cli")]
 pub mod ninja;
+pub mod ownership;
 #[cfg(feature = "cli")]
 pub mod print;
 #[cfg(feature = "cli")]

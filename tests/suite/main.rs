@@ -17,6 +17,7 @@ mod compilers;
 mod device_link;
 mod docs;
 mod examples;
+mod export_ownership;
 mod faults;
 mod fixtures;
 mod flag_options;

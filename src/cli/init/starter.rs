@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::cargo::Setup;
 use super::existing::Existing;
 use crate::cli::schema;
+use crate::export::ownership::{Syntax, signed};
 use crate::spec::{Model, manifest};
 use crate::text::fill;
 
@@ -113,7 +114,7 @@ pub fn for_existing(existing: &Existing, model: Option<Model>, name: &str) -> Ve
 
 fn beside_manifest() -> [NewFile; 2] {
     [
-        NewFile::new(SCHEMA_FILE, schema::text())
+        NewFile::new(SCHEMA_FILE, signed(&schema::text(), Syntax::Json))
             .unless_present("`offcc export schema` gives this version's"),
         NewFile::new(".gitignore", "/build/\n").unless_present("builds go into /build/"),
     ]

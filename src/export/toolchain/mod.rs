@@ -5,12 +5,14 @@ mod hip;
 mod openmp;
 mod script;
 mod target;
+mod write;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use script::Script;
 
+use super::ownership::{self, Syntax};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::probe::facts::{Clang, Toolchain};
@@ -42,9 +44,6 @@ pub const SETTINGS: &[Key] = &[
     Key::Runtime,
 ];
 
-/// Lists what an export put into its folder, so that the next one removes that and nothing else.
-const CONTENTS: &str = "contents.txt";
-
 #[derive(Debug, Default)]
 pub struct Export {
     pub path: PathBuf,
@@ -70,8 +69,8 @@ pub fn export(survey: &Survey, path: &Path) -> Result<Export> {
         }
     }
     let mut export = script.finish();
-    export.text =
-        fill(include_str!("../../../templates/toolchain/toolchain.cmake"), &[("BODY", &export.text)]);
+    let text = fill(include_str!("../../../templates/toolchain/toolchain.cmake"), &[("BODY", &export.text)]);
+    export.text = ownership::signed(&text, Syntax::Script);
     Ok(export)
 }
 
@@ -167,35 +166,4 @@ fn clang_flags(survey: &Survey, toolchain: &Toolchain) -> Vec<String> {
         for_side("host", &settings.host_flags),
     ]
     .concat()
-}
-
-impl Export {
-    /// Replaces an earlier export. What stays the same keeps its time, so that nothing is rebuilt for it.
-    pub fn write(&self) -> Result<()> {
-        let contents = self.folder.join(CONTENTS);
-        let is_own = |name: &&str| Path::new(name).is_relative() && !name.split('/').any(|part| part == "..");
-        for name in disk::read_text(&contents).unwrap_or_default().lines().filter(is_own) {
-            if !self.files.contains_key(name) && !self.links.contains_key(name) {
-                disk::remove(&self.folder.join(name))?;
-            }
-        }
-        let names: String =
-            self.files.keys().chain(self.links.keys()).map(|name| format!("{name}\n")).collect();
-        if !names.is_empty() || contents.exists() {
-            disk::write(&contents, names)?;
-        }
-        for (name, target) in &self.links {
-            disk::symlink(target, &self.folder.join(name))?;
-        }
-        for (name, text) in &self.files {
-            let path = self.folder.join(name);
-            disk::write(&path, text)?;
-            #[cfg(unix)]
-            if text.starts_with("#!") {
-                let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-                std::fs::set_permissions(&path, mode).map_err(Error::io("write", &path))?;
-            }
-        }
-        disk::write(&self.path, &self.text)
-    }
 }

@@ -98,6 +98,7 @@ fn select(
 ) -> Result<Built> {
     Ok(match format {
         Format::Ptx => by_arch(images.ptx),
+        Format::Fatbin if images.cubins.is_empty() && images.ptx.is_empty() => Vec::new(),
         Format::Fatbin => vec![(None, images.fatbinary(planner, toolchain, stem, archs)?)],
         _ => by_arch(images.cubins),
     })

@@ -78,3 +78,9 @@ fn a_compiler_call_gives_the_vendors_ptx() {
     project.offcc(&["-ptx", "-arch=sm_80", "k.cu"]).ok();
     assert!(project.read("k.ptx").contains(".extern .func"));
 }
+
+#[test]
+fn a_fatbinary_is_never_empty() {
+    let project = project(CALLER, "device", "arch = 'compute_80'\nformat = 'fatbin'\nrdc = true");
+    project.offcc(&["plan"]).exits(2).says(&["no fatbin can be made", "add an sm_ architecture"]);
+}

@@ -14,7 +14,6 @@ use crate::text::{fill, fingerprint, shell_line, unique};
 /// The parts of `Offcc.cmake`, which users get as one file.
 pub const MODULE_PARTS: &[&str] = &[
     include_str!("../../cmake/commands.cmake"),
-    include_str!("../../cmake/spelling.cmake"),
     include_str!("../../cmake/languages.cmake"),
     include_str!("../../cmake/directory.cmake"),
     include_str!("../../cmake/places.cmake"),

@@ -36,6 +36,11 @@ pub fn rpaths(links: &[Link]) -> Vec<String> {
     unique(links.iter().filter_map(rpath))
 }
 
+fn is_library_path(flag: &str) -> bool {
+    let name = flag.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
+    std::path::Path::new(flag).is_absolute() && (name.ends_with(".a") || name.ends_with(".so"))
+}
+
 pub fn with_links(mut job: Job, links: &[Link]) -> Job {
     for link in links {
         job = match link {
@@ -45,6 +50,8 @@ pub fn with_links(mut job: Job, links: &[Link]) -> Job {
             Link::Archive { file, .. } | Link::Shared(file) => job.input(file),
             Link::Library(Library { file: Some(file), .. }) => job.input(&File::given(file)),
             Link::Library(Library { name, .. }) => job.arg(format!("-l{name}")),
+            // It may be built later, as a library of the CMake project around the rules is.
+            Link::Flag(flag) if is_library_path(flag) => job.input(&File::given(flag)),
             Link::Flag(flag) => job.arg(flag),
         };
     }

@@ -10,8 +10,8 @@
 #   switches    RDC LTO PTX SAVE_TEMPS PIC CXX11_ABI, which are on where they have no value
 #
 # TOML takes further lines of the manifest, and AFTER the targets that must be built first.
-# The calling folder's compile definitions and include directories apply. Where the call does not choose, so do
-# CMAKE_<LANG>_ARCHITECTURES, CMAKE_<LANG>_STANDARD and CMAKE_CUDA_SEPARABLE_COMPILATION.
+# An artifact gets the options, definitions, include directories and libraries that CMake would give a target of its own
+# there. Include this file before any add_definitions or include_directories(SYSTEM), which it wraps.
 # OFFCC_EXECUTABLE names offcc where it is not on PATH.
 
 include_guard(GLOBAL)
@@ -66,8 +66,8 @@ macro(_offcc_declare)
       endif()
     elseif(keyword STREQUAL "")
       _offcc_refuse("expected a keyword such as SOURCES after `${name}`, found `${word}`.")
-    elseif(word MATCHES "\\$<")
-      message(FATAL_ERROR "offcc: `${name}` is planned before generator expressions have values: ${word}")
+    elseif(word MATCHES "\\$<" OR (keyword MATCHES "^LIBS$" AND (word MATCHES "::" OR TARGET "${word}")))
+      _offcc_leave_to_cmake("${word}")
     elseif(NOT word STREQUAL "")
       _offcc_check_value()
       _offcc_take("${word}")
@@ -102,6 +102,24 @@ function(_offcc_quote variable text)
   set(${variable} "\"${text}\"" PARENT_SCOPE)
 endfunction()
 
+# Gives a target or a generator expression to the artifact's stand-in, as a value of the caller's `keyword`.
+function(_offcc_leave_to_cmake word)
+  if(keyword MATCHES "^DEFINE$")
+    set(property COMPILE_DEFINITIONS)
+  elseif(keyword MATCHES "^INCLUDE$")
+    set(property INCLUDE_DIRECTORIES)
+    if(NOT IS_ABSOLUTE "${word}" AND NOT word MATCHES "^\\$<")
+      set(word "${CMAKE_CURRENT_SOURCE_DIR}/${word}")
+    endif()
+  elseif(keyword MATCHES "^LIBS$")
+    set(property LINK_LIBRARIES)
+  else()
+    message(FATAL_ERROR "offcc: ${keyword} of `${name}` takes no generator expressions: ${word}\n"
+      "DEFINE, INCLUDE and LIBS take them, and so do add_compile_options and add_link_options.")
+  endif()
+  set_property(GLOBAL APPEND PROPERTY _offcc_own_${property}_${name} "${word}")
+endfunction()
+
 # Adds `word` to the values of the caller's `keyword`.
 function(_offcc_take word)
   set(values "${values_${keyword}}")
@@ -113,6 +131,7 @@ function(_offcc_take word)
     foreach(item IN LISTS word)
       if(keyword MATCHES "^DEPS$")
         string(REGEX REPLACE "^offcc::" "" item "${item}")
+        set_property(GLOBAL APPEND PROPERTY _offcc_deps_${name} "${item}")
       elseif(keyword MATCHES "^SOURCES$" AND item MATCHES "\\.(h|hh|hpp|hxx|cuh|inl|ipp|tpp)$")
         # CMake's own targets list their headers, for editors.
         continue()
@@ -126,9 +145,6 @@ function(_offcc_take word)
       _offcc_quote(item "${item}")
       string(APPEND values "${item}, ")
     endforeach()
-  elseif(keyword MATCHES "^LIBS$" AND word MATCHES "::")
-    message(FATAL_ERROR "offcc: LIBS of `${name}` takes names such as cublas, and `${word}` is a target. "
-      "Give a library of offcc's as DEPS, and link any other to the CMake target that links offcc::${name}.")
   elseif(keyword IN_LIST lists)
     if(keyword MATCHES "^DEFINE$")
       # As target_compile_definitions does.
@@ -154,7 +170,7 @@ endfunction()
 
 function(_offcc_finish)
   _offcc_follow_languages()
-  list(REMOVE_ITEM keywords TOML AFTER INCLUDE DEFINE)
+  list(REMOVE_ITEM keywords TOML AFTER)
   foreach(keyword IN LISTS keywords)
     string(TOLOWER ${keyword} key)
     string(REPLACE "_" "-" key ${key})
@@ -166,9 +182,15 @@ function(_offcc_finish)
       string(APPEND table "${key} = ${values_${keyword}}\n")
     endif()
   endforeach()
-  foreach(part table command values_INCLUDE values_DEFINE values_TOML CMAKE_CURRENT_LIST_FILE CMAKE_CURRENT_BINARY_DIR)
+  string(APPEND table "${values_TOML}")
+  foreach(part table command CMAKE_CURRENT_LIST_FILE CMAKE_CURRENT_BINARY_DIR)
     set_property(GLOBAL PROPERTY _offcc_${part}_${name} "${${part}}")
   endforeach()
+  set_property(GLOBAL PROPERTY _offcc_is_artifact_offcc::${name} TRUE)
+  _offcc_record_call(${name})
+  if(NOT CMAKE_CURRENT_BINARY_DIR STREQUAL CMAKE_BINARY_DIR)
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL _offcc_leave_directory [[${name}]])")
+  endif()
   if(CMAKE_CXX_COMPILER_LOADED)
     set_property(GLOBAL PROPERTY _offcc_host_compiler "${CMAKE_CXX_COMPILER}")
   endif()

@@ -45,7 +45,7 @@ function(_offcc_chosen_architectures language)
   set(chosen "${chosen}" PARENT_SCOPE)
 endfunction()
 
-# Gives the caller's `values_ARCH`, `values_STD` and `values_RDC` what CMake has for the artifact's languages,
+# Gives the caller's `values_ARCH`, `values_RDC` and `table` what CMake has for the artifact's languages,
 # where the call does not choose.
 function(_offcc_follow_languages)
   # Later tables are overrides.
@@ -63,18 +63,24 @@ function(_offcc_follow_languages)
     list(APPEND languages CUDA)
   endif()
   list(REMOVE_DUPLICATES languages)
+  set(compiled_by_clang HIP)
+  if(model MATCHES "^OPENMP$")
+    list(APPEND compiled_by_clang C CXX)
+  endif()
+  if(values_COMPILER MATCHES "clang[^/]*$" OR toml MATCHES "\n[ \t]*compiler *=[^\n]*clang")
+    list(APPEND compiled_by_clang CUDA)
+  endif()
+  set_property(GLOBAL PROPERTY _offcc_compiled_by_clang_${name} ${compiled_by_clang})
+  set_property(GLOBAL PROPERTY _offcc_languages_${name} ${languages})
 
   if(values_ARCH STREQUAL "" AND NOT toml MATCHES "\n[ \t]*arch *="
       AND NOT values_FLAGS MATCHES "\"--?(arch|gencode|generate-code|gpu-architecture|offload-arch)[=\"]")
     _offcc_follow_architectures()
     set(values_ARCH "${values_ARCH}" PARENT_SCOPE)
   endif()
-  if(values_STD STREQUAL "" AND NOT toml MATCHES "\n[ \t]*std *=")
-    foreach(language CXX ${languages})
-      if(CMAKE_${language}_STANDARD)
-        set(values_STD "\"c++${CMAKE_${language}_STANDARD}\"" PARENT_SCOPE)
-      endif()
-    endforeach()
+  string(TOLOWER "${CMAKE_CUDA_RUNTIME_LIBRARY}" runtime)
+  if(runtime MATCHES "^(shared|none)$" AND "CUDA" IN_LIST languages AND NOT toml MATCHES "\n[ \t]*runtime *=")
+    set(table "${table}runtime = \"${runtime}\"\n" PARENT_SCOPE)
   endif()
   if(values_RDC STREQUAL "" AND NOT toml MATCHES "\n[ \t]*rdc *="
       AND CMAKE_CUDA_SEPARABLE_COMPILATION AND "CUDA" IN_LIST languages)
@@ -88,7 +94,12 @@ function(_offcc_follow_architectures)
     if(chosen STREQUAL "" OR NOT (language IN_LIST languages OR model MATCHES "^OPENMP$"))
       continue()
     elseif(NOT languages STREQUAL language OR chosen MATCHES "\\$<")
-      message(WARNING "offcc: `${name}` does not follow CMAKE_${language}_ARCHITECTURES (${chosen}), which counts "
+      # CMake would not give them to OpenMP either, and overrides may choose for each language.
+      set(mode FATAL_ERROR)
+      if(NOT language IN_LIST languages OR values_TOML MATCHES "arch *=")
+        set(mode WARNING)
+      endif()
+      message(${mode} "offcc: `${name}` does not follow CMAKE_${language}_ARCHITECTURES (${chosen}), which counts "
         "only for artifacts of ${language} alone and without generator expressions. Give it ARCH.")
       continue()
     endif()

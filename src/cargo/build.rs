@@ -205,7 +205,7 @@ impl Build {
     #[track_caller]
     fn artifact(&self, name: &str, kind: ArtifactKind) -> Artifact {
         let Self { assignments, overrides, deps } = self.clone();
-        Artifact { name: Given::new(name, &Origin::caller()), kind, deps, assignments, overrides, call: None }
+        Artifact { deps, assignments, overrides, ..Artifact::new(Given::new(name, &Origin::caller()), kind) }
     }
 
     /// Builds the static library `name` in `$OUT_DIR`, and tells Cargo how to link it and when to build it again.

@@ -104,7 +104,13 @@ pub enum Export {
     /// Write build.ninja into the output folder
     Ninja(Project),
     /// Write CMakeLists.txt into the output folder, to build alone or through add_subdirectory
-    Cmake(Project),
+    Cmake {
+        #[command(flatten)]
+        project: Project,
+        /// The stand-in projects of Offcc.cmake
+        #[arg(long, hide = true)]
+        stand_ins: Option<PathBuf>,
+    },
     /// Write the CMake module that has offcc_add_library and offcc_add_executable
     CmakeModule(Destination),
     /// Write the JSON Schema of offcc.toml, for editors

@@ -4,6 +4,7 @@ mod args;
 mod build;
 mod cache;
 mod check;
+mod cmake_flags;
 mod colour;
 mod compile_commands;
 mod compiler;
@@ -97,7 +98,11 @@ fn perform(action: Action) -> Result<()> {
             Export::CompileCommands(project) => compile_commands::export(&Project::open(&project)?, force),
             Export::Toolchain(request) => toolchain::export(&request, force),
             Export::Ninja(project) => export::rules(&Project::open(&project)?, ninja::export, force),
-            Export::Cmake(project) => export::rules(&Project::open(&project)?, cmake::export, force),
+            Export::Cmake { project, stand_ins } => {
+                let mut project = Project::open(&project)?;
+                stand_ins.map_or(Ok(()), |directory| cmake_flags::apply(&mut project, &directory))?;
+                export::rules(&project, cmake::export, force)
+            }
             Export::CmakeModule(to) => {
                 export::text(&cmake::MODULE_PARTS.join("\n"), Syntax::Script, &to, force)
             }

@@ -16,6 +16,10 @@ pub const MODULE_PARTS: &[&str] = &[
     include_str!("../../cmake/commands.cmake"),
     include_str!("../../cmake/languages.cmake"),
     include_str!("../../cmake/directory.cmake"),
+    include_str!("../../cmake/calls.cmake"),
+    include_str!("../../cmake/targets.cmake"),
+    include_str!("../../cmake/stand_in.cmake"),
+    include_str!("../../cmake/configurations.cmake"),
     include_str!("../../cmake/places.cmake"),
     include_str!("../../cmake/export.cmake"),
 ];

@@ -17,7 +17,8 @@ use crate::linker;
 use crate::spec::arch::{Archs, Vendor};
 use crate::spec::call::{Call, Sources};
 use crate::spec::{
-    ArchList, Artifact, ArtifactKind, Format, Given, Language, Lto, Model, Origin, Relations, Settings, Spec,
+    ArchList, Artifact, ArtifactKind, Format, Given, Language, Lto, Model, Origin, Override, Relations,
+    Settings, Spec,
 };
 use crate::text::unique;
 
@@ -123,13 +124,29 @@ impl Gatherer<'_> {
             };
             let key = (indices, by_extension);
             if !groups.contains_key(&key) {
-                let settings = self
-                    .spec
-                    .settings(self.artifact, &key.0.iter().map(|&at| &overrides[at]).collect::<Vec<_>>())?;
+                let matching: Vec<_> = key.0.iter().map(|&at| &overrides[at]).collect();
+                let mut group =
+                    self.group(self.spec.settings(self.artifact, &matching)?, by_extension, &file)?;
+                self.inherit(&mut group, &matching, &mut facts.settings)?;
                 groups.insert(key.clone(), facts.groups.len());
-                facts.groups.push(self.group(settings, by_extension, &file)?);
+                facts.groups.push(group);
             }
             facts.groups[groups[&key]].sources.push(file.value);
+        }
+        Ok(())
+    }
+
+    /// Adds what the group's language inherits. An option such as `-rdc=true` there counts for the `whole` artifact.
+    fn inherit(&self, group: &mut Group, overrides: &[&Override], whole: &mut Settings) -> Result<()> {
+        let inherited = self.artifact.inherited.of(group.language, group.model);
+        if inherited.is_empty() {
+            return Ok(());
+        }
+        group.settings = self.spec.settings_over(&inherited, self.artifact, overrides)?;
+        whole.rdc |= group.settings.rdc;
+        whole.runtime = whole.runtime.take().or(group.settings.runtime.clone());
+        if whole.lto.value == Lto::Off {
+            whole.lto = group.settings.lto.clone();
         }
         Ok(())
     }
@@ -233,6 +250,12 @@ impl Gatherer<'_> {
             for group in facts.groups.iter_mut().filter(|group| group.model == Some(model)) {
                 group.archs = resolver.resolve(&group.settings, &requests(&group.settings)?)?.0;
                 self.check_driver(&choice.toolchain, &group.archs);
+                // CMake always gives nvcc this, so its projects count on it.
+                let inherits =
+                    !self.artifact.inherited.compile.is_empty() && !group.settings.flags.is_empty();
+                if inherits && choice.toolchain.is_nvcc() {
+                    group.settings.flags.insert(0, "-forward-unknown-to-host-compiler".to_owned());
+                }
             }
             facts.toolchains.push(choice.toolchain);
         }
@@ -281,7 +304,12 @@ impl Gatherer<'_> {
         let toolchains: Vec<&Toolchain> = facts.toolchains.iter().chain(reached).collect();
         facts.library_toolkits = libraries::toolkits(self.prober, &settings.libs, &toolchains);
         let finder = libraries::Finder::new(self.prober, settings, &toolchains).with(&facts.library_toolkits);
-        let flags = [link_flags, settings.link_flags.clone()].concat();
+        let is_cxx = facts.groups.iter().any(|group| group.language == Language::Cxx)
+            || !facts.ready_made.is_empty()
+            || facts.toolchains.iter().any(|toolchain| toolchain.model != Model::OpenMp);
+        let inherited = &self.artifact.inherited;
+        let inherited = if is_cxx { &inherited.cxx_link } else { &inherited.c_link };
+        let flags = [&link_flags[..], inherited, &settings.link_flags].concat();
         facts.links.extend(self.prober.machine.awaiting(|| finder.links(&settings.libs, &flags)));
         for toolchain in &facts.toolchains {
             facts.links.extend(libraries::runtime(self.prober, toolchain, settings.runtime.as_ref())?);
@@ -294,11 +322,8 @@ impl Gatherer<'_> {
             // Its objects name the standard libraries that they need.
             return Ok(());
         }
-        let is_cxx = facts.groups.iter().any(|group| group.language == Language::Cxx)
-            || !facts.ready_made.is_empty()
-            || facts.toolchains.iter().any(|toolchain| toolchain.model != Model::OpenMp);
-        let standard =
-            is_cxx.then(|| libraries::of_cxx(self.prober, &facts.host.cxx.flags, &settings.host_flags));
+        let host_flags = [&inherited[..], &settings.host_flags].concat();
+        let standard = is_cxx.then(|| libraries::of_cxx(self.prober, &facts.host.cxx.flags, &host_flags));
         facts.links.extend(
             standard.iter().map(String::as_str).chain(["m"]).map(|name| Link::Library(Library::system(name))),
         );

@@ -4,6 +4,7 @@ pub mod arch;
 pub mod arch_options;
 pub mod call;
 mod deps;
+mod inherited;
 mod key;
 #[cfg(feature = "cli")]
 pub mod manifest;
@@ -17,6 +18,7 @@ pub mod vendor_library;
 use std::path::PathBuf;
 
 pub use deps::Relations;
+pub use inherited::Inherited;
 pub use key::{Assignment, Key, Shape};
 pub use origin::{Given, Origin};
 pub use pgo::Pgo;
@@ -58,6 +60,7 @@ pub struct Artifact {
     pub deps: Vec<Given<String>>,
     pub assignments: Vec<Assignment>,
     pub overrides: Vec<Override>,
+    pub inherited: Inherited,
     /// Set in compiler style, where it takes the place of `sources`.
     pub call: Option<call::Call>,
 }
@@ -84,7 +87,8 @@ pub struct Override {
 
 impl Artifact {
     pub fn new(name: Given<String>, kind: ArtifactKind) -> Self {
-        Self { name, kind, deps: Vec::new(), assignments: Vec::new(), overrides: Vec::new(), call: None }
+        let (deps, assignments, overrides, inherited) = Default::default();
+        Self { name, kind, deps, assignments, overrides, inherited, call: None }
     }
 
     /// A name becomes a file name, a linker option and a symbol, so it must be plain.
@@ -126,11 +130,21 @@ impl Override {
 impl Spec {
     /// The settings of `artifact`, for a file that `overrides` match.
     pub fn settings(&self, artifact: &Artifact, overrides: &[&Override]) -> Result<Settings> {
+        self.settings_over(&[], artifact, overrides)
+    }
+
+    /// The same, with `inherited` between the defaults and the artifact's own.
+    pub fn settings_over(
+        &self,
+        inherited: &[Assignment],
+        artifact: &Artifact,
+        overrides: &[&Override],
+    ) -> Result<Settings> {
         if let ArtifactKind::Prebuilt { device_link, .. } = artifact.kind {
             return Ok(Settings { device_link, ..Settings::from_assignments(&artifact.assignments)? });
         }
-        let tables = [&self.defaults, &artifact.assignments].into_iter();
-        let tables = tables.chain(overrides.iter().map(|matching| &matching.assignments));
+        let tables = [&self.defaults, inherited, &artifact.assignments].into_iter();
+        let tables = tables.chain(overrides.iter().map(|matching| &matching.assignments[..]));
         // `arch` would wipe out what the `flags` before it had added, and the order within a table means nothing.
         let assignments = tables.flat_map(|table| {
             let (flags, others): (Vec<_>, Vec<_>) = table.iter().partition(|given| given.key == Key::Flags);

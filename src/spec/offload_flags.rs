@@ -153,7 +153,7 @@ fn take(flags: &mut Vec<String>, names: &str, has_value: bool) -> Vec<String> {
 }
 
 /// Whether the word after `option` is for another tool, as after `-Xptxas`.
-fn forwards_next(option: &str) -> bool {
+pub fn forwards_next(option: &str) -> bool {
     let forwards = option.starts_with("-X") || option.ends_with("-options") || option == "-mllvm";
     forwards && !option.contains('=') || option.starts_with("-Xopenmp-target")
 }

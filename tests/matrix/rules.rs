@@ -2,6 +2,8 @@
 
 #[path = "../suite/rules/checks.rs"]
 mod checks;
+#[path = "../suite/rules/native.rs"]
+mod native;
 #[path = "../suite/rules/tools.rs"]
 #[allow(dead_code)]
 mod tools;
@@ -56,4 +58,17 @@ fn cmake_3_20_and_ninja_1_10_are_enough() {
     oldest[1..].iter().for_each(|tool| checks::subdirectory_including(tool, "an inc"));
     oldest[1..].iter().for_each(checks::module);
     checks::awkward_text(8, &oldest);
+}
+
+#[test]
+fn the_modules_flags_equal_a_native_targets_under_the_oldest_and_the_newest_cmake() {
+    for tools in [Tool::all_in(installed("matrix/cmake-3.20/bin")), newest()] {
+        tools[1..].iter().for_each(native::same_flags);
+        tools[1..].iter().for_each(native::packages_and_cycles);
+        native::shared_library(&tools[2]);
+        native::each_configuration(&tools[1]);
+        native::refusals(&tools[1]);
+        native::cuda(&tools[2], false);
+    }
+    native::cuda(&newest()[1], true);
 }

@@ -2,6 +2,8 @@
 
 mod checks;
 mod module;
+#[allow(dead_code)]
+mod native;
 mod ninja;
 mod refusals;
 mod tools;
@@ -53,4 +55,25 @@ fn a_parent_project_links_the_exported_targets() {
 #[test]
 fn the_module_builds_across_folders_and_keeps_text() {
     Tool::all()[1..].iter().for_each(checks::module);
+}
+
+#[test]
+fn the_module_gives_an_artifact_the_flags_of_a_native_target() {
+    native::same_flags(&Tool::all()[1]);
+    native::shared_library(&Tool::all()[1]);
+}
+
+#[test]
+fn the_module_builds_each_configuration_with_its_flags() {
+    native::each_configuration(&Tool::all()[1]);
+}
+
+#[test]
+fn the_module_has_cudas_flags_where_the_project_has_no_cuda() {
+    native::cuda(&Tool::all()[1], false);
+}
+
+#[test]
+fn the_module_names_what_it_cannot_pass_on() {
+    native::refusals(&Tool::all()[1]);
 }

@@ -45,8 +45,8 @@ fn a_wrong_call_stops_the_configure_and_says_why() {
     for (arguments, complaint) in [
         ("a.c", "expected a keyword"),
         ("SOURCES a.c MODEL hip ARCHS gfx90a", "takes one value"),
-        ("SOURCES a.c DEFINE $<CONFIG>", "generator expressions"),
-        ("SOURCES a.c LIBS MPI::MPI_C", "takes names"),
+        ("SOURCES a.c ARCH $<CONFIG>", "takes no generator expressions"),
+        ("SOURCES a.c LIBS MPI::MPI_C", "MPI::MPI_C"),
         ("SOURCES a.c INCLUDE include ARCHS sm_90", "`ARCHS` is no keyword"),
         ("SOURCES a.c WHATEVER 1", "The keywords are SOURCES"),
         ("SOURCES a.c DEFINE PRIVATE USE_TMA", "`PRIVATE` is no keyword"),
@@ -76,27 +76,24 @@ fn the_module_keeps_to_cmakes_habits() {
 }
 
 #[test]
-fn an_artifact_has_its_folders_definitions_and_includes_or_a_warning() {
+fn an_artifact_has_its_directorys_flags_where_no_language_is_enabled() {
     let main = "#include <up.h>\n#include <late.h>\n#include <own.h>\n\
-                #if defined HIDDEN || defined SIBLING || !(USE_TMA && MODE && FLAG)\n#error\n#endif\n\
+                #if defined HIDDEN || defined SIBLING || !(USE_TMA && MODE && FLAG && OPTION && IN_FLAGS)\n#error\n#endif\n\
                 int main(void) { return sizeof(REAL) + sizeof TEXT + LATE; }";
     let sub = "offcc_add_executable(a SOURCES a.c INCLUDE API DEFINE USE_TMA MODE FLAG N=1 GIVEN)\n\
                add_compile_definitions(LATE=10)\ninclude_directories(late)";
     let top = r#"add_compile_definitions(REAL=double "$<$<CONFIG:Debug>:A;HIDDEN;B>" $<$<CONFIG:Debug>:GIVEN>)
                  add_definitions(-DTEXT="ab")
                  add_compile_options(-Wall -DOPTION)
-                 set(CMAKE_CXX_FLAGS "-O1 -DIN_FLAGS $ENV{CXXFLAGS}")
+                 set(CMAKE_C_FLAGS "-O1 -DIN_FLAGS")
                  include_directories(up $<1:/computed>)
                  add_subdirectory(sub)
                  add_compile_definitions(SIBLING)"#;
     let headers = [("up/up.h", ""), ("sub/late/late.h", ""), ("sub/API/own.h", "")];
-    let (mut project, [_, tool, _]) = (Project::with(&headers), Tool::all());
-    project.env("CXXFLAGS", "-DREAD_BY_BOTH").write("sub/a.c", main).write("sub/CMakeLists.txt", sub);
+    let (project, [_, tool, _]) = (Project::with(&headers), Tool::all());
+    project.write("sub/a.c", main).write("sub/CMakeLists.txt", sub);
     let offcc = add_module(project.write("CMakeLists.txt", format!("{START}\n{top}\n")));
-    let run = tool.configure(&project, ".", &[&offcc]).ok();
-    let run = run.says(&["$<$<CONFIG:Debug>:A;HIDDEN;B>", "$<1:/computed>", "-DOPTION", "-DIN_FLAGS"]);
-    let warning = "offcc_add_executable(a) at sub/CMakeLists.txt:1 is built without";
-    assert_eq!(unwrapped(&run).matches(warning).count(), 4, "{run}");
+    tool.configure(&project, ".", &[&offcc]).ok().never_says("Warning");
     tool.build(&project);
     project.run(tool.path(&project, "a"), &[]).exits(21);
 }
@@ -133,25 +130,65 @@ fn an_artifact_with_no_arch_has_cmakes_for_its_language() {
 }
 
 #[test]
-fn an_artifact_has_the_standard_and_the_separable_compilation_of_its_language() {
+fn an_artifact_has_the_separable_compilation_of_its_language() {
     let (project, [_, tool, _]) = (Project::with(&[("a.cu", ""), ("a.hip", ""), ("a.cpp", "")]), Tool::all());
     let cases = [
-        ("SOURCES a.cu", "c++17", "true"),
-        ("SOURCES a.cpp", "c++20", ""),
-        ("SOURCES a.hip ARCH gfx90a", "c++20", ""),
-        ("SOURCES a.cu STD c++20 RDC OFF", "c++20", "false"),
-        ("SOURCES a.cu TOML \"std = 'c++20'\" \"rdc = false\"", "c++20", "false"),
+        ("SOURCES a.cu", "true"),
+        ("SOURCES a.cpp", ""),
+        ("SOURCES a.hip ARCH gfx90a", ""),
+        ("SOURCES a.cu RDC OFF", "false"),
+        ("SOURCES a.cu TOML \"rdc = false\"", "false"),
     ];
-    let mut lists = format!("{START}\nset(CMAKE_CXX_STANDARD 20)\nset(CMAKE_CUDA_STANDARD 17)\n");
-    for (index, (arguments, ..)) in cases.iter().enumerate() {
+    let mut lists = format!("{START}\n");
+    for (index, (arguments, _)) in cases.iter().enumerate() {
         lists += &format!("offcc_add_library(a{index} {arguments})\n");
     }
     let offcc = add_module(project.write("CMakeLists.txt", lists));
     tool.configure(&project, ".", &[&offcc, "-DCMAKE_CUDA_SEPARABLE_COMPILATION=ON"]).ok();
-    for (index, (arguments, std, rdc)) in cases.into_iter().enumerate() {
-        let written = ["std", "rdc"].map(|key| setting(&project, &tool, &format!("a{index}"), key));
-        assert_eq!(written, [std, rdc], "{arguments}");
+    for (index, (arguments, rdc)) in cases.into_iter().enumerate() {
+        assert_eq!(setting(&project, &tool, &format!("a{index}"), "rdc"), rdc, "{arguments}");
     }
+}
+
+#[test]
+fn offload_code_has_cmakes_standard_and_options_in_every_pass_unless_the_call_chooses() {
+    let source = "enum kind { A };\nstatic_assert(sizeof(kind) == 1 && __cplusplus / 100 == YEAR);";
+    let (project, [_, tool, _]) = (Project::with(&[("a.cpp", source)]), Tool::all());
+    let lists = "set(CMAKE_CXX_STANDARD 20)\nadd_compile_options(-fshort-enums)\n\
+        offcc_add_library(hip SOURCES a.cpp MODEL hip ARCH gfx90a DEFINE YEAR=2020)\n\
+        offcc_add_library(omp SOURCES a.cpp MODEL openmp ARCH host DEFINE YEAR=2017 STD c++17)";
+    let offcc = add_module(project.write("CMakeLists.txt", format!("{START}\n{lists}\n")));
+    tool.configure(&project, ".", &[&offcc]).ok();
+    tool.build(&project);
+    assert!(tool.path(&project, "libhip.a").exists() && tool.path(&project, "libomp.a").exists());
+}
+
+#[test]
+fn a_module_that_was_committed_from_0_1_still_builds_and_can_be_upgraded() {
+    let lists = "add_compile_definitions(N=3)\nadd_compile_options(-DMORE=4)\n\
+        offcc_add_library(a SOURCES a.c)\noffcc_add_executable(b SOURCES b.c DEPS a)";
+    let project = Project::with(&[
+        ("cmake/Offcc.cmake", include_str!("Offcc-0.1.cmake")),
+        ("CMakeLists.txt", &format!("{START}\n{lists}\n")),
+        ("a.c", "#ifndef MORE\n#define MORE 0\n#endif\nint a(void) { return N + MORE; }"),
+        ("b.c", "int a(void);\nint main(void) { return a(); }"),
+    ]);
+    let [_, tool, _] = Tool::all();
+    tool.configure(&project, ".", &[&format!("-DOFFCC_EXECUTABLE={}", crate::support::OFFCC)]).ok();
+    tool.build(&project);
+    project.run(tool.path(&project, "b"), &[]).exits(3);
+    add_module(&project);
+    tool.build(&project);
+    project.run(tool.path(&project, "b"), &[]).exits(7);
+}
+
+#[test]
+fn a_call_that_the_module_was_included_too_late_to_see_is_named() {
+    let lists = START.replace("include(", "add_definitions(-DA -fshort-enums)\ninclude(");
+    let (project, [_, tool, _]) = (Project::with(&[("CMakeLists.txt", &lists)]), Tool::all());
+    tool.configure(&project, ".", &[&add_module(&project)])
+        .exits(1)
+        .says(&["add_definitions(-DA -fshort-enums)"]);
 }
 
 #[test]

@@ -25,6 +25,16 @@ impl Tool {
         kinds.map(|(generator, name)| Self { bin: bin.clone(), generator, folder: format!("../by {name}") })
     }
 
+    /// The same CMake with the generator Ninja Multi-Config.
+    pub fn multi_config(&self) -> Self {
+        Self { bin: self.bin.clone(), generator: Some("Ninja Multi-Config"), folder: "../by many".to_owned() }
+    }
+
+    #[track_caller]
+    pub fn build_configuration(&self, project: &Project, configuration: &str) -> Run {
+        project.run(self.bin.join("cmake"), &["--build", &self.folder, "--config", configuration, "-j2"]).ok()
+    }
+
     /// Exports the project with `flags`, and configures it.
     #[track_caller]
     pub fn export(&self, project: &Project, flags: &[&str]) {
@@ -39,7 +49,7 @@ impl Tool {
 
     pub fn configure(&self, project: &Project, source: &str, options: &[&str]) -> Run {
         let generator = self.generator.expect("only CMake configures");
-        let program = if generator == "Ninja" { self.bin.join("ninja") } else { tool("make") };
+        let program = if generator.starts_with("Ninja") { self.bin.join("ninja") } else { tool("make") };
         let program = format!("-DCMAKE_MAKE_PROGRAM={}", program.display());
         let args = ["-S", source, "-B", &self.folder, "-G", generator, "-Werror=dev", &program];
         project.run(self.bin.join("cmake"), &[&args, options].concat())

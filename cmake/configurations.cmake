@@ -1,0 +1,71 @@
+# --- Multi-configuration generators
+#
+# Exported rules are for one configuration. So each configuration's rules get a build of their own, which leaves its
+# artifacts where CMake leaves that configuration's.
+
+# Runs in a configuration's own build. Writes code that gives the project's targets what the rules give these.
+function(_offcc_write_imports configuration)
+  string(TOUPPER "${configuration}" upper)
+  set(code "")
+  foreach(name IN LISTS ARGN)
+    set(set "set_property(TARGET offcc::${name}")
+    string(APPEND code "${set} APPEND PROPERTY IMPORTED_CONFIGURATIONS ${upper})\n${set} PROPERTY SYSTEM OFF)\n")
+    foreach(property IMPORTED_LOCATION IMPORTED_SONAME IMPORTED_IMPLIB)
+      get_property(value TARGET offcc::${name} PROPERTY ${property})
+      if(value)
+        _offcc_literal(value "${value}")
+        string(APPEND code "${set} PROPERTY ${property}_${upper} ${value})\n")
+      endif()
+    endforeach()
+    foreach(property INCLUDE_DIRECTORIES SYSTEM_INCLUDE_DIRECTORIES COMPILE_OPTIONS LINK_LIBRARIES)
+      get_property(values TARGET offcc::${name} PROPERTY INTERFACE_${property})
+      string(REPLACE ">" "$<ANGLE-R>" values "${values}")
+      foreach(value IN LISTS values)
+        _offcc_literal(value "$<$<CONFIG:${configuration}>:${value}>")
+        string(APPEND code "${set} APPEND PROPERTY INTERFACE_${property} ${value})\n")
+      endforeach()
+    endforeach()
+    get_property(earlier TARGET offcc_${name} PROPERTY MANUALLY_ADDED_DEPENDENCIES)
+    string(APPEND code "set_property(GLOBAL APPEND PROPERTY _offcc_after_${name} ${earlier})\n")
+  endforeach()
+  file(WRITE "${CMAKE_BINARY_DIR}/imports.cmake" "${code}")
+endfunction()
+
+# Builds the artifacts `names` from the exports in `top`, which has a directory for each configuration.
+function(_offcc_import_configurations top names)
+  string(REPLACE "Ninja Multi-Config" Ninja generator "${CMAKE_GENERATOR}")
+  _offcc_literal(module "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
+  foreach(configuration IN LISTS CMAKE_CONFIGURATION_TYPES)
+    set(source "${top}/${configuration}/driver")
+    _offcc_literal(out "${CMAKE_BINARY_DIR}/${configuration}")
+    file(WRITE "${source}/CMakeLists.txt" "cmake_minimum_required(VERSION 3.20...3.25)\nproject(driver NONE)\n"
+      "include(${module})\nadd_subdirectory(.. ${out})\n_offcc_write_imports(${configuration} ${names})\n")
+    _offcc_configure("${source}" "${generator}" ${configuration})
+    if(NOT failure STREQUAL "")
+      message(FATAL_ERROR "offcc could not set up the configuration ${configuration}:\n${failure}")
+    endif()
+    include("${source}/build/imports.cmake")
+  endforeach()
+
+  file(WRITE "${top}/build.cmake" [[
+set(build "${CMAKE_CURRENT_LIST_DIR}/${configuration}/driver/build")
+file(LOCK "${build}" DIRECTORY)
+execute_process(COMMAND "${CMAKE_COMMAND}" --build "${build}" --config ${configuration} --target ${target}
+  COMMAND_ERROR_IS_FATAL ANY)
+]])
+  foreach(name IN LISTS names)
+    list(GET CMAKE_CONFIGURATION_TYPES 0 first)
+    string(TOUPPER ${first} first)
+    set(files "")
+    foreach(property IMPORTED_LOCATION IMPORTED_IMPLIB)
+      get_property(file TARGET offcc::${name} PROPERTY ${property}_${first})
+      if(file)
+        get_filename_component(file "${file}" NAME)
+        list(APPEND files "${CMAKE_BINARY_DIR}/$<CONFIG>/${file}")
+      endif()
+    endforeach()
+    add_custom_target(offcc_${name} ALL BYPRODUCTS ${files} VERBATIM
+      COMMAND "${CMAKE_COMMAND}" -Dconfiguration=$<CONFIG> -Dtarget=offcc_${name} -P "${top}/build.cmake")
+    add_dependencies(offcc::${name} offcc_${name})
+  endforeach()
+endfunction()

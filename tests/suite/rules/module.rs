@@ -51,6 +51,12 @@ fn a_wrong_call_stops_the_configure_and_says_why() {
         ("SOURCES a.c WHATEVER 1", "The keywords are SOURCES"),
         ("SOURCES a.c DEFINE PRIVATE USE_TMA", "`PRIVATE` is no keyword"),
         ("SOURCES a.c RDC DEFINES", "`DEFINES` is no keyword"),
+        ("SOURCES a.c FLAGS -O3 ARCHS sm_90", "`ARCHS` is no keyword"),
+        ("SOURCES a.c LINK_FLAGS -u NAME DEPENDS b", "`DEPENDS` is no keyword"),
+        ("SOURCES a.c TOML \"pic = true\" SAVE_TEMP", "`SAVE_TEMP` is no keyword"),
+        ("SOURCES a.c ARCH sm_90 SAVE_TEMP", "SAVE_TEMP"),
+        ("SOURCES a.c AFTER SAVE_TEMP", "SAVE_TEMP"),
+        ("SOURCES a.c DEFINE A INLCUDE src/include", "`INLCUDE` is no keyword"),
         ("SOURCES b.c", "b.c` does not exist"),
         ("SOURCES a.c DEPS m", "there is no artifact `m`"),
     ] {

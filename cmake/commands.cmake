@@ -11,7 +11,7 @@
 #
 # TOML takes further lines of the manifest, and AFTER the targets that must be built first.
 # An artifact gets the options, definitions, include directories and libraries that CMake would give a target of its own
-# there. Include this file before any add_definitions or include_directories(SYSTEM), which it wraps.
+# there. Include this file before any include_directories(SYSTEM) and, from CMake 4, add_definitions: it wraps them.
 # OFFCC_EXECUTABLE names offcc where it is not on PATH.
 
 include_guard(GLOBAL)

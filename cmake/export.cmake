@@ -95,6 +95,7 @@ function(_offcc_export_configuration folder configuration)
 endfunction()
 
 function(_offcc_export)
+  _offcc_keep_definitions()
   get_property(names GLOBAL PROPERTY _offcc_names)
   get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
   set(top "${CMAKE_BINARY_DIR}/CMakeFiles/offcc")

@@ -127,6 +127,7 @@ endfunction()
 
 # Runs at the end of a subdirectory, while its imported targets can be seen.
 function(_offcc_leave_directory name)
+  _offcc_keep_definitions()
   _offcc_describe_artifact(${name})
   _offcc_copy_targets(${name} "${text}")
 endfunction()

@@ -189,15 +189,6 @@ fn a_module_that_was_committed_from_0_1_still_builds_and_can_be_upgraded() {
 }
 
 #[test]
-fn a_call_that_the_module_was_included_too_late_to_see_is_named() {
-    let lists = START.replace("include(", "add_definitions(-DA -fshort-enums)\ninclude(");
-    let (project, [_, tool, _]) = (Project::with(&[("CMakeLists.txt", &lists)]), Tool::all());
-    tool.configure(&project, ".", &[&add_module(&project)])
-        .exits(1)
-        .says(&["add_definitions(-DA -fshort-enums)"]);
-}
-
-#[test]
 fn the_default_of_enable_language_is_not_a_choice() {
     let (mut project, [_, tool, _]) = (Project::with(&[("a.cu", "")]), Tool::all());
     let calls = "enable_language(CUDA)\noffcc_add_library(a SOURCES a.cu)\n\

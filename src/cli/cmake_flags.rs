@@ -22,8 +22,8 @@ pub fn apply(project: &mut Project, directory: &Path) -> Result<()> {
     let is_msvc = project.prober.target.is_msvc();
     for artifact in &mut project.spec.artifacts {
         let origin = artifact.name.origin.clone();
-        let reply = directory.join(&artifact.name.value).join("build/.cmake/api/v1/reply");
-        let reader = Reader { reply: &reply, origin: &origin, is_msvc };
+        let stand_in = directory.join(&artifact.name.value);
+        let reader = Reader { stand_in: &stand_in, origin: &origin, is_msvc };
         reader.compiles(artifact).and_then(|()| reader.links(artifact)).map_err(|error| error.at(&origin))?;
     }
     Ok(())
@@ -56,8 +56,28 @@ fn arguments(fragment: &Value) -> Result<Vec<String>> {
     })
 }
 
+fn archiver_flags(target: &Value) -> Result<Vec<String>> {
+    let flags = items(&target["archive"], "commandFragments").map(arguments);
+    let flags = flags.collect::<Result<Vec<_>>>()?.concat();
+    for flag in &flags {
+        let is_file =
+            !flag.starts_with('-') && [".o", ".obj", ".a", ".lib"].iter().any(|end| flag.ends_with(end));
+        let help = match flag.as_str() {
+            "--thin" | "-T" => {
+                "offcc's archives hold their objects; give it to CMake's own targets as STATIC_LIBRARY_OPTIONS"
+            }
+            _ if is_file => "list the file in SOURCES",
+            _ => continue,
+        };
+        return Err(
+            Error::input(format!("an artifact cannot take `{flag}` of CMAKE_STATIC_LINKER_FLAGS")).help(help)
+        );
+    }
+    Ok(flags)
+}
+
 struct Reader<'a> {
-    reply: &'a Path,
+    stand_in: &'a Path,
     origin: &'a Origin,
     is_msvc: bool,
 }
@@ -65,12 +85,19 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// The reply whose name starts with `prefix`.
     fn read(&self, prefix: &str) -> Result<Value> {
-        let mut files = self.reply.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let reply = self.stand_in.join("build/.cmake/api/v1/reply");
+        let mut files = reply.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let file = files.find(|path| disk::file_name(path).starts_with(prefix));
         file.and_then(|file| serde_json::from_slice(&disk::read(&file).ok()?).ok()).ok_or_else(|| {
-            Error::input(format!("CMake's reply in {} is missing or damaged", self.reply.display()))
+            Error::input(format!("CMake's reply in {} is missing or damaged", reply.display()))
                 .help("configure the project again")
         })
+    }
+
+    /// The file API does not show tools, so the module leaves each in a file with its variable's name.
+    fn tool(&self, variable: &str) -> Result<Option<String>> {
+        let path = disk::read(&self.stand_in.join(variable))?;
+        Ok((!path.is_empty()).then(|| String::from_utf8_lossy(&path).into_owned()))
     }
 
     fn compiles(&self, artifact: &mut Artifact) -> Result<()> {
@@ -95,6 +122,12 @@ impl Reader<'_> {
                 includes.push(items(group, "includes").map(|each| text(each, "path")).collect());
             }
         }
+        let inherited = &mut artifact.inherited;
+        inherited.c_compiler = self.tool("CMAKE_C_COMPILER")?.map(|path| Given::new(path, self.origin));
+        let of_nvcc = Assignment::new(Key::HostCompiler, self.tool("CMAKE_CUDA_HOST_COMPILER")?, self.origin);
+        inherited.compile.push((Language::Cuda, vec![of_nvcc]));
+        inherited.archiver = self.tool("CMAKE_AR")?.map(|path| Given::new(path, self.origin));
+        inherited.archiver_flags = archiver_flags(&target)?;
         // Dependents see the directories that every language has.
         let shared = includes.iter().flatten().filter(|path| includes.iter().all(|all| all.contains(path)));
         artifact.assignments.insert(0, Assignment::new(Key::Include, unique(shared.copied()), self.origin));

@@ -52,5 +52,5 @@ pub fn archive(planner: &mut Planner, name: &str, members: &[File]) -> File {
         let job = Job::tool(Kind::Archive, &planner.subject, &planner.artifact.host.archiver);
         job.arg("qcsD").output(&file).response(Response::Gnu)
     });
-    planner.add(job.inputs(members))
+    planner.add(job.args(&planner.artifact.host.archiver_flags).inputs(members))
 }

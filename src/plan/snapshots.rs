@@ -40,6 +40,7 @@ fn host([cl, archiver, linker]: [&str; 3]) -> Arc<Host> {
         cxx,
         wrapper: None,
         archiver: archiver.into(),
+        archiver_flags: Vec::new(),
         objcopy: None,
         linker,
         env: env.into(),

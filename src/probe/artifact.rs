@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::archs::{self, Resolver};
 use super::choose::{Need, choose};
@@ -60,6 +61,7 @@ impl Gatherer<'_> {
             ArtifactKind::Prebuilt { .. } => {}
             _ => self.add_files(&mut facts)?,
         }
+        self.inherit_host(&mut facts)?;
         facts.absorbs = sealing::absorbed(&facts, self.earlier)?;
         if !matches!(facts.kind, ArtifactKind::Prebuilt { .. }) {
             self.add_toolchains(&mut facts)?;
@@ -143,11 +145,41 @@ impl Gatherer<'_> {
             return Ok(());
         }
         group.settings = self.spec.settings_over(&inherited, self.artifact, overrides)?;
+        // CMake adds a target's architectures to those in its flags, where `arch` would replace them.
+        for arch in Settings::from_assignments(&inherited)?.arch {
+            if group.settings.arch.iter().all(|own| own.value != arch.value) {
+                group.settings.arch.push(arch);
+            }
+        }
+        if group.model == Some(Model::Cuda) {
+            whole.host_compiler.clone_from(&group.settings.host_compiler);
+        }
         whole.rdc |= group.settings.rdc;
         whole.runtime = whole.runtime.take().or(group.settings.runtime.clone());
         if whole.lto.value == Lto::Off {
             whole.lto = group.settings.lto.clone();
         }
+        Ok(())
+    }
+
+    /// As in CMake, C has a compiler of its own, and nvcc's host compiler links unless there is plain C++.
+    fn inherit_host(&self, facts: &mut ArtifactFacts) -> Result<()> {
+        let inherited = &self.artifact.inherited;
+        if inherited.compile.is_empty() {
+            return Ok(());
+        }
+        if !facts.groups.iter().any(|group| group.model.is_none() && group.language == Language::Cxx) {
+            facts.host = self.prober.host(facts.settings.host_compiler.as_ref())?;
+        }
+        let own = Settings::from_assignments(&self.artifact.assignments)?.host_compiler;
+        let host = Arc::make_mut(&mut facts.host);
+        if let (None, Some(compiler)) = (own, &inherited.c_compiler) {
+            host.c = self.prober.host(Some(compiler))?.c.clone();
+        }
+        if let Some(archiver) = &inherited.archiver {
+            host.archiver = super::host::named(&self.prober.machine, archiver)?;
+        }
+        host.archiver_flags.clone_from(&inherited.archiver_flags);
         Ok(())
     }
 

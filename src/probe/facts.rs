@@ -270,6 +270,7 @@ pub struct Host {
     /// What comes before the compiler in `CXX` or `CC`, such as ccache.
     pub wrapper: Option<Given<String>>,
     pub archiver: PathBuf,
+    pub archiver_flags: Vec<String>,
     pub objcopy: Option<PathBuf>,
     /// For MSVC, whose linker is called directly.
     pub linker: Option<PathBuf>,

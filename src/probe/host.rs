@@ -60,7 +60,16 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
         let ([usual, linker], env) =
             (msvc::binutils(machine, target, &cxx)?, msvc::environment(machine, target, &cxx));
         let archiver = if named_in_variables.contains(&"AR") { archiver()? } else { usual };
-        return Ok(Host { c, cxx, wrapper, archiver, objcopy: None, linker: Some(linker), env });
+        return Ok(Host {
+            c,
+            cxx,
+            wrapper,
+            archiver,
+            archiver_flags: Vec::new(),
+            objcopy: None,
+            linker: Some(linker),
+            env,
+        });
     }
     let archiver = archiver()?;
     // Binutils share a prefix, such as `aarch64-linux-gnu-`. The plain objcopy reads only its own machine's files.
@@ -71,7 +80,16 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
         .find_map(|path| machine.which(path))
         .or_else(|| msvc::llvm_tool(machine, None, "llvm-objcopy"))
         .or_else(|| machine.which_tool("objcopy"));
-    Ok(Host { c, cxx, wrapper, archiver, objcopy, linker: None, env: Env::default() })
+    Ok(Host {
+        c,
+        cxx,
+        wrapper,
+        archiver,
+        archiver_flags: Vec::new(),
+        objcopy,
+        linker: None,
+        env: Env::default(),
+    })
 }
 
 /// The wrapper and the flags of a value such as `ccache g++ -m64`. `cc` shows them only in a whole command.

@@ -1,6 +1,6 @@
 //! What a build system around offcc gives an artifact, by language. The artifact's own settings win over it.
 
-use super::{Assignment, Key, Language, Model};
+use super::{Assignment, Given, Key, Language, Model};
 
 #[derive(Clone, Debug, Default)]
 pub struct Inherited {
@@ -9,6 +9,9 @@ pub struct Inherited {
     /// Link flags and libraries, for a link by the C and by the C++ driver.
     pub c_link: Vec<String>,
     pub cxx_link: Vec<String>,
+    pub archiver: Option<Given<String>>,
+    pub archiver_flags: Vec<String>,
+    pub c_compiler: Option<Given<String>>,
 }
 
 impl Inherited {

@@ -72,3 +72,20 @@ fn the_modules_flags_equal_a_native_targets_under_the_oldest_and_the_newest_cmak
     }
     native::cuda(&newest()[1], true);
 }
+
+#[test]
+fn the_module_sees_wrapped_calls_under_the_oldest_and_the_newest_cmake() {
+    native::wrapped_and_early_calls(&Tool::all_in(installed("matrix/cmake-3.20/bin"))[1], false);
+    native::wrapped_and_early_calls(&newest()[1], true);
+}
+
+#[test]
+fn the_module_prefers_ccbin_in_the_flags_to_cmakes_cuda_host_compiler() {
+    let both = "set(CMAKE_CUDA_HOST_COMPILER g++)\nstring(APPEND CMAKE_CUDA_FLAGS \" -ccbin clang++-19\")";
+    native::tools_and_architectures(&newest()[1], both);
+}
+
+#[test]
+fn the_module_builds_every_model_beside_common_project_wide_settings() {
+    native::common_settings(&Tool::all()[1]);
+}

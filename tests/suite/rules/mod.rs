@@ -77,3 +77,13 @@ fn the_module_has_cudas_flags_where_the_project_has_no_cuda() {
 fn the_module_names_what_it_cannot_pass_on() {
     native::refusals(&Tool::all()[1]);
 }
+
+#[test]
+fn the_module_follows_cmakes_compilers_archiver_flags_and_gencode() {
+    native::tools_and_architectures(&Tool::all()[1], "set(CMAKE_CUDA_HOST_COMPILER clang++-19)");
+}
+
+#[test]
+fn the_module_sees_calls_that_are_wrapped_or_come_before_it() {
+    native::wrapped_and_early_calls(&Tool::all()[1], false);
+}

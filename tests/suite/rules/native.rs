@@ -2,7 +2,7 @@
 
 use super::checks::add_module;
 use super::tools::Tool;
-use crate::support::{Project, Run, cuda_root, cuda_tool, text};
+use crate::support::{Project, Run, cuda_root, cuda_tool, machine_code, text};
 
 /// Describes how it was compiled, as `NAME=value` lines.
 const PROBE: &str = r#"#include <stdio.h>
@@ -196,6 +196,7 @@ pub fn refusals(tool: &Tool) {
         ("add_library(objects OBJECT a.c)\nlink_libraries(objects)", "`objects`"),
         ("add_subdirectory(sub)\nlink_libraries(user)", "unseen"),
         ("add_library(objects OBJECT a.c)\nlink_libraries($<TARGET_OBJECTS:objects>)", "objects"),
+        ("set(CMAKE_STATIC_LINKER_FLAGS --thin)", "`--thin` of CMAKE_STATIC_LINKER_FLAGS"),
         ("link_libraries(no::such)", "no::such"),
         ("add_compile_options($<NONSENSE:1>)", "$<NONSENSE:1>"),
         ("set(CMAKE_C_FLAGS \"`uname`\")", "`uname`"),
@@ -233,4 +234,85 @@ pub fn packages_and_cycles(tool: &Tool) {
     tool.configure(&project, ".", &[&add_module(&project)]).ok();
     tool.build(&project);
     agreed(&project, tool, "").says(&["34 1"]);
+}
+
+/// The C compiler, nvcc's host compiler, the archiver's flags and architectures in flags.
+pub fn tools_and_architectures(tool: &Tool, host_compiler: &str) {
+    let lists = format!(
+        "cmake_minimum_required(VERSION 3.20)\nset(CMAKE_C_COMPILER clang-19)\nset(CMAKE_CXX_COMPILER g++)\n\
+         project(p C CXX)\ninclude(cmake/Offcc.cmake)\nset(CMAKE_AR gcc-ar)\nset(CMAKE_STATIC_LINKER_FLAGS --record-libdeps=-lm)\n\
+         set(CMAKE_CUDA_ARCHITECTURES 80-real)\nset(CMAKE_CUDA_FLAGS \"-gencode arch=compute_90,code=sm_90\")\n\
+         {host_compiler}\noffcc_add_library(ours SOURCES a.c b.cpp k.cu RDC)\nadd_library(native a.c b.cpp)"
+    );
+    let by_clang = "#ifndef __clang__\n#error not clang\n#endif\n";
+    let project = Project::with(&[
+        ("CMakeLists.txt", &lists),
+        ("a.c", by_clang),
+        ("b.cpp", "#ifdef __clang__\n#error not gcc\n#endif\n"),
+        ("k.cu", &format!("{by_clang}__global__ void k() {{}}")),
+    ]);
+    tool.configure(&project, ".", &[&add_module(&project)]).ok();
+    tool.build(&project);
+    let rules = text(tool.path(&project, "CMakeFiles/offcc/.offcc-cmake"));
+    project.run("grep", &["-rqF", "gcc-ar", &rules]).ok();
+    assert_eq!(machine_code::archs(tool.path(&project, "libours.a")), ["sm_80", "sm_90"]);
+    for library in ["libours.a", "libnative.a"] {
+        project.run("ar", &["t", &text(tool.path(&project, library))]).ok().says(&["__.LIBDEP"]);
+    }
+}
+
+/// A project with its own wrappers, and calls before the module. CMake 4 cannot show what those did.
+pub fn wrapped_and_early_calls(tool: &Tool, is_cmake_4: bool) {
+    let wrappers = "macro(add_definitions)\n_add_definitions(${ARGV} -DLATE=1)\nendmacro()\n\
+        macro(include_directories)\n_include_directories(${ARGV})\nendmacro()";
+    let module = "include(cmake/Offcc.cmake)";
+    let project = with_probes(&[("main.c", "void in_c(void);\nint main(void) { in_c(); }")]);
+    let offcc = add_module(&project);
+    let configure = |start: &str| {
+        let lists = format!(
+            "cmake_minimum_required(VERSION 3.20)\nproject(p C)\n{start}\n\
+             add_definitions(-funsigned-char -Werror=unused-variable [[-DAWKWARD=\"a 'b\"]])\n\
+             include_directories(plain SYSTEM system)\n\
+             offcc_add_executable(ours SOURCES main.c a.c)\nadd_executable(native main.c a.c)"
+        );
+        tool.configure(project.write("CMakeLists.txt", lists), ".", &[&offcc, "-DCMAKE_BUILD_TYPE=Debug"])
+    };
+    let early = "set(flag -fshort-enums)\nADD_DEFINITIONS(-DOLD=3 ${flag})";
+    let mut cases =
+        vec![(format!("{module}\n{wrappers}"), "LATE=1"), (format!("{wrappers}\n{module}"), "LATE=1")];
+    if is_cmake_4 {
+        configure(&format!("{early}\n{module}")).exits(1).says(&["ADD_DEFINITIONS(-DOLD=3 ${flag})"]);
+    } else {
+        cases.push((format!("{early}\n{module}"), "enum=1"));
+    }
+    for (start, shown) in cases {
+        configure(&start).ok().never_says("Warning");
+        tool.build(&project);
+        agreed(&project, tool, "").says(&["char=0", shown]);
+    }
+    configure(&format!("include_directories(SYSTEM x)\n{module}"))
+        .exits(1)
+        .says(&["include_directories(SYSTEM x)"]);
+}
+
+/// What many projects set for all their targets, beside sources of every model.
+pub fn common_settings(tool: &Tool) {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(p CXX)\ninclude(cmake/Offcc.cmake)\n\
+        find_package(Threads REQUIRED)\nfind_package(MPI REQUIRED)\nadd_compile_options(-Wall -Wextra)\n\
+        link_libraries(Threads::Threads MPI::MPI_CXX)\nstring(APPEND CMAKE_CXX_FLAGS \" -march=native -fopenmp\")\n\
+        offcc_add_library(hip SOURCES hip.hip ARCH gfx90a)\n\
+        offcc_add_library(omp SOURCES omp.cpp MODEL openmp ARCH host)\n\
+        offcc_add_executable(ours SOURCES main.cpp k.cu ARCH sm_80)";
+    let main = "#include <cstdio>\n#include <mpi.h>\n#include <omp.h>\n\
+        int main() { int is_on; MPI_Initialized(&is_on); std::printf(\"%d %d\", is_on, omp_get_num_threads()); }";
+    let project = Project::with(&[
+        ("CMakeLists.txt", lists),
+        ("main.cpp", main),
+        ("k.cu", "__global__ void k() {}"),
+        ("hip.hip", "#include <hip/hip_runtime.h>\n__global__ void k() {}"),
+        ("omp.cpp", "void f(int x) {\n#pragma omp target map(x)\nx++;\n}"),
+    ]);
+    tool.configure(&project, ".", &[&add_module(&project)]).ok().never_says("Warning");
+    tool.build(&project);
+    assert_eq!(tool.output(&project, "ours"), "0 1");
 }

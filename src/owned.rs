@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::{Action, File, Graph, Job, OWN_FOLDER, Step};
+use crate::graph::{File, Graph, Job, Kind, OWN_FOLDER};
 
 const HEADER: &str = "offcc owned 1\n";
 const FILE_NAME: &str = "owned";
@@ -65,7 +65,7 @@ pub fn name_of(file: &File) -> Option<&str> {
 
 pub fn planned(graph: &Graph) -> Vec<Planned> {
     let of_job = |job: &Job| {
-        let original = job.inputs.first().filter(|_| matches!(job.action, Action::Step(Step::Copy)));
+        let original = job.inputs.first().filter(|_| job.kind == Kind::Publish);
         let (artifact, original) =
             (job.subject.artifact.to_string(), original.map(|file| file.text().to_owned()));
         let planned = |name: &str| Planned {

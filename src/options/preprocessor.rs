@@ -89,12 +89,25 @@ pub(super) fn unwrapped(arg: &str) -> Vec<&str> {
     }
 }
 
-/// Those of a gcc's or clang's options that change where it looks for headers, libraries and programs by itself.
+/// Those of a gcc's or clang's options that change where it looks for headers, libraries and programs by itself, or
+/// have it look at the machine.
 pub fn choosing_directories<'a>(args: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     const WITH_VALUE: &[&str] =
         &["--config", "--sysroot", "--target", "-B", "-isysroot", "-specs", "-target"];
-    const OTHERS: &[&str] =
-        &["--gcc-", "--ld-path=", "--specs=", "-fuse-ld=", "-m32", "-m64", "-mx32", "-nostdinc", "-stdlib="];
+    const OTHERS: &[&str] = &[
+        "--gcc-",
+        "--ld-path=",
+        "--specs=",
+        "-fuse-ld=",
+        "-march=native",
+        "-mcpu=native",
+        "-mtune=native",
+        "-m32",
+        "-m64",
+        "-mx32",
+        "-nostdinc",
+        "-stdlib=",
+    ];
     let (mut args, mut chosen) = (args.into_iter(), Vec::new());
     while let Some(arg) = args.next() {
         if arg.starts_with("-X") && !arg.contains('=') {

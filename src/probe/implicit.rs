@@ -10,7 +10,7 @@ use super::facts::{ArtifactFacts, Compiler, Facts, Query};
 use crate::disk;
 use crate::graph::{Action, Arg, File, Graph, Job, Kind, Link};
 use crate::options::{choosing_directories, named_files};
-use crate::text::{Text, after, response_arguments, unique};
+use crate::text::{Text, after, fingerprint, response_arguments, unique};
 
 const GCC_PROGRAMS: &[&str] = &["cc1", "cc1plus", "as"];
 const LLVM_TOOLS: &[&str] = &["clang", "amdclang", "llvm-", "lld", "llc", "opt"];
@@ -23,6 +23,8 @@ struct Tool {
     files: Vec<File>,
     directories: Arc<[Text]>,
     has_dependency_file: bool,
+    /// Stands for what `-march=native` means on this machine.
+    processor: Option<Text>,
 }
 
 /// The files that an artifact's options name.
@@ -71,6 +73,10 @@ pub fn add(machine: &Machine, facts: &Facts, graph: &mut Graph) {
         });
         job.system_directories = tool.directories.clone();
         add_inputs(job, &tool.files);
+        if let Some(processor) = &tool.processor {
+            job.env =
+                job.env.iter().cloned().chain([("_OFFCC_PROCESSOR".into(), processor.clone())]).collect();
+        }
         if let Some(named) = named.get(&*job.subject.artifact).filter(|_| job.kind != Kind::Archive) {
             add_inputs(job, &named.files);
             job.unlisted_input = named.unlisted.clone().filter(|_| job.depfile.is_some());
@@ -135,6 +141,10 @@ fn examine(machine: &Machine, path: &Path, is_clang: Option<bool>, flags: &[Stri
         files.extend(linker.iter().flat_map(|linker| of_llvm(machine, linker)).chain(linker.clone()));
     } else if is_clang.is_some() {
         tool.directories = driver.include_path().into();
+        // An output directory on a shared file system can move to another processor.
+        let macros = || machine.run(&driver.query(&["-E", "-dM", "-xc", disk::NULL])).text;
+        tool.processor =
+            flags.iter().any(|flag| flag.ends_with("=native")).then(|| fingerprint(&macros()).into());
     }
     Tool { files: files.iter().map(File::given).collect(), ..tool }
 }

@@ -9,10 +9,10 @@ use super::inputs;
 use super::line::{Audience, Item, Line, Mode};
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::incremental::depfile;
 use crate::linker;
 use crate::probe::Prober;
 use crate::probe::sources::FileKind;
-use crate::run::depfile;
 
 /// Options of compilers and linkers whose value is a file that they write, or read.
 const WRITING: &str = "-o -MF -MJ -dependency-file -dependency-dot -serialize-diagnostics -aux-info \

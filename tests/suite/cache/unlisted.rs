@@ -85,3 +85,19 @@ fn the_clock_counts_in_a_flag_but_not_in_a_comment() {
         assert_eq!(project.run("faketime", &args).ok().stdout, time);
     }
 }
+
+#[test]
+fn march_native_follows_the_processor() {
+    let mut project = printer(
+        "#ifdef __AVX2__\n#define V \"new\"\n#else\n#define V \"old\"\n#endif",
+        "V",
+        "host-flags = ['-march=native']",
+    );
+    // It stands in for the two machines.
+    let compiler = project.script("../cc", "exec gcc \"$@\" -march=$(cat ../processor)");
+    project.env("CC", compiler);
+    for (processor, value) in [("x86-64", "old"), ("haswell", "new")] {
+        let _ = fs::remove_file(project.path("build/.offcc/no-op"));
+        assert_eq!(printed(project.write("../processor", processor)), value);
+    }
+}

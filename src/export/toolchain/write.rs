@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Export;
 use crate::disk;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::export::ownership::{self, Owner, Syntax, checksum};
 
 /// Lists what an export put into its directory: a name, a tab and a checksum on each line.
@@ -69,7 +69,7 @@ impl Export {
             #[cfg(unix)]
             if text.starts_with("#!") {
                 let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-                std::fs::set_permissions(&path, mode).map_err(Error::io("write", &path))?;
+                std::fs::set_permissions(&path, mode).map_err(crate::Error::io("write", &path))?;
             }
         }
         let lines: String = new.iter().map(|(name, sum)| format!("{name}\t{sum}\n")).collect();

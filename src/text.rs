@@ -80,25 +80,6 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
 }
 
-/// The arguments in a response file, as gcc and clang read it.
-pub fn response_arguments(text: &str) -> Vec<String> {
-    let (mut args, mut current, mut quote) = (Vec::new(), None::<String>, None);
-    let mut chars = text.trim_start_matches('\u{feff}').chars();
-    while let Some(c) = chars.next() {
-        match c {
-            _ if c.is_whitespace() && quote.is_none() => args.extend(current.take()),
-            '\\' => current.get_or_insert_default().extend(chars.next()),
-            '"' | '\'' if quote.is_none_or(|open| open == c) => {
-                quote = quote.xor(Some(c));
-                current.get_or_insert_default();
-            }
-            _ => current.get_or_insert_default().push(c),
-        }
-    }
-    args.extend(current);
-    args
-}
-
 /// A path in a rule for make.
 pub fn make_path(path: &str) -> String {
     path.replace('$', "$$").replace(' ', r"\ ").replace('#', r"\#")

@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::project::Project;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::spec::{
-    Artifact, ArtifactKind, Assignment, Given, Key, Language, Origin, Settings, offload_flags,
-};
+use crate::options::{Effects, Tool, parse};
+use crate::spec::{Artifact, ArtifactKind, Assignment, Given, Key, Language, Origin, Settings};
 use crate::text::unique;
 
 const LANGUAGES: [(&str, Language); 4] =
@@ -145,14 +144,12 @@ impl Reader<'_> {
         let mut level = (has_build_type && !self.is_msvc).then(|| "0".to_owned());
         let (mut standard, mut debug) = (None, None);
         let given: Vec<_> = items(group, "compileCommandFragments").map(arguments).collect::<Result<_>>()?;
-        let mut given = given.into_iter().flatten().filter(|flag| !flag.is_empty());
-        while let Some(mut flag) = given.next() {
-            if flag == "-D" || flag == "-U" {
-                flag.extend(given.next());
-            }
+        let given = Vec::from_iter(given.into_iter().flatten().filter(|flag| !flag.is_empty()));
+        for option in parse(if self.is_msvc { Tool::Cl } else { Tool::Any }, &given) {
+            let flag = option.args.concat();
             let name = |define: &str| define.split(['=', '(']).next().unwrap_or_default().to_owned();
-            if offload_flags::forwards_next(&flag) {
-                flags.extend([flag].into_iter().chain(given.next()));
+            if option.args.len() > 1 && !option.has(Effects::MACRO) {
+                flags.extend_from_slice(option.args);
             } else if let Some(define) = flag.strip_prefix("-D") {
                 flags.retain(|earlier| *earlier != format!("-U{}", name(define)));
                 defines.push(define.to_owned());

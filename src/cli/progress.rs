@@ -73,6 +73,9 @@ impl<'a> Progress<'a> {
         self.line(&format!("[{position}/{total}] {job}{how}"));
         if self.explain {
             self.line(&format!("  because {reason}"));
+            if let Some(option) = &job.unknown_option {
+                self.line(&format!("  with no cache or shortcut, because offcc does not know {option}"));
+            }
         }
         if let Some(Prepared { folders, .. }) = self.prepared.filter(|_| self.verbose) {
             self.line(&format!("  {}", command_line(job, folders)));

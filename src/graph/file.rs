@@ -90,6 +90,15 @@ impl Arg {
         text
     }
 
+    /// As the option parser takes it. A path counts as an operand, whatever comes before it.
+    pub fn as_option(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            _ if self.flag() == "@" => "@",
+            _ => "",
+        }
+    }
+
     pub fn path(prefix: &str, file: &File) -> Self {
         let prefix = if prefix.is_empty() { Text::default() } else { prefix.into() };
         Self::Path { prefix, file: file.clone() }

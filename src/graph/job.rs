@@ -151,6 +151,8 @@ pub struct Job {
     /// An option with which the tool reads files that nothing names.
     pub unlisted_input: Option<Text>,
     pub sharing: Sharing,
+    /// An option that is not in the table, for which the job takes no shortcut.
+    pub unknown_option: Option<Text>,
     /// For the subject's source.
     pub editor: Option<Arc<Editor>>,
     /// It has no bearing on the result, so it is no part of [`Self::words`], of freshness or of a cache key.
@@ -182,6 +184,7 @@ impl Job {
             system_directories: Arc::default(),
             unlisted_input: None,
             sharing: Sharing::Anywhere,
+            unknown_option: None,
             editor: None,
             launcher: None,
         }

@@ -103,6 +103,10 @@ pub fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut C
             compiled.units.push(compiler.unit(planner, &source)?);
             continue;
         }
+        if let Some(object) = passes.whole(planner, &source, &group.archs.passes()) {
+            compiled.objects.push(object);
+            continue;
+        }
         let images = compiler.images(planner, &source)?;
         let fatbin = images.fatbinary(planner, passes.toolchain, &source.stem, &group.archs)?;
         compiled.objects.push(passes.host(

@@ -6,6 +6,7 @@
 use super::host;
 use super::planner::Planner;
 use crate::graph::{Arg, Editor, File};
+use crate::options::{Effects, Meaning, Parsed, Tool, parse};
 use crate::probe::facts::{Cuda, Group, Toolchain, Version};
 use crate::spec::{Model, Stream};
 
@@ -48,13 +49,12 @@ pub fn command(planner: &Planner, group: &Group) -> Editor {
     words.extend((!headers.is_empty()).then(|| Arg::path("-idirafter", &folder)));
     words.extend([host::includes(planner, group), host::defines(planner, group)].concat());
     let [leading, trailing] = toolchain.flags_under(settings, group.language);
-    let users = [&leading, &settings.flags, &settings.device_flags, &trailing];
-    let users = users.into_iter().flatten().cloned();
-    match toolchain.is_nvcc() {
-        true => words.extend(meaningful(users.chain(settings.host_flags.clone())).into_iter().map(Arg::from)),
-        false => words
-            .extend(users.chain(settings.host_flags.clone()).filter(|flag| is_for_host(flag)).map(Arg::from)),
-    }
+    let users = [&leading, &settings.flags, &settings.device_flags, &trailing].map(Vec::as_slice).concat();
+    let users = match toolchain.is_nvcc() {
+        true => [meaningful(Tool::Nvcc, &users), meaningful(Tool::Gnu, &settings.host_flags)].concat(),
+        false => without_archs(&[users, settings.host_flags.clone()].concat()),
+    };
+    words.extend(users.into_iter().map(Arg::from));
     let headers = headers.into_iter().map(|(name, text)| (folder.with(&format!("/{name}")), text)).collect();
     Editor { words, headers }
 }
@@ -98,46 +98,26 @@ fn openmp(planner: &Planner, group: &Group, toolchain: &Toolchain) -> (Vec<Strin
     ([&own[..], &host::compiler(planner, group.language).flags].concat(), headers)
 }
 
-fn is_for_host(flag: &str) -> bool {
-    !flag.starts_with("--offload-arch=") && !flag.starts_with("--cuda-gpu-arch=")
+fn without_archs(flags: &[String]) -> Vec<String> {
+    let options = parse(Tool::Gnu, flags).filter(|option| option.meaning() != Meaning::OffloadArch);
+    options.flat_map(|option| option.args).cloned().collect()
 }
 
-/// Of nvcc's and its host compiler's flags, those that change what a source means, as clang spells them.
-fn meaningful(mut flags: impl Iterator<Item = String>) -> Vec<String> {
-    const OPTIONS: &[(&str, &str, &str)] = &[
-        ("-D", "--define-macro", "-D"),
-        ("-U", "--undefine-macro", "-U"),
-        ("-I", "--include-path", "-I"),
-        ("-isystem", "--system-include", "-isystem"),
-        ("-include", "--pre-include", "-include"),
-        ("-std", "--std", "-std="),
-        ("-Xcompiler", "--compiler-options", ""),
-    ];
-    const SWITCHES: &[&str] = &["-fopenmp", "-pthread", "-funsigned-char", "-fsigned-char", "-fno-rtti"];
-    let mut kept = Vec::new();
-    while let Some(flag) = flags.next() {
-        let option = OPTIONS.iter().find_map(|(short, long, spelling)| {
-            Some((flag.strip_prefix(long).or_else(|| flag.strip_prefix(short))?, *spelling))
-        });
-        let Some((rest, spelling)) = option.filter(|_| !flag.starts_with("-stdlib")) else {
-            let is_instruction_set =
-                ["-march=", "-mavx", "-msse", "-mfma", "-mf16c"].iter().any(|set| flag.starts_with(set));
-            kept.extend((is_instruction_set || SWITCHES.contains(&&*flag)).then_some(flag));
-            continue;
-        };
-        let value = match rest {
-            "" => flags.next().unwrap_or_default(),
-            _ => rest.strip_prefix('=').unwrap_or(rest).to_owned(),
-        };
-        match spelling {
-            "" => kept.extend(meaningful(
-                value.split([',', ' ']).map(String::from).collect::<Vec<_>>().into_iter(),
-            )),
-            // nvcc takes a list wherever it takes one value.
-            _ => kept.extend(value.split(',').map(|value| format!("{spelling}{value}"))),
-        }
-    }
-    kept
+/// Of nvcc's or its host compiler's flags, those that change what a source means, as clang spells them.
+fn meaningful(tool: Tool, flags: &[String]) -> Vec<String> {
+    let respell = |option: Parsed<String>| match (option.meaning(), option.forwarded()) {
+        (_, Some((Tool::Gnu, flags))) => meaningful(Tool::Gnu, &flags),
+        _ if !option.has(Effects::LANGUAGE) => Vec::new(),
+        (Meaning::Set(..), _) => vec![format!("-std={}", option.value)],
+        // nvcc takes a list wherever it takes one value.
+        (Meaning::Respell(name), _) => option
+            .value
+            .split(|c| c == ',' && tool == Tool::Nvcc)
+            .map(|value| [name, value].concat())
+            .collect(),
+        _ => option.args.to_vec(),
+    };
+    parse(tool, flags).flat_map(respell).collect()
 }
 
 #[cfg(test)]
@@ -149,7 +129,7 @@ mod tests {
         let flags = "--use_fast_math -DA=1,B --define-macro C -I inc --include-path=x --std c++20 -Xptxas -v \
             --pre-include pre.h -Xcompiler -fopenmp,-fno-gnu-unique,-DD -maxrregcount=32 -mavx2 -lineinfo";
         assert_eq!(
-            meaningful(flags.split(' ').map(String::from)).join(" "),
+            meaningful(Tool::Nvcc, &Vec::from_iter(flags.split(' ').map(String::from))).join(" "),
             "-DA=1 -DB -DC -Iinc -Ix -std=c++20 -includepre.h -fopenmp -DD -mavx2"
         );
     }

@@ -9,6 +9,7 @@ use crate::binary::{ImageKind, Registration};
 use crate::disk::NULL;
 use crate::error::{Error, Result};
 use crate::graph::{Arg, File, Job, Kind};
+use crate::options::{Effects, Tool, having, parse};
 use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
 use crate::spec::Model;
 use crate::spec::arch::{AMDGCN, Arch};
@@ -130,16 +131,10 @@ impl<'a> Compiler<'a> {
 
     /// The user's flags that code generation needs as a job of its own. `None` keeps it in the front end's job,
     /// where a flag might do what bitcode does not record.
-    fn back_end_flags(&self) -> Option<Vec<&'a String>> {
-        let flags = clang::user_device_flags(self.0.toolchain, &self.0.group.settings);
-        let is_warning = |flag: &&String| flag.starts_with("-W") && !flag.contains(',') || *flag == "-w";
-        let is_recorded = |flag: &&String| {
-            host::is_for_preprocessor(flag)
-                || flag.starts_with("-std=")
-                || ["-O3", "-munsafe-fp-atomics", "-pedantic", "-fPIC"].contains(&flag.as_str())
-        };
-        let is_safe = flags.clone().all(|flag| is_warning(&flag) || is_recorded(&flag));
-        (is_safe && self.0.device_goes_by_tokens()).then(|| flags.filter(is_warning).collect())
+    fn back_end_flags(&self) -> Option<Vec<String>> {
+        let flags = Vec::from_iter(clang::user_device_flags(self.0.toolchain, &self.0.group.settings));
+        let is_safe = parse(Tool::Gnu, &flags).all(|option| option.has(Effects::IN_BITCODE));
+        (is_safe && self.0.device_goes_by_tokens()).then(|| having(Tool::Gnu, &flags, Effects::DIAGNOSTIC))
     }
 
     fn unit(&self, planner: &mut Planner, source: &Source) -> Result<Unit> {
@@ -192,6 +187,13 @@ pub fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut C
         let source = planner.source(path);
         if planner.settings.rdc {
             compiled.units.push(compiler.unit(planner, &source)?);
+            continue;
+        }
+        // clang's own link would leave out the runtime of profiled device code.
+        if pgo::device_runtime(planner.artifact).is_none()
+            && let Some(object) = passes.whole(planner, &source, &group.archs.machine)
+        {
+            compiled.objects.push(object);
             continue;
         }
         let objects = compiler.code_objects(planner, &source)?;

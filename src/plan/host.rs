@@ -4,8 +4,9 @@ use super::planner::Planner;
 use super::unit::Compiled;
 use super::{cl, cutoff, pgo, portable};
 use crate::graph::{Arg, File, Job, Kind, Response};
+use crate::options::{Effects, Tool, having, parse};
 use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolkit};
-use crate::spec::{ArtifactKind, Language, offload_flags};
+use crate::spec::{ArtifactKind, Language};
 use crate::text::unique;
 
 /// The artifact, then all that it depends on.
@@ -62,7 +63,7 @@ pub fn is_for_preprocessor(flag: &str) -> bool {
 }
 
 pub fn has_lto(flags: &[String]) -> bool {
-    flags.iter().any(|flag| flag.starts_with("-flto"))
+    parse(Tool::Gnu, flags).any(|option| option.has(Effects::HOST_LTO))
 }
 
 /// `host-flags` for an offload source. Its object is read by the device link, so it stays out of host LTO.
@@ -163,8 +164,11 @@ pub fn driver(planner: &Planner, kind: Kind, language: Language) -> Job {
             Job::tool(kind, &planner.subject, clang).arg("--driver-mode=gcc").args(target.clang_flag())
         }
         // The other flags in `CC` are for the user's code and the final link, and can break these jobs.
-        None => Job::tool(kind, &planner.subject, &compiler.path)
-            .args(offload_flags::choosing_target(&compiler.constant_flags)),
+        None => Job::tool(kind, &planner.subject, &compiler.path).args(having(
+            Tool::Gnu,
+            &compiler.constant_flags,
+            Effects::TARGET,
+        )),
     };
     job.args(target.clang_crt_flag()).response(Response::Gnu)
 }

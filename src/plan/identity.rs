@@ -6,31 +6,10 @@
 use std::path::Path;
 
 use super::host;
+use crate::options::{Effects, Parsed, Tool, parse};
 use crate::probe::facts::{ArtifactFacts, Compiler, Facts, Group};
 use crate::spec::{ArtifactKind, Stream, offload_flags};
 use crate::text::fingerprint;
-
-/// Beginnings of flags that name no symbol and choose no code by a macro of the user's.
-const NEUTRAL: &[&str] = &[
-    "-O",
-    "-g",
-    "-G",
-    "-W",
-    "-w",
-    "-pedantic",
-    "-lineinfo",
-    "--generate-line-info",
-    "-fdiagnostics-",
-    "-fdebug-",
-    "-ffile-prefix-map",
-    "-fomit-frame-pointer",
-    "-fno-omit-frame-pointer",
-    "-maxrregcount=",
-    "--maxrregcount=",
-];
-/// Options for the stages after the front end. The value is the next argument, unless `=` joins it.
-const FOR_LATER_STAGES: &[&str] =
-    &["-Xptxas", "--ptxas-options", "-Xcuda-ptxas", "-Xnvlink", "--nvlink-options", "-Xfatbin", "-mllvm"];
 
 /// A suffix for the ids of the group's sources. It is empty if they have no such flags.
 pub fn of_group(facts: &Facts, artifact: &ArtifactFacts, group: &Group) -> String {
@@ -65,28 +44,24 @@ fn flags(facts: &Facts, artifact: &ArtifactFacts, group: &Group) -> Vec<String> 
         flags.extend(host.constant_flags.iter().filter(|flag| host::is_for_preprocessor(flag)).cloned());
     }
     let [leading, trailing] = toolchain.flags_under(settings, group.language);
-    let mut users = [&leading, &settings.flags, &settings.host_flags, &settings.device_flags, &trailing]
-        .map(Vec::as_slice)
-        .concat();
+    let mut users =
+        [&leading, &settings.flags, &settings.device_flags, &trailing].map(Vec::as_slice).concat();
     offload_flags::take_archs(&mut users);
-    flags.extend(significant(users));
+    flags.extend(significant(toolchain.tool(), &users));
+    flags.extend(significant(Tool::Gnu, &settings.host_flags));
     flags.iter().map(|flag| portable(&facts.root, &facts.out, flag)).collect()
 }
 
-fn significant(flags: Vec<String>) -> Vec<String> {
-    let (mut flags, mut kept) = (flags.into_iter(), Vec::new());
-    while let Some(flag) = flags.next() {
-        let (name, value) = flag.split_once('=').map_or((&*flag, None), |(name, value)| (name, Some(value)));
-        let mut value = || value.map(String::from).or_else(|| flags.next()).unwrap_or_default();
-        if FOR_LATER_STAGES.contains(&name) {
-            value();
-        } else if ["-Xcompiler", "--compiler-options", "-Xarch_host", "-Xarch_device"].contains(&name) {
-            kept.extend(significant(value().split(',').map(String::from).collect()));
-        } else if flag.starts_with("-Wp,") || !NEUTRAL.iter().any(|start| flag.starts_with(start)) {
-            kept.push(flag);
+fn significant(tool: Tool, flags: &[String]) -> Vec<String> {
+    let keep = |option: Parsed<String>| match option.forwarded() {
+        Some((Tool::Gnu, flags)) if option.name != "-Wp," && option.name != "-Xclang" => {
+            significant(Tool::Gnu, &flags)
         }
-    }
-    kept
+        Some((Tool::Nvidia, _)) if option.name != "-Xcudafe" && option.name != "-Xcicc" => Vec::new(),
+        _ if option.has(Effects::CODE_ONLY) => Vec::new(),
+        _ => option.args.to_vec(),
+    };
+    parse(tool, flags).flat_map(keep).collect()
 }
 
 /// The flag as it is in every checkout and for every output directory.
@@ -138,7 +113,7 @@ mod tests {
     fn only_flags_that_can_change_symbols_count() {
         let flags =
             "-O1 -g -Wall -Wp,-DA -Xptxas -v -Xptxas=-O1 -Xcompiler -O2,-DB -include a.h -mavx2 -lineinfo";
-        let kept = significant(flags.split(' ').map(String::from).collect());
+        let kept = significant(Tool::Nvcc, &Vec::from_iter(flags.split(' ').map(String::from)));
         assert_eq!(kept.join(" "), "-Wp,-DA -DB -include a.h -mavx2");
     }
 

@@ -48,7 +48,8 @@ use planner::{Planned, Planner};
 use unit::Compiled;
 
 use crate::error::{Error, Result};
-use crate::graph::{File, Form, Graph, Product};
+use crate::graph::{Arg, File, Form, Graph, Product};
+use crate::options::{Analysis, Effects, Tool};
 use crate::probe::facts::{ArtifactFacts, Facts, Group, Query, Shortcuts};
 use crate::spec::call::Goal;
 use crate::spec::{ArtifactKind, Model};
@@ -174,4 +175,9 @@ fn check_collisions(graph: &Graph) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What the arguments of gcc or clang do together.
+fn effects(args: &[Arg]) -> Effects {
+    Analysis::of(Tool::Gnu, &Vec::from_iter(args.iter().map(Arg::as_option))).effects
 }

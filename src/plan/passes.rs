@@ -2,11 +2,12 @@
 
 use super::clang::{cuda_path, device_code_flags, lto_flag, offload_archs, package, tracking_headers};
 use super::planner::{Planner, Source, Stem};
-use super::precompile::{self, Candidate};
+use super::precompile::Candidate;
 use super::unit::Part;
-use super::{cutoff, host, pgo, portable};
+use super::{cutoff, effects, host, pgo, portable};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
+use crate::options::{Effects, Tool, parse};
 use crate::probe::facts::{Group, Toolchain};
 use crate::spec::arch::{Arch, Vendor};
 use crate::spec::{Model, Stream};
@@ -21,6 +22,8 @@ pub struct Passes<'a> {
     toolkits: Vec<Toolkit>,
     /// A header that only device passes get ahead of the source.
     pub device_prelude: Option<File>,
+    /// The flags of both sides, if an unknown option leaves each source to one job of the driver.
+    whole: Option<Vec<Arg>>,
 }
 
 /// A device pass gets only its own vendor's, so that it stays as it is when another's GPU joins.
@@ -97,6 +100,8 @@ impl<'a> Passes<'a> {
         common.extend([host::includes(planner, group), host::defines(planner, group)].concat());
 
         let [leading, _] = toolchain.flags_under(settings, group.language);
+        let is_whole = planner.artifact.options(group).unknown.is_some() && model != Model::OpenMp;
+        let whole = is_whole.then(|| both_sides(planner, group, &common, &leading)).flatten();
         let mut host = [common.clone(), host::code_flags(planner, group)].concat();
         host.extend(leading.iter().chain(&settings.flags).map(Arg::from));
         host.extend(host::flags_without_lto(group));
@@ -132,12 +137,47 @@ impl<'a> Passes<'a> {
             may_precompile: model != Model::OpenMp
                 && !is_private
                 && !pgo::is_on(planner)
-                && precompile::applies(&flags),
+                && !effects(&flags).has(Effects::AGAINST_PRECOMPILING),
             flags,
             goes_by_tokens,
         };
         let (host, device) = (side(host, by_tokens[0]), side(device, by_tokens[1]));
-        Self { toolchain, group, host, device, toolkits, device_prelude: None }
+        Self { toolchain, group, host, device, toolkits, device_prelude: None, whole }
+    }
+
+    /// The object of a source with its finished device code, from one job of clang's driver. `None` if offcc runs
+    /// the stages.
+    pub fn whole(&self, planner: &mut Planner, source: &Source, archs: &[Arch]) -> Option<File> {
+        let side = Side { flags: self.whole.clone()?, goes_by_tokens: false, may_precompile: false };
+        let profiling = pgo::host(planner, self.group, source);
+        let mut select = offload_archs(archs);
+        if self.toolchain.model == Model::Cuda {
+            let ptx = archs.iter().filter(|arch| self.group.archs.has_ptx(arch));
+            select.push("--no-cuda-include-ptx=all".into());
+            select.extend(ptx.map(|arch| format!("--cuda-include-ptx={arch}").into()));
+        }
+        let pass =
+            Pass { source, stem: &source.stem, side: &side, vendor: None, select, prelude: None, profiling };
+        // The driver lists only the headers of the host's pass.
+        let mut job =
+            self.job(&pass, Kind::Compile, &["-c"], &source.object).reads([&source.file]).tracking_headers();
+        for arch in archs {
+            let (stem, select) = (source.stem.for_arch(arch), offload_archs([arch]));
+            let select = [select, vec!["--offload-device-only".into()]].concat();
+            let device = Pass {
+                stem: &stem,
+                side: &self.device,
+                vendor: Some(arch.vendor()),
+                select,
+                profiling: pgo::Flags::default(),
+                ..pass
+            };
+            let text = self.tracking(&device, Kind::Preprocess, &["-E", "-dD"], &stem.file(".ii"));
+            job = job.reads([&planner.add(text)]);
+        }
+        job.args.retain(|arg| arg.flag() != "--no-gpu-bundle-output");
+        let tools = self.toolchain.cuda.iter().flat_map(|cuda| cuda.tools.values()).map(File::given);
+        Some(planner.add(job.reads(&Vec::from_iter(tools))))
     }
 
     /// Whether comments leave the device passes' results as they are.
@@ -332,6 +372,32 @@ impl<'a> Passes<'a> {
         let images = parts.iter().map(|part| (&part.arch, &part.file));
         Ok(Some(Embedded::Open(package(planner, self.toolchain, &source.stem, images)?)))
     }
+}
+
+/// `None` if an option of one side has a separate value, which clang's `-Xarch_` cannot take.
+fn both_sides(planner: &Planner, group: &Group, common: &[Arg], leading: &[String]) -> Option<Vec<Arg>> {
+    let settings = &group.settings;
+    let only = |side: &str, flags: &[String]| -> Option<Vec<Arg>> {
+        let is_single = parse(Tool::Gnu, flags).all(|option| option.args.len() == 1 && !option.is_operand());
+        is_single.then(|| flags.iter().flat_map(|flag| [side.into(), flag.into()]).collect())
+    };
+    let host_code =
+        Vec::from_iter(host::code_flags(planner, group).iter().map(|flag| flag.flag().to_owned()));
+    let device_code = Vec::from_iter(device_code_flags(settings).iter().map(|&flag| flag.to_owned()));
+    let users = leading.iter().chain(&settings.flags).map(Arg::from).collect();
+    let no_lto = Vec::from_iter(host::has_lto(&settings.host_flags).then(|| "-fno-lto".into()));
+    Some(
+        [
+            common.to_vec(),
+            only("-Xarch_host", &host_code)?,
+            only("-Xarch_device", &device_code)?,
+            users,
+            only("-Xarch_host", &settings.host_flags)?,
+            only("-Xarch_device", &settings.device_flags)?,
+            no_lto,
+        ]
+        .concat(),
+    )
 }
 
 pub enum Embedded {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::planner::Planner;
 use crate::graph::{Arg, Cwd, File, Job};
+use crate::options::Effects;
 use crate::probe::facts::{Facts, Group};
 use crate::spec::Settings;
 use crate::text::unique;
@@ -49,9 +50,8 @@ pub fn is_wanted(planner: &Planner, settings: &Settings) -> bool {
 pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let (facts, settings) = (planner.facts, &group.settings);
     let users = [&settings.flags, &settings.host_flags, &settings.device_flags];
-    let variables = &super::host::compiler(planner, group.language).flags;
-    let has_debug_info = settings.has_debug_info()
-        || users.into_iter().flatten().chain(variables).any(|flag| flag.starts_with("-g") && flag != "-g0");
+    let has_debug_info =
+        settings.has_debug_info() || planner.artifact.options(group).has(Effects::DEBUG_INFO);
     let included = super::host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.include);
     let paths: Vec<&String> = group.sources.iter().chain(&settings.include).chain(included).collect();
     // Without debug information, only `__FILE__` can name a folder, and only if the way to a file leads through it.

@@ -12,33 +12,6 @@ use crate::text::fingerprint;
 
 const MACROS: &str = "offcc-implicit-macros.h";
 
-/// Beginnings of the flags with which the code could differ, or clang would refuse the file.
-const OBSTACLES: &[&str] = &[
-    // The user's own headers would be compiled into it, and read again after it.
-    "-include",
-    "--include",
-    "-imacros",
-    "--imacros",
-    "-nogpuinc",
-    "-nocudainc",
-    "--no-offload-inc",
-    "-fmodule",
-    // These describe declarations and macros, of which a precompiled header yields only the used ones.
-    "-g",
-    "-fcoverage-mapping",
-    "-femit-all-decls",
-    "-fkeep-",
-    "-fplugin",
-    "-save-temps",
-    // These could stand for any of the others.
-    "-Xclang",
-    "-Xarch_",
-    "-Xpreprocessor",
-    "-Wp,",
-    "--config",
-    "@",
-];
-
 /// A pass of one source that could start from precompiled headers.
 pub struct Candidate {
     pub model: Model,
@@ -48,14 +21,6 @@ pub struct Candidate {
     /// How many of the compile job's first arguments and inputs are the same for any source.
     pub args: usize,
     pub inputs: usize,
-}
-
-/// Whether the code stays the same under these flags.
-pub fn applies<'a>(flags: impl IntoIterator<Item = &'a Arg>) -> bool {
-    !flags.into_iter().map(Arg::flag).any(|flag| {
-        !["-g0", "-gline-tables-only"].contains(&flag)
-            && OBSTACLES.iter().any(|start| flag.starts_with(start))
-    })
 }
 
 /// Making the file costs a little more than one parse. HIP saves less, since its sources include most of

@@ -1,77 +1,40 @@
 //! Keeps out of the cache the jobs whose result it could get wrong.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use crate::graph::{Job, Kind, Sharing};
-use crate::probe::facts::{ArtifactFacts, Facts};
-
-/// Parts of the user's flags with which a tool does more than its job says.
-const UNLISTED: &[&str] = &[
-    // It reads a file.
-    "-fplugin",
-    "-fpass-plugin",
-    "-fprofile-",
-    "-fauto-profile",
-    "-fbranch-probabilities",
-    "-fmemory-profile",
-    "-fmodule",
-    "-fprebuilt-module",
-    "-include-pch",
-    "-list=",
-    "list-file",
-    "ignorelist",
-    "-specs",
-    "--config",
-    "-optf",
-    "-options-file",
-    "-mlink-",
-    "--hip-device-lib",
-    "--libomptarget",
-    "-B",
-    // It writes a file.
-    "-gsplit-dwarf",
-    "coverage",
-    "-fstack-usage",
-    "-fcallgraph-info",
-    "-ftime-trace",
-    "-fdevice-time-trace",
-    "-fdump-",
-    "-fopt-info",
-    "optimization-record",
-    "-save-temps",
-    "-serialize-diagnostics",
-    "-keep",
-    "-MJ",
-    "-Wa,-a",
-    // It asks the machine.
-    "=native",
-];
-
-fn has_unlisted_effects(artifact: &ArtifactFacts) -> bool {
-    artifact.compile_flags().any(|flag| {
-        let is_option = flag.starts_with('-') && !super::host::is_for_preprocessor(flag);
-        flag.starts_with('@')
-            || flag.contains("=@")
-            || is_option && UNLISTED.iter().any(|part| flag.contains(part))
-    })
-}
+use crate::options::{Analysis, Effects};
+use crate::probe::facts::Facts;
+use crate::text::Text;
 
 pub fn restrict(facts: &Facts, jobs: &mut [Job]) {
-    // A compiler-style call lists only the headers that its caller asks for, and `save-temps` is for every
-    // file that the tools leave.
-    let is_uncached = |artifact: &&ArtifactFacts| {
-        artifact.call.is_some() || artifact.settings.save_temps || has_unlisted_effects(artifact)
-    };
-    let uncached: HashSet<&str> =
-        facts.artifacts.iter().filter(is_uncached).map(|artifact| &*artifact.name.value).collect();
+    // By artifact and source, with the unknown option if that is why. A job of no source may serve any.
+    let mut uncached: HashMap<(&str, Option<&str>), Option<Text>> = HashMap::new();
+    for artifact in &facts.artifacts {
+        let name = &*artifact.name.value;
+        // A compiler-style call lists only the headers that its caller asks for, and `save-temps` is for every
+        // file that the tools leave.
+        let is_private = artifact.call.is_some() || artifact.settings.save_temps;
+        let is_uncached = |options: &Analysis| is_private || options.has(Effects::UNCACHED);
+        for group in &artifact.groups {
+            let Some(options) = Some(artifact.options(group)).filter(is_uncached) else { continue };
+            let unknown = options.unknown.map(Text::from);
+            uncached.extend(group.sources.iter().map(|path| ((name, Some(&**path)), unknown.clone())));
+        }
+        if is_private || artifact.all_options().any(|options| is_uncached(&options)) {
+            uncached.insert((name, None), None);
+        }
+    }
     for job in jobs {
+        let unknown = uncached.get(&(&*job.subject.artifact, job.subject.source.as_deref())).cloned();
         job.sharing = job.sharing.max(match job.kind {
-            _ if uncached.contains(&*job.subject.artifact) => Sharing::Never,
+            _ if unknown.is_some() => Sharing::Never,
             // A linker finds libraries by itself.
             Kind::Link => Sharing::Never,
             // A vendor's driver hashes the source's full path.
             Kind::Compile => Sharing::Here,
             _ => Sharing::Anywhere,
         });
+        job.unknown_option = unknown.flatten().filter(|_| job.kind != Kind::Generate);
     }
 }

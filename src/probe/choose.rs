@@ -11,7 +11,7 @@ use super::{Prober, cuda, host, llvm};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
 use crate::spec::arch::{AMDGCN, Arch, ArchRequest, Archs, NVPTX, Vendor};
-use crate::spec::{ArchList, Given, Model, Origin, Settings, offload_flags};
+use crate::spec::{ArchList, Given, Key, Model, Origin, Settings, offload_flags};
 
 pub struct Need<'a> {
     pub model: Model,
@@ -235,7 +235,7 @@ impl Search<'_> {
         let words = |name| -> Result<Vec<String>> {
             let mut words = self.prober.machine.var_words(name)?;
             offload_flags::take_archs(&mut words);
-            offload_flags::take_host_compiler(&mut words);
+            offload_flags::take_setting(&mut words, Key::HostCompiler);
             Ok(words)
         };
         let (leading_flags, trailing_flags) = match (self.need.model, &compiler) {
@@ -271,7 +271,10 @@ impl Search<'_> {
         )?;
         let in_flags =
             ["NVCC_APPEND_FLAGS", "CUDAFLAGS", "NVCC_PREPEND_FLAGS"].into_iter().find_map(|name| {
-                Some((name, offload_flags::take_host_compiler(&mut machine.var_words(name).ok()?)?))
+                Some((
+                    name,
+                    offload_flags::take_setting(&mut machine.var_words(name).ok()?, Key::HostCompiler)?,
+                ))
             });
         let variable =
             ["NVCC_CCBIN", "CUDAHOSTCXX"].into_iter().find_map(|name| Some((name, machine.var(name)?)));

@@ -12,6 +12,7 @@ use super::target::Target;
 use crate::binary::Member;
 use crate::error::{Error, Result};
 use crate::graph::{Env, Link};
+use crate::options::{Analysis, Tool};
 use crate::spec::arch::{Archs, Sm};
 use crate::spec::{ArtifactKind, Given, Language, Model, Relations, Settings, offload_flags};
 
@@ -96,14 +97,35 @@ impl ArtifactFacts {
         self.toolchains.iter().filter_map(Toolchain::toolkit).chain(self.library_toolkits.iter().cloned())
     }
 
-    /// All that the user gives its compilers, in settings and variables.
-    pub fn compile_flags(&self) -> impl Iterator<Item = &String> {
-        let settings = self.groups.iter().map(|group| &group.settings).chain([&self.settings]);
-        let own =
-            settings.flat_map(|settings| [&settings.flags, &settings.host_flags, &settings.device_flags]);
-        let variables =
-            self.toolchains.iter().flat_map(|tools| [&tools.leading_flags, &tools.trailing_flags]);
-        own.chain(variables).chain([&self.host.c.flags, &self.host.cxx.flags, &self.package_flags]).flatten()
+    /// What the options do that the user gives the compilers of `group`, in settings and variables.
+    pub fn options(&self, group: &Group) -> Analysis {
+        self.options_under(&group.settings, group.language, group.model)
+    }
+
+    /// The same for any source that has `settings`, or for a device link.
+    pub fn options_under(&self, settings: &Settings, language: Language, model: Option<Model>) -> Analysis {
+        let host = if language == Language::C { &self.host.c } else { &self.host.cxx };
+        let host_tool = if host.is_cl { Tool::Cl } else { Tool::Gnu };
+        let mut options = Analysis::of(host_tool, &settings.host_flags).and(host_tool, &self.package_flags);
+        if matches!(model, None | Some(Model::OpenMp)) {
+            options = options.and(host_tool, &host.flags);
+        }
+        let Some(toolchain) = model.map(|model| self.toolchain(model)) else { return options };
+        if let Compiler::Nvcc { host, .. } = &toolchain.compiler {
+            options = options.and(host_tool, &host.constant_flags);
+        }
+        let flags =
+            [&toolchain.leading_flags, &settings.flags, &settings.device_flags, &toolchain.trailing_flags];
+        flags.into_iter().fold(options, |options, flags| options.and(toolchain.tool(), flags))
+    }
+
+    /// Those of each group, and of each device link.
+    pub fn all_options(&self) -> impl Iterator<Item = Analysis> {
+        let links = self
+            .toolchains
+            .iter()
+            .map(|toolchain| self.options_under(&self.settings, Language::Cxx, Some(toolchain.model)));
+        self.groups.iter().map(|group| self.options(group)).chain(links)
     }
 
     pub fn toolchain(&self, model: Model) -> &Toolchain {
@@ -220,6 +242,11 @@ impl Toolchain {
             Compiler::Clang(clang) => clang,
             Compiler::Nvcc { .. } => unreachable!("only clang's jobs ask for clang"),
         }
+    }
+
+    /// Whose options it takes.
+    pub fn tool(&self) -> Tool {
+        if self.is_nvcc() { Tool::Nvcc } else { Tool::Gnu }
     }
 
     pub fn is_nvcc(&self) -> bool {

@@ -41,7 +41,9 @@ pub fn check(prober: &Prober, artifact: &ArtifactFacts) -> Result<()> {
             }
             tell_of_unused(prober, artifact, toolchain.model, &archs.names(false), name)?;
             let linked = artifact.settings.runtime.as_ref().map_or(Runtime::Static, |given| given.value);
-            if let Some(asked) = offload_flags::take_runtime(&mut words).filter(|own| own != linked.name()) {
+            if let Some(asked) =
+                offload_flags::take_setting(&mut words, Key::Runtime).filter(|own| own != linked.name())
+            {
                 let mend = if artifact.call.is_some() { "add it to the call" } else { "set `runtime`" };
                 prober.notice(format!("{name} asks for -cudart {asked} in vain; {mend}"));
             }

@@ -9,8 +9,8 @@ use super::Machine;
 use super::facts::{ArtifactFacts, Compiler, Facts, Query};
 use crate::disk;
 use crate::graph::{Action, Arg, File, Graph, Job, Kind, Link};
-use crate::options::{choosing_directories, named_files};
-use crate::text::{Text, after, fingerprint, response_arguments, unique};
+use crate::options::{self, Analysis, Effects, split};
+use crate::text::{Text, after, fingerprint, unique};
 
 const GCC_PROGRAMS: &[&str] = &["cc1", "cc1plus", "as"];
 const LLVM_TOOLS: &[&str] = &["clang", "amdclang", "llvm-", "lld", "llc", "opt"];
@@ -52,17 +52,15 @@ pub fn add(machine: &Machine, facts: &Facts, graph: &mut Graph) {
     let named: HashMap<&str, Named> = facts
         .artifacts
         .iter()
-        .map(|artifact| (&*artifact.name.value, named(machine, artifact.compile_flags())))
+        .map(|artifact| (&*artifact.name.value, named(machine, artifact.all_options().collect())))
         .collect();
     let mut tools: HashMap<(File, Vec<String>, bool), Tool> = HashMap::new();
     for job in &mut graph.jobs {
         let Action::Tool(program) = &job.action else { continue };
-        let args = job
-            .args
-            .iter()
-            .filter(|_| job.discovers())
-            .filter_map(|arg| if let Arg::Text(text) = arg { Some(&**text) } else { None });
-        let key = (program.clone(), choosing_directories(args), job.links());
+        let args = Vec::from_iter(job.args.iter().filter(|_| job.discovers()).map(Arg::as_option));
+        let choosing =
+            options::having(options::Tool::Any, &args, Effects::SEARCH_PATHS.and(Effects::MACHINE));
+        let key = (program.clone(), choosing, job.links());
         let tool = tools.entry(key).or_insert_with_key(|(program, flags, links)| {
             let path = Path::new(program.text());
             let is_clang = is_clang
@@ -102,21 +100,23 @@ fn add_inputs(job: &mut Job, files: &[File]) {
 fn add_link_options(machine: &Machine, facts: &Facts, job: &mut Job) {
     let links = facts.artifacts.iter().flat_map(|artifact: &ArtifactFacts| &artifact.links);
     let flags = links.filter_map(|link| if let Link::Flag(flag) = link { Some(flag) } else { None });
-    let named = named(machine, flags.filter(|flag| job.args.iter().any(|arg| arg.flag() == *flag)));
-    add_inputs(job, &named.files);
+    let flags = Vec::from_iter(flags.filter(|flag| job.args.iter().any(|arg| arg.flag() == *flag)));
+    add_inputs(job, &named(machine, vec![Analysis::of(options::Tool::Gnu, &flags)]).files);
 }
 
-fn named<'a>(machine: &Machine, flags: impl Iterator<Item = &'a String>) -> Named {
-    let (mut flags, mut found): (Vec<String>, _) = (flags.cloned().collect(), Named::default());
+fn named(machine: &Machine, mut pending: Vec<Analysis>) -> Named {
+    let mut found = Named::default();
     let is_file = |path: &str| machine.is_file(&machine.root.join(path));
-    while !flags.is_empty() {
-        let named = named_files(flags.iter().map(String::as_str));
-        let unlisted = named.searching.iter().find(|(_, value)| !is_file(value));
-        found.unlisted = found.unlisted.or(unlisted.map(|&(option, _)| option.into()));
-        let new = named.option_files.iter().filter(|path| !found.files.contains(&File::given(path)));
-        let texts: Vec<String> = new.filter_map(|path| machine.read(&machine.root.join(path))).collect();
-        found.files.extend(named.paths.iter().filter(|path| is_file(path)).map(File::given));
-        flags = texts.iter().flat_map(|text| response_arguments(text)).collect();
+    while let Some(options) = pending.pop() {
+        let unlisted = options.searching.iter().find(|(_, value)| !is_file(value));
+        found.unlisted = found.unlisted.or(unlisted.map(|(option, _)| option.as_str().into()));
+        for (tool, path) in
+            options.option_files.iter().filter(|(_, path)| !found.files.contains(&File::given(path)))
+        {
+            let text = machine.read(&machine.root.join(path));
+            pending.extend(text.map(|text| Analysis::of(*tool, &split::response_file(&text))));
+        }
+        found.files.extend(options.possible_inputs().filter(|path| is_file(path)).map(File::given));
     }
     Named { files: unique(found.files), ..found }
 }

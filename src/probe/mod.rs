@@ -49,8 +49,9 @@ pub use survey::{Survey, View};
 pub use target::{System, Target};
 
 use crate::error::{Error, Result};
+use crate::options::{Analysis, Tool};
 use crate::spec::arch::Vendor;
-use crate::spec::{Given, Model, Relations, Settings, Spec, offload_flags};
+use crate::spec::{Given, Model, Relations, Settings, Spec};
 
 pub struct Prober {
     pub machine: Machine,
@@ -113,8 +114,9 @@ impl Prober {
     /// Has a vendor's driver say what it would run.
     pub fn dry_run(&self, query: &Query) -> Result<String> {
         // The answer rests on these too, so it is not kept.
-        let files = offload_flags::options_files(&query.args);
-        files.iter().for_each(|file| drop(self.machine.read(&self.machine.root.join(file))));
+        let files = Analysis::of(Tool::Nvcc, &query.args).option_files;
+        let files = Vec::from_iter(files.iter().filter(|(tool, _)| *tool == Tool::Nvcc));
+        files.iter().for_each(|(_, file)| drop(self.machine.read(&self.machine.root.join(file))));
         let reply = if files.is_empty() { self.machine.ask(query) } else { self.machine.run(query) };
         if !reply.success {
             return Err(Error::input(format!("{} refuses these settings: {}", query.program.display(), reply.complaint()))

@@ -1,6 +1,7 @@
 //! What a build system around offcc gives an artifact, by language. The artifact's own settings win over it.
 
 use super::{Assignment, Given, Key, Language, Model};
+use crate::options::{Effects, Tool, find};
 
 #[derive(Clone, Debug, Default)]
 pub struct Inherited {
@@ -28,10 +29,11 @@ impl Inherited {
                 return vec![assignment.clone()];
             }
             // Every pass must agree on an option such as -fshort-enums. Only host LTO is the host's alone.
-            let (host, every_pass) =
-                assignment.values.iter().cloned().partition(|flag| {
-                    flag.value.starts_with("-flto") || flag.value.ends_with("fat-lto-objects")
-                });
+            let is_lto = |flag: &Given<String>| {
+                find(Tool::Gnu, &flag.value).is_some_and(|found| found.entry.effects.has(Effects::HOST_LTO))
+                    || flag.value.ends_with("fat-lto-objects")
+            };
+            let (host, every_pass) = assignment.values.iter().cloned().partition(is_lto);
             vec![
                 Assignment { key: Key::HostFlags, values: host },
                 Assignment { key: Key::Flags, values: every_pass },

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::inputs::Inputs;
 use super::line::{Audience, Line, Mode};
-use super::spellings::Dialect;
 use crate::error::{Error, Result};
+use crate::options::Dialect;
 use crate::probe::facts::{Compiler, Toolchain};
 use crate::probe::sources::FileKind;
 use crate::probe::{Prober, model_of_cu};

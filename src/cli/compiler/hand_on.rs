@@ -5,9 +5,9 @@ use std::process::Command;
 
 use super::choice::{Choice, language_of};
 use super::line::{Audience, Item, Line, Mode};
-use super::spellings::Dialect;
 use super::translate::spell;
 use crate::error::{Error, Result};
+use crate::options::Dialect;
 use crate::plan::{host_option, toolkit_flags};
 use crate::probe::Prober;
 use crate::probe::facts::{Compiler, Toolchain};

@@ -4,19 +4,22 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use super::dependencies::Dependencies;
-use super::spellings::{self, Dialect, Match, Meaning};
-use super::{nvcc_forms, words};
+use super::nvcc_forms;
+use crate::disk;
 use crate::error::{Error, Result};
+pub use crate::options::Audience;
+use crate::options::{self, Dialect, Match, Meaning, Phase, Tool, split};
 use crate::probe::System;
 use crate::spec::arch::Arch;
 use crate::spec::arch_options::{ArchOptions, Requested};
 use crate::spec::target::triple;
 use crate::spec::{Assignment, Format, Key, Origin};
-use crate::text::shell_line;
+use crate::text::{Named, shell_line};
 
 /// More response files than this must be naming each other.
 const MOST_FILES: usize = 2000;
 const DEEPEST: usize = 64;
+const FILE_MIB: u64 = 64;
 const MOST_WORDS: usize = 2_000_000;
 /// Options of the linker that are followed by an archive or object which it does not link.
 const NAMING_NO_INPUT: &[&str] = &["-out-implib", "-exclude-libs", "-just-symbols", "-R", "-o"];
@@ -27,29 +30,9 @@ pub enum Mode {
     Link,
     DeviceLink,
     Compile,
-    /// `-dc`, which is read as `Compile` with `rdc`.
-    Relocatable,
     Image(Format),
     /// Stops at a stage, or asks a question, that is the compiler's own business.
     Other,
-}
-
-/// Who an option is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Audience {
-    /// GCC and clang, and under nvcc its host compiler.
-    All,
-    /// As `All`, but nvcc takes it itself.
-    NvccToo,
-    Host,
-    Link,
-    Nvcc,
-    Clang,
-    Ptxas,
-    /// The compiler that does the work, whichever that is.
-    Unknown,
-    /// offcc acts on it, unless the whole call is handed on.
-    Driver,
 }
 
 #[derive(Clone)]
@@ -161,7 +144,11 @@ impl Reader {
             ))
             .help("remove the @ that closes the circle"));
         }
-        let words = words::of_file(path)?;
+        let text = String::from_utf8(disk::read_at_most(Path::new(path), FILE_MIB, "a response file")?)
+            .map_err(|_| {
+                Error::input(format!("the response file `{path}` is not UTF-8 text")).help("save it as UTF-8")
+            })?;
+        let words = split::response_file(&text);
         self.line.response_files.push(path.to_owned());
         self.words_read += words.len();
         if self.line.response_files.len() > MOST_FILES || self.words_read > MOST_WORDS {
@@ -184,7 +171,7 @@ impl Reader {
             return Ok(());
         }
         let word = nvcc_forms::in_known_form(word, &mut self.pending);
-        let Some(found) = spellings::find(&word) else {
+        let Some(found) = options::find(Tool::Any, &word) else {
             self.pass(Audience::Unknown, vec![word]);
             return Ok(());
         };
@@ -198,8 +185,11 @@ impl Reader {
             }
         };
         self.line.dialect = self.line.dialect.or(found.dialect);
-        if matches!(found.spelling.meaning, Meaning::Pass(_) | Meaning::Mode(Mode::Other | Mode::DeviceLink))
-        {
+        let is_translated = matches!(
+            found.entry.audience,
+            Audience::Driver | Audience::Host | Audience::Ptxas | Audience::All
+        );
+        if !is_translated || matches!(found.entry.meaning, Meaning::Stop(Phase::Other | Phase::DeviceLink)) {
             self.firm_dialect = self.firm_dialect.or(found.dialect);
         }
         self.option(&found, value, words)
@@ -220,20 +210,32 @@ impl Reader {
 
     fn option(&mut self, found: &Match, value: String, words: Vec<String>) -> Result<()> {
         let (line, list) = (&mut self.line, || value.split(',').map(String::from));
-        match found.spelling.meaning {
-            Meaning::Pass(_) if found.name == "-Wl," && value.split(',').any(is_input) => {
+        let audience = found.entry.audience;
+        match found.entry.meaning {
+            Meaning::Forward(Tool::Linker) => {
+                // nvcc takes a list here, as in `-rpath,DIR`, which no linker would take whole.
+                let is_list = value.starts_with('-')
+                    && value.split('=').next().is_some_and(|name| name.contains([',', ' ']));
+                self.linker_words(if is_list { split::list(found.name, &value) } else { vec![value] });
+            }
+            Meaning::ForwardList(Tool::Linker) if value.split(',').any(is_input) => {
                 self.linker_words(list().collect())
             }
-            Meaning::Pass(audience) => self.pass(audience, words),
-            Meaning::Respell(name @ ("-include" | "-isystem"), audience) => {
+            Meaning::ForwardList(_) if matches!(audience, Audience::Host | Audience::Ptxas) => {
+                self.pass(audience, split::list(found.name, &value))
+            }
+            Meaning::Pass | Meaning::Forward(_) | Meaning::ForwardList(_) => self.pass(audience, words),
+            Meaning::Respell(name @ ("-include" | "-isystem")) => {
                 self.pass(audience, vec![name.into(), value])
             }
-            Meaning::Respell(name, audience) => self.pass(audience, vec![format!("{name}{value}")]),
-            Meaning::Mode(mode) => self.mode(mode, words),
-            Meaning::Set(Key::DefaultStream, _) if value == "null" => line.set(Key::DefaultStream, "legacy"),
+            Meaning::Respell(name) => self.pass(audience, vec![format!("{name}{value}")]),
+            Meaning::Stop(phase) => self.stop(phase, words),
+            Meaning::Set("default-stream", _) if value == "null" => line.set(Key::DefaultStream, "legacy"),
             // Any standard that the compiler knows will do for a call that is handed on.
-            Meaning::Set(Key::Std, _) => self.pass(Audience::Driver, vec![format!("-std={value}")]),
-            Meaning::Set(key, fixed) => line.set(key, fixed.unwrap_or(&value)),
+            Meaning::Set("std", _) => self.pass(Audience::Driver, vec![format!("-std={value}")]),
+            Meaning::Set(key, fixed) => {
+                line.set(Key::from_name(key).expect("the table names only settings"), fixed.unwrap_or(&value))
+            }
             Meaning::Variable(name) => line.variables.push((name, value)),
             Meaning::Idle => line.notices.push(format!(
                 "`{}` has no effect, because offcc links and packages device code itself",
@@ -244,8 +246,8 @@ impl Reader {
             }
             Meaning::Nothing => {}
             Meaning::Output => line.output = Some(value),
-            Meaning::OutputFolder => line.output_folder = Some(value),
-            Meaning::TempsFolder => line.temps_folder = Some(value),
+            Meaning::OutputDirectory => line.output_folder = Some(value),
+            Meaning::TempsDirectory => line.temps_folder = Some(value),
             Meaning::Language => {
                 let value = value.trim_start_matches('=').to_owned();
                 line.dialect = line.dialect.or((value == "cu").then_some(Dialect::Nvcc));
@@ -253,14 +255,6 @@ impl Reader {
                 self.language = Some(value).filter(|language| language != "none");
             }
             Meaning::Library => line.items.extend(list().map(Item::Library)),
-            Meaning::Linker => {
-                // nvcc takes a list here, as in `-rpath,DIR`, which no linker would take whole.
-                let is_list = value.starts_with('-')
-                    && value.split('=').next().is_some_and(|name| name.contains([',', ' ']));
-                self.linker_words(if is_list { words::of_list(&value) } else { vec![value] });
-            }
-            Meaning::HostOptions => self.pass(Audience::Host, words::of_list(&value)),
-            Meaning::PtxasOptions => self.pass(Audience::Ptxas, words::of_list(&value)),
             Meaning::OptionsFile => list().rev().try_for_each(|path| self.include(&path))?,
             Meaning::Threads => {
                 let wrong = |_| {
@@ -313,13 +307,17 @@ impl Reader {
     }
 
     /// The earliest stage wins, as in `-c -E`.
-    fn mode(&mut self, mode: Mode, words: Vec<String>) {
-        if mode == Mode::Relocatable {
+    fn stop(&mut self, phase: Phase, words: Vec<String>) {
+        if phase == Phase::Relocatable {
             self.line.set(Key::Rdc, "true");
         }
-        let (mode, words) = match mode {
-            Mode::Compile | Mode::Relocatable => (Mode::Compile, vec!["-c".to_owned()]),
-            _ => (mode, words),
+        let (mode, words) = match phase {
+            Phase::Compile | Phase::Relocatable => (Mode::Compile, vec!["-c".to_owned()]),
+            Phase::DeviceLink => (Mode::DeviceLink, words),
+            Phase::Ptx => (Mode::Image(Format::Ptx), words),
+            Phase::Cubin => (Mode::Image(Format::Cubin), words),
+            Phase::Fatbin => (Mode::Image(Format::Fatbin), words),
+            Phase::Other => (Mode::Other, words),
         };
         self.line.mode = match (self.line.mode, mode) {
             (Mode::Link, _) | (Mode::Compile, Mode::Compile) => mode,

@@ -12,9 +12,7 @@ mod line;
 mod nvcc_forms;
 mod overwrite;
 mod planned;
-mod spellings;
 mod translate;
-mod words;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -166,7 +164,7 @@ fn perform(prober: &Prober, line: &Line) -> Result<()> {
     let is_planned = match line.mode {
         Mode::Link => has_inputs && !choice.toolchains.is_empty(),
         Mode::DeviceLink => has_inputs,
-        Mode::Compile | Mode::Relocatable => has_device_code,
+        Mode::Compile => has_device_code,
         // With RDC nvcc gives the file's unlinked code, where the planner would link it.
         Mode::Image(_) => has_device_code && !choice.settings.is_relocatable(),
         Mode::Other => false,

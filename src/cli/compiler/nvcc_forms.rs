@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use super::line::{Audience, Item, Line};
-use super::spellings::Dialect;
+use crate::options::Dialect;
 
 /// What nvcc takes after `-Werror`, which for the other compilers stands alone.
 const NVCC_ERROR_KINDS: &[&str] = &[

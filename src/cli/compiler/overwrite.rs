@@ -10,20 +10,9 @@ use super::line::{Audience, Item, Line, Mode};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::incremental::depfile;
-use crate::linker;
+use crate::options::{Analysis, Effects, Parsed, Tool, find, parse};
 use crate::probe::Prober;
 use crate::probe::sources::FileKind;
-
-/// Options of compilers and linkers whose value is a file that they write, or read.
-const WRITING: &str = "-o -MF -MJ -dependency-file -dependency-dot -serialize-diagnostics -aux-info \
-    --output -Map --Map --dependency-file --out-implib";
-const READING: &str = "-include -imacros -include-pch -specs --specs --config -ivfsoverlay -fplugin -fpass-plugin \
-    -fprofile-use -fprofile-instr-use -fsanitize-ignorelist -T --script --version-script -version-script \
-    --dynamic-list --export-dynamic-symbol-list --retain-symbols-file --just-symbols @";
-/// Options of the linker whose value only looks like a library.
-const NAMING: &str = "-soname --soname -h -out-implib -exclude-libs --exclude-libs";
-/// These hand the next argument to another tool.
-const WRAPPERS: &[&str] = &["-Xclang", "-Xpreprocessor", "-Xassembler", "-Xarch_host", "-Xarch_device"];
 
 pub fn check(prober: &Prober, line: &Line) -> Result<()> {
     // Nothing can be lost where there is no file yet, which is the usual case.
@@ -54,34 +43,35 @@ fn refuse(outputs: &[String], inputs: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// The arguments of the options, as the tools behind the driver get them.
-fn arguments<'a>(options: impl Iterator<Item = &'a [String]>) -> Vec<&'a str> {
-    let split = |argument: &'a String| match argument.strip_prefix("-Wp,").or(argument.strip_prefix("-Wa,")) {
-        Some(list) => list.split(',').collect(),
-        None => vec![argument.as_str()],
+/// What the call's options do.
+fn analysis(line: &Line) -> Analysis {
+    let of = |is_for_ptxas: bool| {
+        let options = line.items.iter().filter_map(move |item| match item {
+            Item::Option { audience, words } if (*audience == Audience::Ptxas) == is_for_ptxas => Some(words),
+            _ => None,
+        });
+        Vec::from_iter(options.flatten())
     };
-    linker::unwrapped(options.flatten().flat_map(split).filter(|argument| !WRAPPERS.contains(argument)))
+    Analysis::of(Tool::Any, &of(false)).and(Tool::Ptxas, &of(true))
 }
 
-fn options(line: &Line) -> impl Iterator<Item = &[String]> {
-    line.items.iter().filter_map(|item| match item {
-        Item::Option { words, .. } => Some(&words[..]),
-        _ => None,
-    })
-}
-
-fn values(arguments: &[&str], options: &str) -> Vec<String> {
-    options.split(' ').flat_map(|option| linker::values(arguments, option)).map(String::from).collect()
+/// The arguments that `options` give the compiler, without what hands them to its preprocessor or front end.
+fn unwrapped<'a>(options: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    let args = Vec::from_iter(options);
+    let unwrap = |option: Parsed<&String>| match option.forwarded() {
+        Some((_, args)) => args,
+        None => option.args.iter().map(|arg| arg.to_string()).collect(),
+    };
+    parse(Tool::Any, &args).flat_map(unwrap).collect()
 }
 
 fn outputs(prober: &Prober, line: &Line) -> Vec<String> {
     let results = line.output.clone().map_or_else(|| default_outputs(prober, line), |output| vec![output]);
-    let mut outputs = values(&arguments(options(line)), WRITING);
+    let mut outputs = analysis(line).written;
     // Given to the preprocessor itself, these take the file.
-    let audiences = [Audience::Driver, Audience::All, Audience::Host];
-    let compiling = arguments(line.options(&audiences).map(|(_, words)| words));
-    let direct = compiling.windows(2).filter(|pair| ["-MD", "-MMD"].contains(&pair[0]));
-    outputs.extend(direct.map(|pair| pair[1].to_owned()));
+    let compiling = unwrapped(line.options(&[Audience::All, Audience::Host]).flat_map(|(_, words)| words));
+    let direct = compiling.windows(2).filter(|pair| ["-MD", "-MMD"].contains(&&*pair[0]));
+    outputs.extend(direct.map(|pair| pair[1].clone()));
     outputs.extend(line.dependencies.named_file().map(String::from));
     if line.dependencies.is_wanted {
         // A link, or a call that prints its result, names the depfile after the source.
@@ -123,14 +113,10 @@ fn named_inputs(prober: &Prober, line: &Line) -> Vec<String> {
         files.extend(inputs::thin_members(Path::new(&path)).unwrap_or_default());
         files.push(path);
     }
+    let options = analysis(line);
     // Shared libraries inside `-Wl,`.
-    let linked = arguments(line.options(&[Audience::Link]).map(|(_, words)| words));
-    let names_output = |option: &str| WRITING.split(' ').chain(NAMING.split(' ')).any(|name| name == option);
-    let is_input = |&at: &usize| {
-        is_linker_input(linked[at]) && !linked[..at].last().is_some_and(|last| names_output(last))
-    };
-    files.extend((0..linked.len()).filter(is_input).map(|at| linked[at].to_owned()));
-    [files, line.response_files.clone(), values(&arguments(options(line)), READING)].concat()
+    files.extend(options.operands.into_iter().filter(|path| is_linker_input(path)));
+    [files, line.response_files.clone(), options.read, options.forced_includes].concat()
 }
 
 /// What an earlier call left needs no further look: binary code, PTX or a depfile.
@@ -159,10 +145,10 @@ fn headers(prober: &Prober, line: &Line, source: &str, outputs: &[String]) -> Re
     scan.items.retain(|item| match item {
         Item::Option { audience: Audience::Driver, words } => words[0].starts_with("-std="),
         Item::Option { audience: Audience::Link, .. } | Item::Library(_) => false,
-        Item::Option { words, .. } => !arguments([&words[..]].into_iter()).iter().any(|argument| {
-            argument.starts_with("-M")
-                || WRITING.split(' ').any(|option| option == *argument)
-                || outputs.iter().any(|output| output == argument)
+        Item::Option { words, .. } => !unwrapped(words).iter().any(|argument| {
+            let writes =
+                find(Tool::Any, argument).is_some_and(|found| found.entry.effects.has(Effects::WRITES));
+            argument.starts_with("-M") || writes || outputs.contains(argument)
         }),
         Item::File { .. } => true,
     });

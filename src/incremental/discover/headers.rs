@@ -9,7 +9,7 @@ use crate::disk;
 use crate::graph::{File, Folders, Job, Kind, Response};
 use crate::incremental::depfile;
 use crate::incremental::lookups::{Finder, Lookups, joined};
-use crate::options::{Preprocessor, named_files};
+use crate::options::{Analysis, Tool};
 use crate::source::{Include, Scan, has_include_probes};
 use crate::text::Text;
 
@@ -43,13 +43,14 @@ impl Scans {
 
 pub(super) fn of_job(job: &Job, depfile: &str, folders: &Folders, scans: &Scans) -> Discovered {
     let args = arguments(job, folders);
-    let options = Preprocessor::read(&args);
+    let options =
+        Analysis::of(if job.response == Some(Response::Msvc) { Tool::Cl } else { Tool::Any }, &args);
     // cl does not list the source.
     let source = job.subject.source.clone().map(File::Given).filter(|source| job.inputs.contains(source));
     let files: Vec<File> =
         source.into_iter().chain(listed(job, depfile::prerequisites(depfile), folders)).collect();
     let mut owned: Vec<Arc<Scan>> = files.iter().map(|file| scans.of(file, folders)).collect();
-    owned.push(Arc::new(Scan::of_defines(options.defines.iter().map(String::as_str))));
+    owned.push(Arc::new(Scan::of_defines(options.macros.iter().map(String::as_str))));
     let unit = Unit { job, folders, files: &files, scans: owned.iter().map(|scan| &**scan).collect() };
 
     let mut found = Discovered { lookups: unit.included(&options), ..Discovered::default() };
@@ -62,9 +63,9 @@ pub(super) fn of_job(job: &Job, depfile: &str, folders: &Folders, scans: &Scans)
     files.iter().for_each(|file| _ = paths.remove(&*joined("", file.text())));
     directories.retain(|directory| !directory.contains(BUILT));
     // One that another tool generates may not have been there for the plan.
-    let mut option_files = named_files(args.iter().map(String::as_str)).option_files;
-    option_files.retain(|path| folders.root.join(path).is_file());
-    let option_files = listed(job, option_files.into_iter().map(String::from).collect(), folders);
+    let option_files = options.option_files.into_iter().map(|(_, path)| path);
+    let option_files =
+        listed(job, option_files.filter(|path| folders.root.join(path).is_file()).collect(), folders);
     Discovered { files: [files, assembled, option_files].concat(), ..found }
 }
 
@@ -102,7 +103,7 @@ impl Unit<'_> {
         }
     }
 
-    fn included(&self, options: &Preprocessor) -> Lookups {
+    fn included(&self, options: &Analysis) -> Lookups {
         let mut lookups = Lookups::default();
         for (index, scan) in self.scans.iter().enumerate() {
             scan.includes.iter().for_each(|include| self.add(&mut lookups, include, Some(index)));
@@ -110,7 +111,11 @@ impl Unit<'_> {
         // These are tried in the working directory first.
         for names in [&mut lookups.names, &mut lookups.paths] {
             names.extend(
-                options.forced.iter().filter(|name| !name.contains(BUILT)).map(|name| name.as_str().into()),
+                options
+                    .forced_includes
+                    .iter()
+                    .filter(|name| !name.contains(BUILT))
+                    .map(|name| name.as_str().into()),
             );
         }
         lookups.directories = self.directories(options);
@@ -134,17 +139,19 @@ impl Unit<'_> {
         self.files.iter().filter(|file| matches!(file, File::Given(_))).map(File::text)
     }
 
-    fn directories(&self, options: &Preprocessor) -> BTreeSet<Text> {
+    fn directories(&self, options: &Analysis) -> BTreeSet<Text> {
         let variables = self.job.env.iter().filter(|(name, _)| SEARCH_VARIABLES.contains(&&**name));
         let listed = variables.flat_map(|(_, value)| std::env::split_paths(&**value));
         let listed = listed.map(|directory| Text::from(directory.to_string_lossy()));
         let mut directories: BTreeSet<Text> =
             listed.chain(self.job.system_directories.iter().cloned()).collect();
-        directories.extend(options.directories.iter().map(|directory| directory.as_str().into()));
+        directories.extend(options.include_directories.iter().map(|directory| directory.as_str().into()));
         // A driver adds its toolkit's, which show in the headers that were found there.
         let includes = self.scans.iter().flat_map(|scan| &scan.includes).filter(|include| !include.is_quoted);
-        let names: BTreeSet<&str> =
-            includes.map(|include| &*include.name).chain(options.forced.iter().map(|name| &**name)).collect();
+        let names: BTreeSet<&str> = includes
+            .map(|include| &*include.name)
+            .chain(options.forced_includes.iter().map(|name| &**name))
+            .collect();
         let is_explained = |path: &&str| directories.iter().any(|start| below(path, start).is_some());
         let shown = self
             .given()
@@ -170,11 +177,12 @@ impl Unit<'_> {
     }
 
     /// Only a header that the source or the command includes itself can be precompiled.
-    fn add_precompiled(&self, options: &Preprocessor, found: &mut Discovered) {
-        let own = self.scans[0].includes.iter().map(|include| &include.name).chain(&options.forced);
+    fn add_precompiled(&self, options: &Analysis, found: &mut Discovered) {
+        let own = self.scans[0].includes.iter().map(|include| &include.name).chain(&options.forced_includes);
         let names: BTreeSet<Text> =
             own.flat_map(|name| PRECOMPILED.iter().map(move |end| [name, *end].concat().into())).collect();
-        let starts = ["."].into_iter().filter(|_| !options.forced.is_empty()).chain(self.directory(0));
+        let starts =
+            ["."].into_iter().filter(|_| !options.forced_includes.is_empty()).chain(self.directory(0));
         let paths =
             starts.flat_map(|start| names.iter().map(move |name| joined(start, name).into())).collect();
         let lookups = Lookups { directories: found.lookups.directories.clone(), names, paths };

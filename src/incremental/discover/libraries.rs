@@ -11,7 +11,7 @@ use crate::graph::{Cwd, Folders, Job};
 use crate::incremental::depfile;
 use crate::incremental::lookups::{Finder, Lookups};
 use crate::linker::{self, Search};
-use crate::options::named_files;
+use crate::options::{Analysis, Tool};
 use crate::text::{Text, unique};
 use crate::{binary, disk};
 
@@ -106,7 +106,7 @@ impl Link {
 
     /// Where the linker does not say what it read, all that it can find is `taken`.
     fn add_arguments(&mut self, args: &[&str], is_taken: bool) {
-        let named = named_files(args.iter().copied());
+        let named = Analysis::of(Tool::Any, args);
         let args = linker::unwrapped(args.iter().copied());
         let libpaths =
             args.iter().filter_map(|arg| arg.get(9..).filter(|_| arg[1..9].eq_ignore_ascii_case("libpath:")));
@@ -115,8 +115,11 @@ impl Link {
         self.lookups.directories.extend(directories.chain(libpaths.map(Text::from)));
 
         let mut names: BTreeSet<Text> = linker::values(&args, "-l").into_iter().flat_map(variants).collect();
-        let is_input = |path: &&str| !path.contains(BUILT) && (is_taken || named.option_files.contains(path));
-        let paths: BTreeSet<Text> = named.paths.iter().copied().filter(is_input).map(Text::from).collect();
+        let is_input = |path: &&String| {
+            !path.contains(BUILT) && (is_taken || named.option_files.iter().any(|(_, file)| file == *path))
+        };
+        let paths: BTreeSet<Text> =
+            named.possible_inputs().filter(is_input).map(|path| path.as_str().into()).collect();
         // Scripts and MSVC's libraries are searched for by their bare names.
         names.extend(paths.iter().filter(|path| path.contains('.') && !path.contains('/')).cloned());
         let directories = if is_taken { self.lookups.directories.clone() } else { BTreeSet::new() };

@@ -146,7 +146,7 @@ fn expanded(mut args: Vec<String>, cwd: &Path) -> Vec<String> {
             .filter(|path| seen.insert(path.to_string()))
             .and_then(|path| disk::read_text(&cwd.join(path)).ok());
         at += 1;
-        args.splice(at..at, text.iter().flat_map(|text| crate::text::response_arguments(text)));
+        args.splice(at..at, text.iter().flat_map(|text| crate::options::split::response_file(text)));
     }
     args
 }

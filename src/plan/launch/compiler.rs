@@ -2,6 +2,7 @@
 
 use super::{FILES, text, texts};
 use crate::graph::{Arg, File, Job, Launcher};
+use crate::options::{Effects, Tool, parse};
 
 /// What offcc tells clang's front end directly, and whether each takes a value. None of it changes the code,
 /// given that the driver gets `-cuid` too.
@@ -14,13 +15,12 @@ const ASIDES: &[(&str, bool)] = &[
     ("-dependency-file", true),
 ];
 
-/// Flags under which sccache's answer may not be the local compiler's: debug information and profiles hold
-/// lines and the working folder, and another machine has a processor of its own.
-fn misleads(flag: &str) -> bool {
-    flag.starts_with("-g") && flag != "-g0"
-        || flag.starts_with("-fprofile-")
-        || flag == "--coverage"
-        || flag.starts_with("-m") && flag.ends_with("=native")
+/// Whether sccache's answer may not be the local compiler's: debug information and profiles hold lines and the
+/// working folder, and another machine has a processor of its own.
+fn misleads(job: &Job) -> bool {
+    let misleading = Effects::DEBUG_INFO.and(Effects::PROFILE).and(Effects::MACHINE);
+    let args = Vec::from_iter(job.args.iter().map(Arg::as_option));
+    job.unknown_option.is_some() || parse(Tool::Gnu, &args).any(|option| option.has(misleading))
 }
 
 fn keyed_by<'a>(files: impl IntoIterator<Item = &'a File>) -> Launcher {
@@ -32,12 +32,12 @@ pub fn host(job: &Job) -> Option<Launcher> {
     // cl's options have never been put to sccache.
     let is_gnu = texts(job).any(|text| text == "-o");
     // offcc's preprocessed text has the line numbers, which `std::source_location` reads.
-    (is_gnu && !job.args.iter().map(Arg::flag).any(misleads)).then(|| keyed_by(&job.preprocessed))
+    (is_gnu && !misleads(job)).then(|| keyed_by(&job.preprocessed))
 }
 
 /// A device pass of CUDA or HIP.
 pub fn device(job: &Job) -> Option<Launcher> {
-    if job.args.iter().map(Arg::flag).any(misleads) {
+    if misleads(job) {
         return None;
     }
     let (mut args, mut awaits_value) = (Vec::new(), false);

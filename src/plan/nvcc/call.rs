@@ -219,6 +219,12 @@ impl<'a> Call<'a> {
         let depends_on = [self.host_compiler().to_owned(), nvcc.with_file_name("nvcc.profile")];
         let query =
             Query::new(nvcc, args).depending_on(depends_on.into_iter().chain(cuda.tools.values().cloned()));
-        (cuda.version >= OLDEST_SPLIT && !self.host().is_cl).then_some(query)
+        (cuda.version >= OLDEST_SPLIT && !self.is_whole()).then_some(query)
+    }
+
+    /// Whether every nvcc has to run the stages itself.
+    pub fn is_whole(&self) -> bool {
+        let options = self.artifact.options_under(self.settings, Language::Cxx, Some(Model::Cuda));
+        self.host().is_cl || options.unknown.is_some()
     }
 }

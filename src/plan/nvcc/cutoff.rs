@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::lines::writes_lines;
-use crate::graph::{Arg, Job, Kind};
+use crate::graph::{Job, Kind};
 use crate::plan::cutoff;
 use crate::plan::planner::Planner;
 
@@ -12,8 +12,7 @@ pub fn mark(planner: &Planner, call: &Call, jobs: &mut [Job]) {
         jobs.iter().filter(|job| job.kind == Kind::Preprocess).map(|job| job.outputs[0].clone()).collect();
     // The front ends pass lines on to the host compiler in the code that they generate for it.
     let host_compiles = jobs.iter().filter(|job| job.kind == Kind::HostCompile);
-    let is_users = |arg: &&Arg| !["-MD", "-MT", "-MF"].contains(&arg.flag());
-    let with_lines = host_compiles.filter(|job| !cutoff::applies(planner, job.args.iter().filter(is_users)));
+    let with_lines = host_compiles.filter(|job| !cutoff::applies(planner, &job.args));
     let needs_lines: Vec<_> = with_lines.flat_map(|job| job.inputs.clone()).collect();
     for job in jobs.iter_mut().filter(|job| matches!(job.kind, Kind::Split | Kind::FrontEnd)) {
         if !(planner.settings.save_temps

@@ -84,7 +84,7 @@ impl Script {
     pub fn of(planner: &mut Planner, call: &Call) -> Option<Self> {
         let script = match call.dry_run() {
             Some(query) => Self::parse(planner.answer(&query), call, planner),
-            None if call.host().is_cl => return None,
+            None if call.is_whole() => return None,
             None => Err(format!("is older than {OLDEST_SPLIT}")),
         };
         let cuda = call.toolchain.cuda();

@@ -34,8 +34,7 @@ pub fn prepare(
     let cache = prober.machine.cache.clone()?;
     let verifies = shortcuts == Shortcuts::All && verify::is_wanted(&prober.machine)?;
     let graph_for = |facts: &Facts| {
-        let (mut graph, notices) = plan::plan(facts)?;
-        implicit::add(&prober.machine, facts, &mut graph);
+        let (graph, notices) = plan::plan(facts, &|tool| implicit::examine(&prober.machine, facts, tool))?;
         notices.into_iter().for_each(|notice| prober.notice(notice));
         Ok(graph)
     };

@@ -65,6 +65,7 @@ mod source;
 mod spec;
 mod step;
 mod text;
+mod toolchain;
 mod verify;
 
 pub use cargo::{Build, Gpu, Probe, Toolkit};

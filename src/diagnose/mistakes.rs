@@ -41,7 +41,7 @@ impl Case<'_> {
             return error;
         }
         let options: Vec<String> = names.iter().map(|name| format!("-l{name}")).collect();
-        if self.artifact.call.is_some() {
+        if !self.artifact.policy.advises_settings {
             return error.help(format!("add {} to the link", options.join(" ")));
         }
         let settings = &self.artifact.settings;
@@ -62,7 +62,9 @@ impl Case<'_> {
         });
         let library = headers.find_map(VendorLibrary::with_header)?;
         Some(
-            match self.toolkit(library.model).is_some() || self.links(library) || self.artifact.call.is_some()
+            match self.toolkit(library.model).is_some()
+                || self.links(library)
+                || !self.artifact.policy.advises_settings
             {
                 true => self.how_to_install(library),
                 false => {
@@ -116,7 +118,7 @@ impl Case<'_> {
             Some((number_after(name, "sm_")?, name))
         });
         match demands.max() {
-            Some((_, name)) if self.artifact.call.is_some() => {
+            Some((_, name)) if !self.artifact.policy.advises_settings => {
                 Some(format!("this code needs {name}; ask for it, as with -arch={name}"))
             }
             Some((_, name)) if name.ends_with(['a', 'f']) => {
@@ -143,9 +145,9 @@ impl Case<'_> {
         self.text.lines().find(|line| is_device_code(line))?;
         let (language, extension) =
             if self.toolkit(Model::Hip).is_some() { ("hip", "hip") } else { ("cuda", "cu") };
-        let mend = match self.artifact.call {
-            Some(_) => format!("put -x {language} before it"),
-            None => {
+        let mend = match self.artifact.policy.advises_settings {
+            false => format!("put -x {language} before it"),
+            true => {
                 format!("set language = \"{language}\" for it, or model = \"{language}\" for all C++ sources")
             }
         };

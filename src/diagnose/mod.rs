@@ -114,7 +114,7 @@ impl Case<'_> {
             (true, _) => error.help(
                 "add the source that defines it, with the definition under `#pragma omp declare target`",
             ),
-            (_, false) if self.artifact.call.is_some() => error.help(
+            (_, false) if !self.artifact.policy.advises_settings => error.help(
                 "if another file defines it, give each compile -rdc=true or -fgpu-rdc, which lets device code refer to other files",
             ),
             (_, false) => error.help(

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use super::device_link::{self, Inputs};
 use super::planner::{Planned, Planner};
 use super::unit::{Compiled, Unit};
-use super::{compile, host, library, link, nvcc, ready_made};
+use super::{compile, library, link, ready_made};
 use crate::disk::NULL;
 use crate::error::{Error, Result};
 use crate::graph::{File, Job, Kind, Response};
 use crate::spec::Language;
 use crate::spec::call::{Call, Goal, Word};
+use crate::toolchain::host;
 
 /// With any of these, the driver is left to choose the C++ library.
 const LIBRARY_CHOICES: &[&str] = &["-static-libstdc++", "-stdlib=", "-nostdlib", "-nodefaultlibs"];
@@ -54,7 +55,7 @@ fn device_object(planner: &mut Planner, units: &[Unit]) -> Result<File> {
             return Err(Error::input(format!("-dlink is nvcc's, but clang links {}", inputs.units[0].label))
                 .help("link the program with offcc, or use -r for one object that replaces these inputs"));
         }
-        object = Some(nvcc::link(planner, toolchain, &inputs)?.object);
+        object = Some(toolchain.pipeline().link(planner, toolchain, &inputs)?);
     }
     // Makefiles run this step whether or not any object needs it.
     Ok(object.unwrap_or_else(|| {

@@ -1,9 +1,8 @@
 //! The device links of an artifact: one for each model, over its own units and those of `later` libraries.
 
-use super::nvptx::{Backend, Images};
 use super::planner::{Planner, Stem};
+use super::seal;
 use super::unit::Unit;
-use super::{clang, coff, hip, nvcc, openmp, seal};
 use crate::error::{Error, Result};
 use crate::graph::File;
 use crate::probe::facts::Toolchain;
@@ -11,11 +10,9 @@ use crate::spec::arch::Arch;
 use crate::spec::{Lto, Model};
 use crate::text::Named;
 
-/// clang's own ThinLTO link fails for NVIDIA, and parts OpenMP's AMD kernels from their runtime's shared memory.
 pub fn check_lto(planner: &Planner, toolchain: &Toolchain) -> Result<()> {
     let lto = &planner.settings.lto;
-    let lacks_thin =
-        |arch: &Arch| lto.value == Lto::Thin && toolchain.model != Model::Hip && *arch != Arch::Host;
+    let lacks_thin = |arch: &Arch| lto.value == Lto::Thin && !toolchain.pipeline().has_thin_lto(arch);
     let Some(arch) = toolchain.archs.passes().into_iter().find(lacks_thin) else { return Ok(()) };
     let compiler = if toolchain.is_nvcc() { "nvcc" } else { "clang" };
     Err(Error::input(format!(
@@ -57,21 +54,6 @@ impl Inputs {
         }
         Ok((!units.is_empty()).then_some(Self { stem, units }))
     }
-
-    pub fn link_with_clang(&self, planner: &mut Planner, toolchain: &Toolchain) -> Result<Images> {
-        let (backend, mut images) = (Backend::new(planner, toolchain, planner.settings), Images::default());
-        for arch in toolchain.archs.passes() {
-            backend.link(planner, &self.stem, &arch, &self.units, None, &mut images)?;
-        }
-        if images.cubins.is_empty() && images.ptx.is_empty() {
-            return Err(Error::input(format!(
-                "`{}` would hold no device code: an input has no bitcode to make PTX from",
-                planner.name()
-            ))
-            .help("add an sm_ architecture to `arch`"));
-        }
-        Ok(images)
-    }
 }
 
 /// Links the device code, and gives ordinary objects that hold it with its host code.
@@ -79,31 +61,14 @@ pub fn sealed_objects(planner: &mut Planner, own: &[Unit]) -> Result<Vec<File>> 
     let mut objects = Vec::new();
     for toolchain in &planner.artifact.toolchains {
         let Some(inputs) = Inputs::new(planner, toolchain, own)? else { continue };
+        let pipeline = toolchain.pipeline();
         if planner.facts.target.is_windows() {
-            objects.extend(coff::objects(planner, toolchain, &inputs)?);
-            continue;
+            objects.extend(inputs.units.iter().map(|unit| unit.object.clone()));
+            objects.push(pipeline.link_for_coff(planner, toolchain, &inputs)?);
+        } else {
+            let registration = pipeline.link(planner, toolchain, &inputs)?;
+            objects.push(seal::seal(planner, toolchain, &inputs.units, &registration)?);
         }
-        let Inputs { stem, units } = &inputs;
-        let registration = match toolchain.model {
-            Model::Cuda if toolchain.is_nvcc() => nvcc::link(planner, toolchain, &inputs)?.object,
-            Model::Cuda => {
-                let images = inputs.link_with_clang(planner, toolchain)?;
-                let fatbin = images.fatbinary(planner, toolchain, stem, &toolchain.archs)?;
-                seal::register_cuda(planner, &fatbin, &images.registrations)
-            }
-            Model::Hip => {
-                let code = hip::link(planner, toolchain, stem, units)?;
-                let bundle = hip::bundle(planner, toolchain, stem, &code)?;
-                seal::register_hip(planner, &bundle, units)
-            }
-            Model::OpenMp => {
-                let images = openmp::link(planner, toolchain, stem, units)?;
-                let package =
-                    clang::package(planner, toolchain, stem, images.iter().map(|(arch, file)| (arch, file)))?;
-                seal::register_openmp(planner, &package, images.len())
-            }
-        };
-        objects.push(seal::seal(planner, toolchain, units, &registration)?);
     }
     Ok(objects)
 }

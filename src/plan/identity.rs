@@ -5,11 +5,11 @@
 
 use std::path::Path;
 
-use super::host;
 use crate::options::{Effects, Parsed, Tool, parse};
 use crate::probe::facts::{ArtifactFacts, Compiler, Facts, Group};
 use crate::spec::{ArtifactKind, Stream, offload_flags};
 use crate::text::fingerprint;
+use crate::toolchain::host;
 
 /// A suffix for the ids of the group's sources. It is empty if they have no such flags.
 pub fn of_group(facts: &Facts, artifact: &ArtifactFacts, group: &Group) -> String {

@@ -1,12 +1,11 @@
 //! Device-only artifacts: images that a program loads through the driver's API.
 
 use super::device_link::Inputs;
-use super::nvptx::Images;
 use super::planner::{Planned, Planner, Stem};
-use super::{clang_cuda, compile_all, hip, nvcc, unresolved};
+use super::{compile_all, unresolved};
 use crate::error::{Error, Result};
 use crate::graph::{File, Image};
-use crate::probe::facts::{Group, Toolchain};
+use crate::probe::facts::Toolchain;
 use crate::spec::arch::{Arch, Archs};
 use crate::spec::{Format, Model};
 
@@ -19,12 +18,12 @@ pub fn plan(planner: &mut Planner, format: Format) -> Result<Planned> {
     if planner.settings.rdc {
         let units = compile_all(planner)?.units;
         let Some(inputs) = Inputs::new(planner, toolchain, &units)? else { return Ok(planned) };
-        let built = link(planner, toolchain, &inputs, format)?;
+        let built = toolchain.pipeline().link_images(planner, toolchain, &inputs, format)?;
         publish(planner, &planner.stem(), planner.name(), format, &toolchain.archs, built, &mut planned)?;
         return Ok(planned);
     }
     for group in &planner.artifact.groups {
-        for (path, built) in group.sources.iter().zip(compile(planner, toolchain, group, format)?) {
+        for (path, built) in group.sources.iter().zip(toolchain.pipeline().images(planner, group, format)?) {
             publish(planner, &planner.source(path).stem, path, format, &group.archs, built, &mut planned)?;
         }
     }
@@ -51,60 +50,7 @@ fn check<'a>(planner: &Planner<'a>, format: Format) -> Result<&'a Toolchain> {
     })
 }
 
-fn compile<'a>(
-    planner: &mut Planner<'a>,
-    toolchain: &Toolchain,
-    group: &'a Group,
-    format: Format,
-) -> Result<Vec<Built>> {
-    if toolchain.is_nvcc() {
-        return Ok(nvcc::images(planner, group));
-    }
-    let sources: Vec<_> = group.sources.iter().map(|path| planner.source(path)).collect();
-    if toolchain.model == Model::Hip {
-        let compiler = hip::Compiler::new(planner, group);
-        return sources.iter().map(|source| Ok(by_arch(compiler.code_objects(planner, source)?))).collect();
-    }
-    let compiler = clang_cuda::Compiler::new(planner, group);
-    let build = |source: &super::planner::Source| {
-        let images = compiler.images(planner, source)?;
-        select(planner, toolchain, &source.stem, &group.archs, images, format)
-    };
-    sources.iter().map(build).collect()
-}
-
-fn link(planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs, format: Format) -> Result<Built> {
-    let images = match toolchain.model {
-        Model::Hip => return Ok(by_arch(hip::link(planner, toolchain, &inputs.stem, &inputs.units)?)),
-        _ if toolchain.is_nvcc() => nvcc::link(planner, toolchain, inputs)?.images,
-        _ => inputs.link_with_clang(planner, toolchain)?,
-    };
-    if images.ptx.is_empty() && format == Format::Fatbin && !toolchain.archs.ptx.is_empty() {
-        planner.notice(format!(
-            "`{}` gets no PTX, so it will not run on newer GPUs; set lto = true to link PTX",
-            planner.name()
-        ));
-    }
-    select(planner, toolchain, &inputs.stem, &toolchain.archs, images, format)
-}
-
-fn select(
-    planner: &mut Planner,
-    toolchain: &Toolchain,
-    stem: &Stem,
-    archs: &Archs,
-    images: Images,
-    format: Format,
-) -> Result<Built> {
-    Ok(match format {
-        Format::Ptx => by_arch(images.ptx),
-        Format::Fatbin if images.cubins.is_empty() && images.ptx.is_empty() => Vec::new(),
-        Format::Fatbin => vec![(None, images.fatbinary(planner, toolchain, stem, archs)?)],
-        _ => by_arch(images.cubins),
-    })
-}
-
-fn by_arch(images: Vec<(Arch, File)>) -> Built {
+pub fn by_arch(images: Vec<(Arch, File)>) -> Built {
     images.into_iter().map(|(arch, file)| (Some(arch), file)).collect()
 }
 

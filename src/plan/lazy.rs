@@ -1,12 +1,13 @@
 //! The shims of `runtime = "lazy"`. They go into an archive of their own, so that a linker takes one copy
 //! however many libraries bring it.
 
+use super::library;
 use super::planner::{Planner, Stem};
-use super::{host, library};
 use crate::graph::{Arg, File, Job, Kind, Link, Step};
 use crate::probe::lazy::Shim;
 use crate::spec::{ArtifactKind, Model};
 use crate::text::{fill, list};
+use crate::toolchain::host;
 
 fn name_for(planner: &Planner, artifact: &str) -> String {
     planner.facts.target.archive_name(&format!("{artifact}-lazy"))
@@ -25,7 +26,7 @@ pub fn is_shim(planner: &Planner, link: &Link) -> bool {
 
 /// The users of a library need its shims too.
 fn is_public(planner: &Planner) -> bool {
-    planner.artifact.kind != ArtifactKind::Program && planner.artifact.call.is_none()
+    planner.artifact.kind != ArtifactKind::Program && planner.artifact.policy.names_files
 }
 
 /// The artifact's own archive of shims, for the place after the last object that may call them.

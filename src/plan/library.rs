@@ -2,9 +2,10 @@
 
 use super::planner::{Planned, Planner};
 use super::unit::Compiled;
-use super::{compile_all, device_link, lazy, msvc, pgo, pkg_config, seal};
+use super::{compile_all, device_link, lazy, pgo, pkg_config, seal};
 use crate::error::Result;
 use crate::graph::{File, Job, Kind, Link, Response};
+use crate::toolchain::host::msvc;
 
 pub fn plan(planner: &mut Planner) -> Result<Planned> {
     let Compiled { mut objects, lto_objects, mut units, members, .. } = compile_all(planner)?;

@@ -1,11 +1,13 @@
 //! The host link of programs and shared libraries.
 
 use super::planner::{Planned, Planner};
-use super::{compile_all, device_link, host, lazy, msvc, pkg_config};
+use super::{compile_all, device_link, lazy, pkg_config};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Library, Link};
 use crate::spec::{ArtifactKind, Language};
 use crate::text::unique;
+use crate::toolchain::host;
+use crate::toolchain::host::msvc;
 
 /// What the artifact needs after its own objects: the libraries of this build, then those from outside it.
 pub fn link_line(planner: &Planner) -> Vec<Link> {

@@ -1,70 +1,56 @@
 //! From facts to a job graph. Nothing here touches the environment, the disk or a process.
 
-mod amdgpu;
 mod call;
 mod check;
-mod cl;
-mod clang;
-mod clang_cuda;
-mod coff;
-mod cutoff;
-mod device_link;
-mod editor;
-mod hip;
-mod host;
+pub mod cutoff;
+pub mod device_link;
 mod identity;
-mod images;
+pub mod images;
+mod implicit;
 pub mod launch;
-mod lazy;
-mod library;
-mod link;
-mod msvc;
-mod nvcc;
-mod nvptx;
-mod openmp;
-mod passes;
-mod pgo;
+pub mod lazy;
+pub mod library;
+pub mod link;
+pub mod pgo;
 mod pkg_config;
-mod planner;
-mod portable;
-mod precompile;
+pub mod planner;
+pub mod portable;
 mod ready_made;
-mod seal;
+pub mod seal;
 mod sharing;
 #[cfg(test)]
 mod snapshots;
-mod threads;
-mod unit;
-mod unresolved;
+pub mod unit;
+pub mod unresolved;
 mod usage;
 
 use std::collections::HashMap;
 
-pub use clang::triple;
-pub use host::toolkit_flags;
-#[cfg(feature = "cli")]
-pub use nvcc::host_option;
 use planner::{Planned, Planner};
 use unit::Compiled;
 
 use crate::error::{Error, Result};
 use crate::graph::{Arg, File, Form, Graph, Product};
 use crate::options::{Analysis, Effects, Tool};
-use crate::probe::facts::{ArtifactFacts, Facts, Group, Query, Shortcuts};
+use crate::probe::facts::{Facts, Group, Query, Shortcuts};
+use crate::probe::implicit::{ToolFacts, ToolUse};
+use crate::spec::ArtifactKind;
 use crate::spec::call::Goal;
-use crate::spec::{ArtifactKind, Model};
 use crate::text::unique;
+use crate::toolchain::host::{self, cl};
+use crate::toolchain::precompile;
 
 /// The dry runs whose answers [`plan`] needs in its facts.
 pub fn dry_runs(facts: &Facts) -> Vec<Query> {
-    let of = |artifact: &ArtifactFacts| {
-        [nvcc::dry_runs(artifact), clang_cuda::dry_runs(artifact), hip::dry_runs(artifact)].concat()
-    };
-    unique(facts.artifacts.iter().flat_map(of))
+    let each = facts
+        .artifacts
+        .iter()
+        .flat_map(|artifact| artifact.toolchains.iter().map(move |toolchain| (artifact, toolchain)));
+    unique(each.flat_map(|(artifact, toolchain)| toolchain.pipeline().dry_runs(artifact)))
 }
 
-/// The graph, and what the user should know about it.
-pub fn plan(facts: &Facts) -> Result<(Graph, Vec<String>)> {
+/// The graph, and what the user should know about it. `examine` tells what a tool uses by itself.
+pub fn plan(facts: &Facts, examine: &dyn Fn(&ToolUse) -> ToolFacts) -> Result<(Graph, Vec<String>)> {
     let (mut graph, mut notices, mut earlier) = (Graph::default(), Vec::new(), Vec::new());
     let mut candidates = Vec::new();
     for artifact in &facts.artifacts {
@@ -110,13 +96,14 @@ pub fn plan(facts: &Facts) -> Result<(Graph, Vec<String>)> {
     if facts.shortcuts != Shortcuts::None {
         launch::attach(facts, &mut graph.jobs);
     }
+    implicit::add(facts, &mut graph.jobs, examine);
     Ok((graph, unique(notices)))
 }
 
 fn plan_artifact(planner: &mut Planner) -> Result<Planned> {
     for toolchain in &planner.artifact.toolchains {
         device_link::check_lto(planner, toolchain)?;
-        coff::check_nvcc(planner, toolchain)?;
+        toolchain.pipeline().check(planner, toolchain)?;
     }
     if planner.facts.target.is_msvc() {
         cl::check_crt(planner)?;
@@ -153,12 +140,7 @@ fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut Compi
             host::compile(planner, group, compiled);
             Ok(())
         }
-        Some(Model::Cuda) if planner.artifact.toolchain(Model::Cuda).is_nvcc() => {
-            nvcc::compile(planner, group, compiled)
-        }
-        Some(Model::Cuda) => clang_cuda::compile(planner, group, compiled),
-        Some(Model::Hip) => hip::compile(planner, group, compiled),
-        Some(Model::OpenMp) => openmp::compile(planner, group, compiled),
+        Some(model) => planner.artifact.toolchain(model).pipeline().compile(planner, group, compiled),
     }
 }
 
@@ -178,6 +160,6 @@ fn check_collisions(graph: &Graph) -> Result<()> {
 }
 
 /// What the arguments of gcc or clang do together.
-fn effects(args: &[Arg]) -> Effects {
+pub fn effects(args: &[Arg]) -> Effects {
     Analysis::of(Tool::Gnu, &Vec::from_iter(args.iter().map(Arg::as_option))).effects
 }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::host;
 use super::planner::{Planner, Source};
 use crate::graph::{Arg, Cwd, Env, File, Job, Kind, Response};
 use crate::probe::facts::{ArtifactFacts, Group};
@@ -10,6 +9,7 @@ use crate::probe::pgo::{self, Profiler, Profiles, Profiling};
 use crate::spec::Model;
 use crate::spec::arch::Arch;
 use crate::text::{fill, fingerprint};
+use crate::toolchain::host;
 
 /// The folder is relative, so that a program can be trained on another machine.
 const GENERATE: &str = "-fprofile-generate=profiles";

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::precompile::Candidate;
 use super::unit::Unit;
 use super::{identity, portable};
 use crate::graph::{Action, Env, File, Image, Job, Kind, Link, OWN_FOLDER, Step, Subject};
@@ -12,6 +11,7 @@ use crate::owned::TEMPS;
 use crate::probe::facts::{ArtifactFacts, Facts, Query};
 use crate::spec::{ArtifactKind, Settings};
 use crate::text::{Text, fingerprint};
+use crate::toolchain::precompile::Candidate;
 
 pub struct Planner<'a> {
     pub facts: &'a Facts,
@@ -91,7 +91,8 @@ impl<'a> Planner<'a> {
             false => format!("{OWN_FOLDER}/work/{}", plain(name)),
         };
         // A compiler-style call has the whole output folder for the files that it keeps.
-        let folder = if artifact.call.is_some() && settings.save_temps { ".".to_owned() } else { folder };
+        let folder =
+            if !artifact.policy.names_files && settings.save_temps { ".".to_owned() } else { folder };
         let subject = Subject { artifact: name.as_str().into(), ..Subject::default() };
         let mut variants = HashMap::new();
         for group in artifact.groups.iter().filter(|group| group.model.is_some()) {
@@ -125,7 +126,7 @@ impl<'a> Planner<'a> {
             job.env = self.env.clone();
         }
         // The user's `-MMD` would win over `-MD`, and leave the system's headers out.
-        if job.depfile.is_some() && self.artifact.call.is_none() {
+        if job.depfile.is_some() && self.artifact.policy.is_incremental {
             job.args.retain(|arg| arg.flag() != "-MMD");
         }
         let output = job.outputs[0].clone();
@@ -160,7 +161,7 @@ impl<'a> Planner<'a> {
     pub fn describe_sources(&mut self) {
         let mut editors = HashMap::new();
         for group in &self.artifact.groups {
-            let editor = Arc::new(super::editor::command(self, group));
+            let editor = Arc::new(crate::toolchain::editor::command(self, group));
             editors.extend(group.sources.iter().map(|path| (path.as_str(), editor.clone())));
         }
         for job in &mut self.jobs[self.first_job..] {

@@ -27,7 +27,7 @@ pub fn path(facts: &Facts, path: &str) -> String {
 /// Relative to the project if it lies inside, though a build script may have given its full path.
 pub fn given(planner: &Planner, path: &str) -> File {
     match Path::new(path).strip_prefix(&planner.facts.root) {
-        Ok(rest) if planner.artifact.call.is_none() => {
+        Ok(rest) if planner.artifact.policy.names_files => {
             File::given(if rest == Path::new("") { Path::new(".") } else { rest })
         }
         _ => File::given(path),
@@ -43,7 +43,7 @@ fn in_out_dir<'a>(facts: &Facts, path: &'a str) -> Option<&'a Path> {
 
 /// A compiler-style call names files as the compiler would, since its caller chose them.
 pub fn is_wanted(planner: &Planner, settings: &Settings) -> bool {
-    planner.artifact.call.is_none() && !settings.host_flags.iter().any(|flag| flag == NO_MAPPING)
+    planner.artifact.policy.names_files && !settings.host_flags.iter().any(|flag| flag == NO_MAPPING)
 }
 
 /// For gcc and clang. They go before the user's flags, whose own maps then win.
@@ -52,7 +52,8 @@ pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let users = [&settings.flags, &settings.host_flags, &settings.device_flags];
     let has_debug_info =
         settings.has_debug_info() || planner.artifact.options(group).has(Effects::DEBUG_INFO);
-    let included = super::host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.include);
+    let included =
+        crate::toolchain::host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.include);
     let paths: Vec<&String> = group.sources.iter().chain(&settings.include).chain(included).collect();
     // Without debug information, only `__FILE__` can name a folder, and only if the way to a file leads through it.
     let root = facts.root.to_string_lossy();

@@ -1,15 +1,16 @@
 //! Seals linked device code: its host objects and the code that registers it become one ordinary object,
 //! which shares no registration symbol or section with any other.
 
+use super::identity;
 use super::planner::Planner;
 use super::unit::Unit;
-use super::{host, identity};
 use crate::binary::Registration;
 use crate::error::{Error, Result};
 use crate::graph::{File, Job, Kind, Step};
 use crate::probe::facts::Toolchain;
 use crate::spec::{ArtifactKind, Language, Model};
 use crate::text::fill;
+use crate::toolchain::host;
 
 /// The names that every device link has. Those of single objects are unique already.
 const PRIVATE_SYMBOLS: &[&str] = &[

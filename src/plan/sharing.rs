@@ -14,7 +14,7 @@ pub fn restrict(facts: &Facts, jobs: &mut [Job]) {
         let name = &*artifact.name.value;
         // A compiler-style call lists only the headers that its caller asks for, and `save-temps` is for every
         // file that the tools leave.
-        let is_private = artifact.call.is_some() || artifact.settings.save_temps;
+        let is_private = !artifact.policy.is_incremental || artifact.settings.save_temps;
         let is_uncached = |options: &Analysis| is_private || options.has(Effects::UNCACHED);
         for group in &artifact.groups {
             let Some(options) = Some(artifact.options(group)).filter(is_uncached) else { continue };

@@ -132,6 +132,8 @@ fn artifact(
         name: Given::new(name, &Origin::Default),
         kind,
         call: None,
+        policy: crate::spec::Policy::PROJECT,
+        named_files: Default::default(),
         relations: Relations::default(),
         absorbs: Vec::new(),
         settings: settings.clone(),
@@ -181,8 +183,10 @@ fn check(name: &str, host: Arc<Host>, toolchain: Toolchain, crt: Crt, settings: 
         artifacts: vec![kernels, plugin, app],
         answers: Default::default(),
     };
-    let (folders, (graph, _)) =
-        (Folders { root: "/project".into(), out: "/project/build".into() }, super::plan(&facts).unwrap());
+    let (folders, (graph, _)) = (
+        Folders { root: "/project".into(), out: "/project/build".into() },
+        super::plan(&facts, &|_| Default::default()).unwrap(),
+    );
     let mut text = String::new();
     for job in &graph.jobs {
         let words = job.words(&folders);

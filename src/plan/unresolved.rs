@@ -18,7 +18,7 @@ pub fn is_linked_at_run_time(artifact: &ArtifactFacts, archs: &Archs) -> bool {
 
 /// A compiler-style call gives what the vendor's compiler would.
 fn is_refused(artifact: &ArtifactFacts, archs: &Archs) -> bool {
-    artifact.call.is_none() && !is_linked_at_run_time(artifact, archs)
+    artifact.policy.has_own_defaults && !is_linked_at_run_time(artifact, archs)
 }
 
 /// Checks `ptx` as it publishes it, which takes no further job.

@@ -1,11 +1,13 @@
 //! What programs from outside the build need in order to use a library.
 
 use super::planner::Planner;
-use super::{cl, host, lazy, link};
+use super::{lazy, link};
 use crate::disk;
 use crate::graph::{File, Link, Usage};
 use crate::spec::ArtifactKind;
 use crate::text::unique;
+use crate::toolchain::host;
+use crate::toolchain::host::cl;
 
 pub fn of(planner: &Planner) -> Usage {
     let line = link::link_line(planner).into_iter();

@@ -38,6 +38,7 @@ impl Gatherer<'_> {
             name: self.artifact.name.clone(),
             kind: self.artifact.kind.clone(),
             call: self.artifact.call.clone(),
+            policy: self.artifact.policy,
             relations,
             absorbs: Vec::new(),
             host: self.prober.host(settings.host_compiler.as_ref())?,
@@ -51,6 +52,7 @@ impl Gatherer<'_> {
             links: Vec::new(),
             shims: Vec::new(),
             profiling: pgo::Profiling::Off,
+            named_files: Default::default(),
         };
         match &self.artifact.kind {
             ArtifactKind::Prebuilt { archive, .. } if facts.relations.is_open => {
@@ -69,6 +71,9 @@ impl Gatherer<'_> {
             self.add_links(&mut facts)?;
             lazy::add_shims(self.prober, &mut facts, self.earlier)?;
             pgo::add(self.prober, &mut facts, self.earlier)?;
+        }
+        if facts.policy.is_incremental {
+            facts.named_files = super::implicit::named_files(&self.prober.machine, &facts);
         }
         Ok(facts)
     }
@@ -292,7 +297,7 @@ impl Gatherer<'_> {
             facts.toolchains.push(choice.toolchain);
         }
         if own.is_empty()
-            && facts.call.is_none()
+            && facts.policy.advises_settings
             && self.artifact.assignments.iter().any(|assignment| assignment.key == crate::spec::Key::Flags)
         {
             let name = &facts.name.value;

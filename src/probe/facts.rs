@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::graph::{Env, Link};
 use crate::options::{Analysis, Tool};
 use crate::spec::arch::{Archs, Sm};
-use crate::spec::{ArtifactKind, Given, Language, Model, Relations, Settings, offload_flags};
+use crate::spec::{ArtifactKind, Given, Language, Model, Policy, Relations, Settings, offload_flags};
 
 #[derive(Clone, Debug)]
 pub struct Facts {
@@ -69,6 +69,7 @@ pub struct ArtifactFacts {
     pub name: Given<String>,
     pub kind: ArtifactKind,
     pub call: Option<crate::spec::call::Call>,
+    pub policy: Policy,
     pub relations: Relations,
     /// The `later` libraries whose device code it links.
     pub absorbs: Vec<usize>,
@@ -89,6 +90,7 @@ pub struct ArtifactFacts {
     /// For the libraries that `runtime = "lazy"` took out of `links`.
     pub shims: Vec<Shim>,
     pub profiling: Profiling,
+    pub named_files: super::implicit::NamedFiles,
 }
 
 impl ArtifactFacts {

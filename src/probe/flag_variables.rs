@@ -44,7 +44,8 @@ pub fn check(prober: &Prober, artifact: &ArtifactFacts) -> Result<()> {
             if let Some(asked) =
                 offload_flags::take_setting(&mut words, Key::Runtime).filter(|own| own != linked.name())
             {
-                let mend = if artifact.call.is_some() { "add it to the call" } else { "set `runtime`" };
+                let mend =
+                    if artifact.policy.advises_settings { "set `runtime`" } else { "add it to the call" };
                 prober.notice(format!("{name} asks for -cudart {asked} in vain; {mend}"));
             }
         }
@@ -61,9 +62,9 @@ fn check_linking(artifact: &ArtifactFacts, key: Key, name: &str) -> Result<()> {
     if is_on {
         return Ok(());
     }
-    let mend = match artifact.call {
-        Some(_) => format!("add {option} to the call"),
-        None => format!("set `{key}` to true"),
+    let mend = match artifact.policy.advises_settings {
+        false => format!("add {option} to the call"),
+        true => format!("set `{key}` to true"),
     };
     Err(Error::input(format!("{name} asks for `{key}`, which is off for `{}`", artifact.name.value))
         .help(format!("{mend}, or take the option out of {name}")))

@@ -1,136 +1,98 @@
 //! What tools use by themselves and no depfile lists: the programs and libraries behind a compiler, its configuration, the
 //! directories that it searches unasked, and the files that the user's options name.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Machine;
 use super::facts::{ArtifactFacts, Compiler, Facts, Query};
 use crate::disk;
-use crate::graph::{Action, Arg, File, Graph, Job, Kind, Link};
-use crate::options::{self, Analysis, Effects, split};
+use crate::graph::{File, Link};
+use crate::options::{Analysis, Tool, split};
 use crate::text::{Text, after, fingerprint, unique};
 
 const GCC_PROGRAMS: &[&str] = &["cc1", "cc1plus", "as"];
 const LLVM_TOOLS: &[&str] = &["clang", "amdclang", "llvm-", "lld", "llc", "opt"];
 const LLVM_LIBRARIES: &[&str] = &["libLLVM", "libclang-cpp"];
-const DEPENDENCY_FILE: &str = "--dependency-file";
+pub const DEPENDENCY_FILE: &str = "--dependency-file";
 
-/// What is known of a tool, for its compiles or its links.
+/// A tool, as some jobs call it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ToolUse {
+    pub program: File,
+    /// The options that choose where it looks, or have it ask the machine.
+    pub flags: Vec<String>,
+    pub links: bool,
+}
+
 #[derive(Default)]
-struct Tool {
-    files: Vec<File>,
-    directories: Arc<[Text]>,
-    has_dependency_file: bool,
+pub struct ToolFacts {
+    pub files: Vec<File>,
+    pub directories: Arc<[Text]>,
+    pub has_dependency_file: bool,
     /// Stands for what `-march=native` means on this machine.
-    processor: Option<Text>,
+    pub processor: Option<Text>,
 }
 
 /// The files that an artifact's options name.
-#[derive(Default)]
-struct Named {
-    files: Vec<File>,
-    unlisted: Option<Text>,
+#[derive(Clone, Debug, Default)]
+pub struct NamedFiles {
+    pub of_compiles: Vec<File>,
+    /// A linker's depfile leaves out some, such as its plugins and the driver's specs.
+    pub of_links: Vec<File>,
+    /// An option that searches for further ones.
+    pub unlisted: Option<Text>,
 }
 
-/// Adds all that to the jobs.
-pub fn add(machine: &Machine, facts: &Facts, graph: &mut Graph) {
-    // A compiler-style call does all its work every time.
-    if facts.artifacts.iter().any(|artifact| artifact.call.is_some()) {
-        return;
+pub fn named_files(machine: &Machine, artifact: &ArtifactFacts) -> NamedFiles {
+    let flags =
+        artifact.links.iter().filter_map(|link| if let Link::Flag(flag) = link { Some(flag) } else { None });
+    let (of_links, _) = named(machine, vec![Analysis::of(Tool::Gnu, &Vec::from_iter(flags))]);
+    let (of_compiles, unlisted) = named(machine, artifact.all_options().collect());
+    NamedFiles { of_compiles, of_links, unlisted }
+}
+
+fn named(machine: &Machine, mut pending: Vec<Analysis>) -> (Vec<File>, Option<Text>) {
+    let (mut files, mut unlisted) = (Vec::new(), None);
+    let is_file = |path: &str| machine.is_file(&machine.root.join(path));
+    while let Some(options) = pending.pop() {
+        let searching = options.searching.iter().find(|(_, value)| !is_file(value));
+        unlisted = unlisted.or(searching.map(|(option, _)| option.as_str().into()));
+        for (tool, path) in
+            options.option_files.iter().filter(|(_, path)| !files.contains(&File::given(path)))
+        {
+            let text = machine.read(&machine.root.join(path));
+            pending.extend(text.map(|text| Analysis::of(*tool, &split::response_file(&text))));
+        }
+        files.extend(options.possible_inputs().filter(|path| is_file(path)).map(File::given));
     }
-    let hosts = facts.artifacts.iter().flat_map(|artifact| {
+    (unique(files), unlisted)
+}
+
+/// `None` for a tool that is no driver of gcc or clang.
+fn is_clang(facts: &Facts, path: &Path) -> Option<bool> {
+    let mut hosts = facts.artifacts.iter().flat_map(|artifact| {
         let of_nvcc = artifact.toolchains.iter().filter_map(|toolchain| match &toolchain.compiler {
             Compiler::Nvcc { host, .. } => Some(host),
             Compiler::Clang(_) => None,
         });
         [&artifact.host.c, &artifact.host.cxx].into_iter().chain(of_nvcc)
     });
-    let is_clang: HashMap<&Path, bool> =
-        hosts.filter(|host| !host.is_cl).map(|host| (&*host.path, host.is_clang)).collect();
-    let named: HashMap<&str, Named> = facts
-        .artifacts
-        .iter()
-        .map(|artifact| (&*artifact.name.value, named(machine, artifact.all_options().collect())))
-        .collect();
-    let mut tools: HashMap<(File, Vec<String>, bool), Tool> = HashMap::new();
-    for job in &mut graph.jobs {
-        let Action::Tool(program) = &job.action else { continue };
-        let args = Vec::from_iter(job.args.iter().filter(|_| job.discovers()).map(Arg::as_option));
-        let choosing =
-            options::having(options::Tool::Any, &args, Effects::SEARCH_PATHS.and(Effects::MACHINE));
-        let key = (program.clone(), choosing, job.links());
-        let tool = tools.entry(key).or_insert_with_key(|(program, flags, links)| {
-            let path = Path::new(program.text());
-            let is_clang = is_clang
-                .get(path)
-                .copied()
-                .or((disk::file_name(path).contains("clang++") || is_named_clang(path)).then_some(true));
-            examine(machine, path, is_clang, flags, *links)
-        });
-        job.system_directories = tool.directories.clone();
-        add_inputs(job, &tool.files);
-        if let Some(processor) = &tool.processor {
-            job.env =
-                job.env.iter().cloned().chain([("_OFFCC_PROCESSOR".into(), processor.clone())]).collect();
-        }
-        if let Some(named) = named.get(&*job.subject.artifact).filter(|_| job.kind != Kind::Archive) {
-            add_inputs(job, &named.files);
-            job.unlisted_input = named.unlisted.clone().filter(|_| job.depfile.is_some());
-        }
-        if job.kind == Kind::Link {
-            add_link_options(machine, facts, job);
-        }
-        if tool.has_dependency_file && !job.args.iter().any(|arg| arg.flag().contains(DEPENDENCY_FILE)) {
-            let depfile = job.outputs[0].with(".d");
-            job.args.extend(["-Xlinker".into(), Arg::path(&format!("{DEPENDENCY_FILE}="), &depfile)]);
-            job.depfile = Some(depfile);
-        }
-    }
+    let known = hosts.find(|host| !host.is_cl && host.path == path).map(|host| host.is_clang);
+    known.or((disk::file_name(path).contains("clang++") || is_named_clang(path)).then_some(true))
 }
 
-fn add_inputs(job: &mut Job, files: &[File]) {
-    let new: Vec<File> = files.iter().filter(|file| !job.inputs.contains(file)).cloned().collect();
-    job.inputs.reserve_exact(new.len());
-    job.inputs.extend(new);
-}
-
-/// A linker's depfile leaves out some, such as its plugins and the driver's specs.
-fn add_link_options(machine: &Machine, facts: &Facts, job: &mut Job) {
-    let links = facts.artifacts.iter().flat_map(|artifact: &ArtifactFacts| &artifact.links);
-    let flags = links.filter_map(|link| if let Link::Flag(flag) = link { Some(flag) } else { None });
-    let flags = Vec::from_iter(flags.filter(|flag| job.args.iter().any(|arg| arg.flag() == *flag)));
-    add_inputs(job, &named(machine, vec![Analysis::of(options::Tool::Gnu, &flags)]).files);
-}
-
-fn named(machine: &Machine, mut pending: Vec<Analysis>) -> Named {
-    let mut found = Named::default();
-    let is_file = |path: &str| machine.is_file(&machine.root.join(path));
-    while let Some(options) = pending.pop() {
-        let unlisted = options.searching.iter().find(|(_, value)| !is_file(value));
-        found.unlisted = found.unlisted.or(unlisted.map(|(option, _)| option.as_str().into()));
-        for (tool, path) in
-            options.option_files.iter().filter(|(_, path)| !found.files.contains(&File::given(path)))
-        {
-            let text = machine.read(&machine.root.join(path));
-            pending.extend(text.map(|text| Analysis::of(*tool, &split::response_file(&text))));
-        }
-        found.files.extend(options.possible_inputs().filter(|path| is_file(path)).map(File::given));
-    }
-    Named { files: unique(found.files), ..found }
-}
-
-/// `is_clang` is `None` for a tool that is no compiler's driver.
-fn examine(machine: &Machine, path: &Path, is_clang: Option<bool>, flags: &[String], links: bool) -> Tool {
+pub fn examine(machine: &Machine, facts: &Facts, ToolUse { program, flags, links }: &ToolUse) -> ToolFacts {
+    let path = Path::new(program.text());
+    let is_clang = is_clang(facts, path);
     let driver = Driver { machine, path, flags };
     let mut files = match is_clang {
         None => of_llvm(machine, path),
         Some(true) => of_clang(machine, path),
         Some(false) => GCC_PROGRAMS.iter().filter_map(|name| driver.program(name)).collect(),
     };
-    let mut tool = Tool::default();
-    if is_clang.is_some() && links {
+    let mut tool = ToolFacts::default();
+    if is_clang.is_some() && *links {
         let chosen = flags.iter().rev().find_map(|flag| flag.strip_prefix("-fuse-ld="));
         let linker = driver.program(&chosen.map_or("ld".to_owned(), |name| format!("ld.{name}")));
         let help = machine.ask(&driver.query(&["-Wl,--help"]).depending_on(linker.clone()));
@@ -146,7 +108,7 @@ fn examine(machine: &Machine, path: &Path, is_clang: Option<bool>, flags: &[Stri
         tool.processor =
             flags.iter().any(|flag| flag.ends_with("=native")).then(|| fingerprint(&macros()).into());
     }
-    Tool { files: files.iter().map(File::given).collect(), ..tool }
+    ToolFacts { files: files.iter().map(File::given).collect(), ..tool }
 }
 
 /// gcc or clang, with the options that choose where it looks.

@@ -88,7 +88,7 @@ pub fn add(prober: &Prober, facts: &mut ArtifactFacts, earlier: &[ArtifactFacts]
         return Ok(());
     }
     // Its calls with only host code go to the compiler as they are, so a program would be half instrumented.
-    if facts.call.is_some() {
+    if !facts.policy.has_own_defaults {
         prober.notice(
             "`pgo` is ignored in compiler style; pass the compiler's -fprofile flags instead".to_owned(),
         );

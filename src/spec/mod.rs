@@ -11,6 +11,7 @@ pub mod manifest;
 pub mod offload_flags;
 mod origin;
 pub mod pgo;
+mod policy;
 mod settings;
 pub mod target;
 pub mod vendor_library;
@@ -22,6 +23,7 @@ pub use inherited::Inherited;
 pub use key::{Assignment, Key, Shape};
 pub use origin::{Given, Origin};
 pub use pgo::Pgo;
+pub use policy::Policy;
 pub use settings::{ArchList, DeviceLink, Language, Lto, Model, Runtime, Settings, Stream};
 pub use target::Crt;
 
@@ -63,6 +65,7 @@ pub struct Artifact {
     pub inherited: Inherited,
     /// Set in compiler style, where it takes the place of `sources`.
     pub call: Option<call::Call>,
+    pub policy: Policy,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,7 +91,7 @@ pub struct Override {
 impl Artifact {
     pub fn new(name: Given<String>, kind: ArtifactKind) -> Self {
         let (deps, assignments, overrides, inherited) = Default::default();
-        Self { name, kind, deps, assignments, overrides, inherited, call: None }
+        Self { name, kind, deps, assignments, overrides, inherited, call: None, policy: Policy::PROJECT }
     }
 
     /// A name becomes a file name, a linker option and a symbol, so it must be plain.

@@ -25,7 +25,8 @@ const USES: &[(&str, &str)] = &[
     ("check", "binary demangle linker spec"),
     ("step", "binary check demangle graph source spec"),
     ("probe", "binary cache children graph linker memory options owned spec"),
-    ("plan", "binary check graph linker options owned probe spec"),
+    ("plan", "binary check graph linker options owned probe spec toolchain"),
+    ("toolchain", "binary graph options plan probe spec"),
     ("run", "cache children graph incremental memory owned probe step"),
     ("export", "cache graph incremental owned probe spec"),
     ("diagnose", "demangle graph probe run spec"),
@@ -106,7 +107,7 @@ fn each_folder_keeps_to_what_it_may_touch() {
             |other| other == module || BASE.split(' ').chain(uses.split(' ')).any(|name| name == other);
         let has = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
         let is_banned = match module {
-            "spec" | "graph" | "plan" | "linker" | "binary" | "options" | "source" => {
+            "spec" | "graph" | "plan" | "toolchain" | "linker" | "binary" | "options" | "source" => {
                 has(LOOKS) || has(EFFECTS)
             }
             // These record what they read by themselves, or read what only the kernel writes.

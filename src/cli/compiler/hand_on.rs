@@ -8,13 +8,13 @@ use super::line::{Audience, Item, Line, Mode};
 use super::translate::spell;
 use crate::error::{Error, Result};
 use crate::options::Dialect;
-use crate::plan::{host_option, toolkit_flags};
 use crate::probe::Prober;
 use crate::probe::facts::{Compiler, Toolchain};
 use crate::probe::headers::Headers;
 use crate::spec::arch::Arch;
 use crate::spec::{Key, Language, Lto, Model, Stream};
 use crate::text::{Named, unique};
+use crate::toolchain::{host::toolkit_flags, host_option};
 
 pub struct Handed {
     pub program: PathBuf,
@@ -223,10 +223,10 @@ fn clang_args(prober: &Prober, toolchain: &Toolchain, choice: &Choice) -> Vec<St
     args.extend(toolchain.header_flags());
     args.extend(toolchain.rocm.iter().flat_map(|rocm| rocm.clang_flags()));
     if toolchain.model == Model::OpenMp {
-        let triples = unique(archs.iter().map(|arch| crate::plan::triple(toolchain, arch)));
+        let triples = unique(archs.iter().map(|arch| crate::toolchain::triple(toolchain, arch)));
         args.extend(["-fopenmp".to_owned(), format!("-fopenmp-targets={}", triples.join(","))]);
         for arch in archs.iter().filter(|arch| **arch != Arch::Host) {
-            args.push(format!("-Xopenmp-target={}", crate::plan::triple(toolchain, arch)));
+            args.push(format!("-Xopenmp-target={}", crate::toolchain::triple(toolchain, arch)));
             args.push(format!("--offload-arch={arch}"));
         }
         let runtime = archs.iter().find_map(|arch| clang.device_runtime(&arch.sm()?.to_string())?.parent());

@@ -7,7 +7,7 @@ use crate::graph::{Library, Link};
 use crate::probe::{Finder, Prober, is_system_folder, lazy};
 use crate::spec::call::{Call, Goal, Sources, Word};
 use crate::spec::{
-    Artifact, ArtifactKind, Assignment, Given, Key, Model, Origin, Override, Runtime, Settings, Spec,
+    Artifact, ArtifactKind, Assignment, Given, Key, Model, Origin, Override, Policy, Runtime, Settings, Spec,
 };
 use crate::text::unique;
 
@@ -55,6 +55,7 @@ pub fn spec(prober: &Prober, line: &Line, choice: &Choice, name: &str, namespace
         let settings = Override { globs: Vec::new(), assignments: translator.compile_settings(model) };
         Sources { paths: unique(alike.map(|source| source.path.clone())), language, model, settings }
     });
+    artifact.policy = Policy::CALL;
     artifact.call = Some(Call {
         goal,
         sources: sources.collect(),

@@ -5,7 +5,7 @@
 
 use super::{FILES, KEY, Work, text, texts};
 use crate::graph::{Arg, Cwd, File, Job, Launcher};
-use crate::plan::nvcc::writes_full_paths;
+use crate::toolchain::writes_full_paths;
 
 /// With these, the tool reads files that only it knows of.
 const READS_MORE: &[&str] = &["-show-src", "-optf", "--options-file", "--apply-controls", "-apply-controls"];

@@ -84,8 +84,7 @@ impl Headers {
         let job = |action: &[&str], name: &str| {
             let job = Job::tool(Kind::Precompile, &subject, inputs[0].text()).reads(&inputs[1..]);
             let job = job.args(args).args(action.iter().copied()).arg(NULL).env(&user.env);
-            super::clang::tracking_headers(job.to(&folder.with(name)), candidate.model)
-                .response(Response::Gnu)
+            super::tracking_headers(job.to(&folder.with(name)), candidate.model).response(Response::Gnu)
         };
         // Otherwise each source instantiates the templates that the headers use, which doubles a small one's time.
         let emit =

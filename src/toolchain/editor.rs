@@ -4,9 +4,9 @@
 //! architecture and no device library, which it might not know, and stand in for headers that it might lack.
 
 use super::host;
-use super::planner::Planner;
 use crate::graph::{Arg, Editor, File};
 use crate::options::{Effects, Meaning, Parsed, Tool, parse};
+use crate::plan::planner::Planner;
 use crate::probe::facts::{Cuda, Group, Toolchain, Version};
 use crate::spec::{Model, Stream};
 

@@ -1,17 +1,18 @@
 //! The jobs of a source under clang: one host pass, and one device pass per architecture.
 
-use super::clang::{cuda_path, device_code_flags, lto_flag, offload_archs, package, tracking_headers};
-use super::planner::{Planner, Source, Stem};
 use super::precompile::Candidate;
-use super::unit::Part;
-use super::{cutoff, effects, host, pgo, portable};
+use super::{cuda_path, device_code_flags, lto_flag, offload_archs, package, tracking_headers};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
 use crate::options::{Effects, Tool, parse};
+use crate::plan::planner::{Planner, Source, Stem};
+use crate::plan::unit::Part;
+use crate::plan::{cutoff, effects, pgo, portable};
 use crate::probe::facts::{Group, Toolchain};
 use crate::spec::arch::{Arch, Vendor};
 use crate::spec::{Model, Stream};
 use crate::text::fingerprint;
+use crate::toolchain::host;
 
 /// The flags of one group of sources.
 pub struct Passes<'a> {
@@ -132,7 +133,7 @@ impl<'a> Passes<'a> {
         if model == Model::OpenMp {
             by_tokens = [by_tokens == [true; 2]; 2];
         }
-        let is_private = planner.artifact.call.is_some() || planner.settings.save_temps;
+        let is_private = !planner.artifact.policy.is_incremental || planner.settings.save_temps;
         let side = |flags: Vec<Arg>, goes_by_tokens| Side {
             may_precompile: model != Model::OpenMp
                 && !is_private
@@ -223,8 +224,9 @@ impl<'a> Passes<'a> {
     fn preprocess(&self, planner: &mut Planner, pass: &Pass) -> Option<Text> {
         let stands_in = cutoff::wants_stand_in(planner, pass.side.goes_by_tokens);
         // OpenMP's device jobs run a host pass too, and list none of its headers.
-        let is_for_devices =
-            self.toolchain.model == Model::OpenMp && pass.vendor.is_none() && planner.artifact.call.is_none();
+        let is_for_devices = self.toolchain.model == Model::OpenMp
+            && pass.vendor.is_none()
+            && planner.artifact.policy.is_incremental;
         if !stands_in && !is_for_devices && !planner.settings.save_temps {
             return None;
         }

@@ -6,11 +6,11 @@ use super::windows;
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response};
 use crate::plan::device_link::Inputs;
-use crate::plan::nvptx::{self, Images};
 use crate::plan::planner::Planner;
 use crate::plan::seal;
 use crate::probe::facts::Toolchain;
 use crate::spec::arch::Arch;
+use crate::toolchain::nvptx::{self, Images};
 
 pub struct Linked {
     pub object: File,

@@ -9,9 +9,10 @@ use super::call::{Call, Goal, OLDEST_SPLIT};
 use super::lines::writes_full_paths;
 use crate::graph::{Arg, Env, File, Job, Kind, Response, Sharing};
 use crate::plan::planner::{Planner, Source, Stem};
-use crate::plan::{portable, threads};
+use crate::plan::portable;
 use crate::probe::System;
 use crate::text::fingerprint;
+use crate::toolchain::threads;
 
 pub const FOLDER: &str = "OFFCC_FOLDER";
 pub const STEM: &str = "OFFCC_STEM";

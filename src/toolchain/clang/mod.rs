@@ -1,8 +1,16 @@
 //! What clang's three models share: flags, triples and packages.
 
-use super::planner::{Planner, Stem};
+mod amdgpu;
+pub mod cuda;
+pub mod hip;
+mod hip_coff;
+pub mod openmp;
+mod passes;
+pub mod precompile;
+
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind};
+use crate::plan::planner::{Planner, Stem};
 use crate::probe::facts::Toolchain;
 use crate::spec::arch::{AMDGCN, Arch, NVPTX};
 use crate::spec::{Lto, Model, Settings};

@@ -1,10 +1,13 @@
 //! nvcc for Windows. Its dry runs are for `cmd`, and keep arguments in temporary files, so it runs its stages itself.
 
 use super::call::Call;
+use crate::error::Result;
 use crate::graph::{Arg, File};
-use crate::plan::cl;
 use crate::plan::planner::Planner;
+use crate::probe::facts::Toolchain;
+use crate::spec::{ArtifactKind, Model};
 use crate::text::windows_line;
+use crate::toolchain::host::cl;
 
 /// What every call needs, the device link's too.
 pub fn args(planner: &Planner, call: &Call) -> Vec<String> {
@@ -30,4 +33,22 @@ pub fn nvlink_flags(call: &Call) -> Vec<Arg> {
     let libraries = cuda.lib_dirs.iter().map(|folder| Arg::path("-L", &File::given(folder)));
     let nvvm = cuda.libdevice.ancestors().nth(2).filter(|_| call.is_lto());
     libraries.chain(nvvm.map(|folder| Arg::path("-nvvmpath=", &File::given(folder)))).collect()
+}
+
+pub fn check(planner: &mut Planner, toolchain: &Toolchain) -> Result<()> {
+    let (artifact, target) = (planner.artifact, &planner.facts.target);
+    // A toolchain also serves host code, with its headers and its runtime.
+    if !target.is_windows() || artifact.groups.iter().all(|group| group.model != Some(Model::Cuda)) {
+        return Ok(());
+    }
+    if !matches!(artifact.kind, ArtifactKind::Device(_)) {
+        return toolchain.check_makes_objects(target).map_err(|error| error.at(&artifact.name.origin));
+    }
+    if !Call::link(artifact).host().is_cl {
+        let name = planner.name();
+        planner.notice(format!(
+            "nvcc compiles `{name}` as for Linux, where `long` and `wchar_t` are twice as wide as on Windows"
+        ));
+    }
+    Ok(())
 }

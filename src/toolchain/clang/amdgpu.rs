@@ -1,13 +1,13 @@
 //! From LLVM bitcode or assembly to an AMD code object, for HIP and for OpenMP.
 
-use super::planner::{Planner, Stem};
-use super::threads;
-use super::unit::Unit;
 use crate::binary::ImageKind;
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
+use crate::plan::planner::{Planner, Stem};
+use crate::plan::unit::Unit;
 use crate::probe::facts::Toolchain;
 use crate::spec::arch::{AMDGCN, Arch};
+use crate::toolchain::threads;
 
 /// A job that assembles the inputs that the caller adds, and links them into `STEM.hsaco`.
 pub fn assembler(toolchain: &Toolchain, stem: &Stem, arch: &Arch) -> Result<Job> {

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use super::planner::Planner;
-use super::unit::Compiled;
-use super::{clang, host, pgo};
 use crate::error::{Error, Result};
 use crate::graph::{Arg, File, Job, Kind, Response};
+use crate::plan::pgo;
+use crate::plan::planner::Planner;
+use crate::plan::unit::Compiled;
 use crate::probe::facts::{Group, HostCompiler};
 use crate::spec::{Crt, Language};
 use crate::text::Named;
+use crate::toolchain::{clang, host};
 
 pub fn crt_flag(planner: &Planner) -> String {
     planner.facts.target.crt.value.option().replace('/', "-")

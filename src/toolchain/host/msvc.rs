@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::host;
-use super::link::Linked;
-use super::planner::Planner;
 use crate::graph::{Arg, File, Job, Kind, Library, Link, Response};
+use crate::plan::link::Linked;
+use crate::plan::planner::Planner;
 use crate::spec::{ArtifactKind, Crt};
 use crate::text::unique;
+use crate::toolchain::host;
 
 /// `None` where the archiver is an `ar`, as `AR` may name for any target.
 pub fn archive(planner: &Planner, output: &File) -> Option<Job> {

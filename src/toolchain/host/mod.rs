@@ -1,10 +1,13 @@
 //! Host code, and the flags that every compiler takes alike.
 
-use super::planner::Planner;
-use super::unit::Compiled;
-use super::{cl, cutoff, pgo, portable};
+pub mod cl;
+pub mod msvc;
+
 use crate::graph::{Arg, File, Job, Kind, Response};
 use crate::options::{Effects, Tool, having, parse};
+use crate::plan::planner::Planner;
+use crate::plan::unit::Compiled;
+use crate::plan::{cutoff, pgo, portable};
 use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolkit};
 use crate::spec::{ArtifactKind, Language};
 use crate::text::unique;
@@ -51,7 +54,7 @@ pub fn code_flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let debug = settings.has_debug_info().then_some("-g");
     let pic = if planner.settings.pic { "-fPIC" } else { "-fno-pic" };
     // A compiler-style call keeps the compiler's default, which is often PIE.
-    let pic = Some(pic).filter(|_| planner.settings.pic || planner.artifact.call.is_none());
+    let pic = Some(pic).filter(|_| planner.settings.pic || planner.artifact.policy.has_own_defaults);
     // All code for Windows can be moved, and clang refuses the flag there.
     let pic = pic.filter(|_| !planner.facts.target.is_windows());
     [format!("-O{level}").as_str()].into_iter().chain(pic).chain(debug).map(Arg::from).collect()

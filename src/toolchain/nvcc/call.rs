@@ -3,12 +3,13 @@
 use super::script::{DEFINES, FOLDER, HOST_FLAGS, OBJECTS, SEED, STEM};
 use crate::binary::ImageKind;
 use crate::graph::File;
-use crate::plan::host;
-use crate::plan::{threads, unresolved};
+use crate::plan::unresolved;
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, HostCompiler, Query, Toolchain, Version};
 use crate::spec::arch::{Arch, Archs, Sm};
 use crate::spec::{ArtifactKind, Language, Lto, Model, Settings, Stream, offload_flags};
 use crate::text::shell_line;
+use crate::toolchain::host;
+use crate::toolchain::threads;
 
 /// The oldest toolkit whose dry runs the tests hold against nvcc's own results.
 pub const OLDEST_SPLIT: Version = Version(12, 9);

@@ -1,35 +1,113 @@
 //! HIP, which is always compiled by clang.
 
-use super::clang;
+use super::amdgpu;
 use super::passes::{Embedded, Passes};
-use super::planner::{Planner, Source, Stem};
-use super::unit::{Compiled, Part, Unit};
-use super::{amdgpu, host, pgo};
 use crate::binary::{ImageKind, Registration};
 use crate::disk::NULL;
 use crate::error::{Error, Result};
 use crate::graph::{Arg, File, Job, Kind};
 use crate::options::{Effects, Tool, having, parse};
+use crate::plan::device_link::Inputs;
+use crate::plan::images::{Built, by_arch};
+use crate::plan::pgo;
+use crate::plan::planner::{Planner, Source, Stem};
+use crate::plan::seal;
+use crate::plan::unit::{Compiled, Part, Unit};
 use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
-use crate::spec::Model;
 use crate::spec::arch::{AMDGCN, Arch};
+use crate::spec::{Format, Model};
+use crate::toolchain::Pipeline;
+use crate::toolchain::clang;
+use crate::toolchain::host;
+
+pub struct Hip;
+
+impl Pipeline for Hip {
+    fn dry_runs(&self, artifact: &ArtifactFacts) -> Vec<Query> {
+        let is_linked = artifact.settings.rdc || pgo::device_runtime(artifact).is_some();
+        let linked =
+            artifact.toolchains.iter().filter(|toolchain| toolchain.model == Model::Hip && is_linked);
+        // Without `rdc`, each source is linked for its own architectures.
+        let apart =
+            artifact.groups.iter().filter(|group| group.model == Some(Model::Hip) && !artifact.settings.rdc);
+        linked
+            .flat_map(|toolchain| {
+                let archs = toolchain
+                    .archs
+                    .machine
+                    .iter()
+                    .chain(apart.clone().flat_map(|group| &group.archs.machine));
+                archs.map(move |arch| dry_run(artifact, toolchain, arch))
+            })
+            .collect()
+    }
+
+    fn has_thin_lto(&self, _: &Arch) -> bool {
+        true
+    }
+
+    fn compile<'a>(
+        &self,
+        planner: &mut Planner<'a>,
+        group: &'a Group,
+        compiled: &mut Compiled,
+    ) -> Result<()> {
+        let compiler = Compiler::new(planner, group);
+        let (passes, select) = (&compiler.0, clang::offload_archs(&group.archs.machine));
+        for path in &group.sources {
+            let source = planner.source(path);
+            if planner.settings.rdc {
+                compiled.units.push(compiler.unit(planner, &source)?);
+                continue;
+            }
+            // clang's own link would leave out the runtime of profiled device code.
+            if pgo::device_runtime(planner.artifact).is_none()
+                && let Some(object) = passes.whole(planner, &source, &group.archs.machine)
+            {
+                compiled.objects.push(object);
+                continue;
+            }
+            let objects = compiler.code_objects(planner, &source)?;
+            let bundle = bundle(planner, passes.toolchain, &source.stem, &objects)?;
+            compiled.objects.push(passes.host(
+                planner,
+                &source,
+                &select,
+                Some(Embedded::Finished(bundle)),
+                &source.object,
+            ));
+        }
+        Ok(())
+    }
+
+    fn link(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
+        let code = link(planner, toolchain, &inputs.stem, &inputs.units)?;
+        let bundle = bundle(planner, toolchain, &inputs.stem, &code)?;
+        Ok(seal::register_hip(planner, &bundle, &inputs.units))
+    }
+
+    fn link_for_coff(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
+        super::hip_coff::link(planner, toolchain, inputs)
+    }
+
+    fn images<'a>(&self, planner: &mut Planner<'a>, group: &'a Group, _: Format) -> Result<Vec<Built>> {
+        let compiler = Compiler::new(planner, group);
+        let build = |path: &String| Ok(by_arch(compiler.code_objects(planner, &planner.source(path))?));
+        group.sources.iter().map(build).collect()
+    }
+
+    fn link_images(
+        &self,
+        planner: &mut Planner,
+        toolchain: &Toolchain,
+        inputs: &Inputs,
+        _: Format,
+    ) -> Result<Built> {
+        Ok(by_arch(link(planner, toolchain, &inputs.stem, &inputs.units)?))
+    }
+}
 
 pub type CodeObjects = Vec<(Arch, File)>;
-
-pub fn dry_runs(artifact: &ArtifactFacts) -> Vec<Query> {
-    let is_linked = artifact.settings.rdc || pgo::device_runtime(artifact).is_some();
-    let linked = artifact.toolchains.iter().filter(|toolchain| toolchain.model == Model::Hip && is_linked);
-    // Without `rdc`, each source is linked for its own architectures.
-    let apart =
-        artifact.groups.iter().filter(|group| group.model == Some(Model::Hip) && !artifact.settings.rdc);
-    linked
-        .flat_map(|toolchain| {
-            let archs =
-                toolchain.archs.machine.iter().chain(apart.clone().flat_map(|group| &group.archs.machine));
-            archs.map(move |arch| dry_run(artifact, toolchain, arch))
-        })
-        .collect()
-}
 
 /// Shows how this clang would call lld: its partitions and its ThinLTO options differ between versions.
 fn dry_run(artifact: &ArtifactFacts, toolchain: &Toolchain, arch: &Arch) -> Query {
@@ -178,35 +256,6 @@ pub fn bundle(
     let job =
         bundler(toolchain, stem, "hipv4", objects)?.args([&format!("-input={NULL}"), "-bundle-align=4096"]);
     Ok(planner.add(job.output_as("-output=", &stem.file(".hipfb"))))
-}
-
-pub fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut Compiled) -> Result<()> {
-    let compiler = Compiler::new(planner, group);
-    let (passes, select) = (&compiler.0, clang::offload_archs(&group.archs.machine));
-    for path in &group.sources {
-        let source = planner.source(path);
-        if planner.settings.rdc {
-            compiled.units.push(compiler.unit(planner, &source)?);
-            continue;
-        }
-        // clang's own link would leave out the runtime of profiled device code.
-        if pgo::device_runtime(planner.artifact).is_none()
-            && let Some(object) = passes.whole(planner, &source, &group.archs.machine)
-        {
-            compiled.objects.push(object);
-            continue;
-        }
-        let objects = compiler.code_objects(planner, &source)?;
-        let bundle = bundle(planner, passes.toolchain, &source.stem, &objects)?;
-        compiled.objects.push(passes.host(
-            planner,
-            &source,
-            &select,
-            Some(Embedded::Finished(bundle)),
-            &source.object,
-        ));
-    }
-    Ok(())
 }
 
 pub fn link(

@@ -1,18 +1,86 @@
 //! OpenMP offload, for the host device and for NVIDIA and AMD GPUs. Its device code is always relocatable.
 
-use super::clang;
-use super::nvptx::{Backend, Images};
+use super::amdgpu;
 use super::passes::Passes;
-use super::planner::{Planner, Stem};
-use super::unit::{Compiled, Part, Unit};
-use super::{amdgpu, host, link};
 use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Library, Link, Response};
+use crate::plan::device_link::Inputs;
+use crate::plan::link;
+use crate::plan::planner::{Planner, Stem};
+use crate::plan::seal;
+use crate::plan::unit::{Compiled, Part, Unit};
 use crate::probe::facts::{Group, Toolchain};
 use crate::spec::arch::Arch;
 use crate::spec::{Lto, Model};
 use crate::text::unique;
+use crate::toolchain::Pipeline;
+use crate::toolchain::clang;
+use crate::toolchain::host;
+use crate::toolchain::nvptx::{Backend, Images};
+
+pub struct OpenMp;
+
+impl Pipeline for OpenMp {
+    /// clang's ThinLTO link parts AMD kernels from their runtime's shared memory, and fails for NVIDIA.
+    fn has_thin_lto(&self, arch: &Arch) -> bool {
+        *arch == Arch::Host
+    }
+
+    fn compile<'a>(
+        &self,
+        planner: &mut Planner<'a>,
+        group: &'a Group,
+        compiled: &mut Compiled,
+    ) -> Result<()> {
+        let from_variables =
+            host::compiler(planner, group.language).flags.iter().filter(|flag| !flag.starts_with("-flto"));
+        let own = ["-fopenmp".into(), format!("-x{}", group.language).into()]
+            .into_iter()
+            .chain(from_variables.map(Arg::from));
+        let passes = Passes::new(planner, group, Model::OpenMp, own.collect());
+        let (toolchain, archs, is_lto) =
+            (passes.toolchain, &group.archs.machine, planner.settings.lto.value != Lto::Off);
+        let backend = toolchain.cuda.is_some().then(|| Backend::new(planner, toolchain, &group.settings));
+        let triples = unique(archs.iter().map(|arch| clang::triple(toolchain, arch))).join(",");
+        // The host pass is the same for any device, and would ask the machine for a GPU if it were given no architecture.
+        let select_host = [format!("-fopenmp-targets={triples}").into(), "-nogpulib".into()];
+
+        for path in &group.sources {
+            let source = planner.source(path);
+            let host = passes.begin_host(planner, &source, &select_host);
+            let mut parts = Vec::new();
+            for arch in archs {
+                let (kind, action, suffix): (_, &[&str], _) = match arch {
+                    Arch::Host if !is_lto => (ImageKind::Machine, &["-c"], ".o"),
+                    _ => (ImageKind::Ir, &["-c", "-emit-llvm"], ".bc"),
+                };
+                let file = passes.device(planner, &source, arch, Some(&host), action, suffix);
+                parts.push(Part { arch: arch.clone(), kind, file });
+            }
+            let embedded = passes.open_code(planner, &source, &parts)?;
+            let object = passes.finish_host(planner, &host, embedded, &source.object);
+            if let Some(backend) = backend.as_ref().filter(|_| !is_lto) {
+                backend.add_machine_code(planner, &source.stem, &mut parts)?;
+            }
+            compiled.units.push(Unit {
+                label: path.clone(),
+                model: Model::OpenMp,
+                registration: Registration::Entries,
+                object,
+                parts,
+            });
+        }
+        Ok(())
+    }
+
+    fn link(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
+        let images = images(planner, toolchain, &inputs.stem, &inputs.units)?;
+        let package =
+            clang::package(planner, toolchain, &inputs.stem, images.iter().map(|(arch, file)| (arch, file)))?;
+        Ok(seal::register_openmp(planner, &package, images.len()))
+    }
+}
 
 fn device_runtime(toolchain: &Toolchain, arch: &Arch) -> Option<File> {
     let processor = arch.gfx().map_or_else(|| arch.to_string(), |gfx| gfx.processor.clone());
@@ -32,50 +100,8 @@ pub fn select_device(toolchain: &Toolchain, arch: &Arch) -> Vec<Arg> {
     args
 }
 
-pub fn compile<'a>(planner: &mut Planner<'a>, group: &'a Group, compiled: &mut Compiled) -> Result<()> {
-    let from_variables =
-        host::compiler(planner, group.language).flags.iter().filter(|flag| !flag.starts_with("-flto"));
-    let own = ["-fopenmp".into(), format!("-x{}", group.language).into()]
-        .into_iter()
-        .chain(from_variables.map(Arg::from));
-    let passes = Passes::new(planner, group, Model::OpenMp, own.collect());
-    let (toolchain, archs, is_lto) =
-        (passes.toolchain, &group.archs.machine, planner.settings.lto.value != Lto::Off);
-    let backend = toolchain.cuda.is_some().then(|| Backend::new(planner, toolchain, &group.settings));
-    let triples = unique(archs.iter().map(|arch| clang::triple(toolchain, arch))).join(",");
-    // The host pass is the same for any device, and would ask the machine for a GPU if it were given no architecture.
-    let select_host = [format!("-fopenmp-targets={triples}").into(), "-nogpulib".into()];
-
-    for path in &group.sources {
-        let source = planner.source(path);
-        let host = passes.begin_host(planner, &source, &select_host);
-        let mut parts = Vec::new();
-        for arch in archs {
-            let (kind, action, suffix): (_, &[&str], _) = match arch {
-                Arch::Host if !is_lto => (ImageKind::Machine, &["-c"], ".o"),
-                _ => (ImageKind::Ir, &["-c", "-emit-llvm"], ".bc"),
-            };
-            let file = passes.device(planner, &source, arch, Some(&host), action, suffix);
-            parts.push(Part { arch: arch.clone(), kind, file });
-        }
-        let embedded = passes.open_code(planner, &source, &parts)?;
-        let object = passes.finish_host(planner, &host, embedded, &source.object);
-        if let Some(backend) = backend.as_ref().filter(|_| !is_lto) {
-            backend.add_machine_code(planner, &source.stem, &mut parts)?;
-        }
-        compiled.units.push(Unit {
-            label: path.clone(),
-            model: Model::OpenMp,
-            registration: Registration::Entries,
-            object,
-            parts,
-        });
-    }
-    Ok(())
-}
-
 /// One image for each architecture.
-pub fn link(
+fn images(
     planner: &mut Planner,
     toolchain: &Toolchain,
     stem: &Stem,
@@ -133,7 +159,7 @@ fn link_host_device(
     if parts.clone().any(|part| part.kind == ImageKind::Ir) {
         let level = if planner.settings.device_debug { "-Wl,--lto-O0" } else { "-Wl,--lto-O3" };
         job = job.input_as("--ld-path=", &File::given(clang.tool("ld.lld")?)).arg(level);
-        job = super::threads::for_lld(job, planner.settings, "-Wl,");
+        job = crate::toolchain::threads::for_lld(job, planner.settings, "-Wl,");
     }
     // Its libraries are the program's, which has loaded them by then.
     let links = host::with_dependencies(planner).flat_map(|artifact| &artifact.links);

@@ -1,13 +1,16 @@
 //! From LLVM bitcode to NVIDIA code, for CUDA under clang and for OpenMP.
 
 use super::clang;
-use super::planner::{Planner, Stem};
-use super::unit::{Part, Unit};
-use super::{portable, threads, unresolved};
+use super::threads;
 use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
+use crate::plan::images::{Built, by_arch};
+use crate::plan::planner::{Planner, Stem};
+use crate::plan::unit::{Part, Unit};
+use crate::plan::{portable, unresolved};
 use crate::probe::facts::Toolchain;
+use crate::spec::Format;
 use crate::spec::arch::{Arch, Archs, NVPTX};
 use crate::spec::{Lto, Settings};
 
@@ -21,6 +24,39 @@ pub struct Images {
 }
 
 impl Images {
+    pub fn select(
+        self,
+        planner: &mut Planner,
+        toolchain: &Toolchain,
+        stem: &Stem,
+        archs: &Archs,
+        format: Format,
+    ) -> Result<Built> {
+        Ok(match format {
+            Format::Ptx => by_arch(self.ptx),
+            Format::Fatbin if self.cubins.is_empty() && self.ptx.is_empty() => Vec::new(),
+            Format::Fatbin => vec![(None, self.fatbinary(planner, toolchain, stem, archs)?)],
+            _ => by_arch(self.cubins),
+        })
+    }
+
+    /// The same for the result of a device link.
+    pub fn select_linked(
+        self,
+        planner: &mut Planner,
+        toolchain: &Toolchain,
+        stem: &Stem,
+        format: Format,
+    ) -> Result<Built> {
+        if self.ptx.is_empty() && format == Format::Fatbin && !toolchain.archs.ptx.is_empty() {
+            planner.notice(format!(
+                "`{}` gets no PTX, so it will not run on newer GPUs; set lto = true to link PTX",
+                planner.name()
+            ));
+        }
+        self.select(planner, toolchain, stem, &toolchain.archs, format)
+    }
+
     /// Every cubin, with the PTX that `archs` asks for.
     pub fn fatbinary(
         &self,

@@ -11,32 +11,103 @@ mod windows;
 pub use call::host_option;
 use call::{Call, Goal};
 pub use lines::writes_full_paths;
-pub use link::link;
 use script::{Binding, Script};
 
-use super::cl;
 use super::host;
-use super::images::Built;
-use super::planner::{Planner, Source};
-use super::unit::{Compiled, Part, Unit};
-use super::{nvptx, pgo, portable, unresolved};
+use super::nvptx;
 use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Subject};
-use crate::probe::facts::{ArtifactFacts, Group, Query};
+use crate::plan::device_link::Inputs;
+use crate::plan::images::Built;
+use crate::plan::planner::{Planner, Source};
+use crate::plan::unit::{Compiled, Part, Unit};
+use crate::plan::{pgo, portable, unresolved};
+use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
 use crate::spec::{ArtifactKind, Format, Lto, Model};
 use crate::text::shell_line;
+use crate::toolchain::Pipeline;
+use crate::toolchain::host::cl;
 
-pub fn dry_runs(artifact: &ArtifactFacts) -> Vec<Query> {
-    if !artifact.toolchains.iter().any(|toolchain| toolchain.is_nvcc()) {
-        return Vec::new();
+pub struct Nvcc;
+
+impl Pipeline for Nvcc {
+    fn dry_runs(&self, artifact: &ArtifactFacts) -> Vec<Query> {
+        let groups = artifact.groups.iter().filter(|group| group.model == Some(Model::Cuda));
+        let compiles = groups.flat_map(|group| {
+            goals(artifact, group).into_iter().map(move |goal| Call::compile(artifact, group, goal))
+        });
+        let link = (artifact.settings.rdc && !artifact.relations.is_open).then(|| Call::link(artifact));
+        compiles.chain(link).filter_map(|call| call.dry_run()).collect()
     }
-    let groups = artifact.groups.iter().filter(|group| group.model == Some(Model::Cuda));
-    let compiles = groups.flat_map(|group| {
-        goals(artifact, group).into_iter().map(move |goal| Call::compile(artifact, group, goal))
-    });
-    let link = (artifact.settings.rdc && !artifact.relations.is_open).then(|| Call::link(artifact));
-    compiles.chain(link).filter_map(|call| call.dry_run()).collect()
+
+    fn check(&self, planner: &mut Planner, toolchain: &Toolchain) -> Result<()> {
+        windows::check(planner, toolchain)
+    }
+
+    fn compile<'a>(
+        &self,
+        planner: &mut Planner<'a>,
+        group: &'a Group,
+        compiled: &mut Compiled,
+    ) -> Result<()> {
+        let kinds = call::object_code(planner.artifact);
+        for (source, object) in compile_each(planner, group, Goal::Object) {
+            if !planner.settings.rdc {
+                compiled.objects.push(object);
+                continue;
+            }
+            let machine =
+                group.archs.machine.iter().flat_map(|arch| kinds.iter().map(|&kind| (arch.clone(), kind)));
+            let ptx = group.archs.ptx.iter().map(|&sm| (crate::spec::arch::Arch::Sm(sm), ImageKind::Ptx));
+            // nvlink reads IR only in a link with LTO, and then the unit has nothing else.
+            let usable = |(_, kind): &(_, ImageKind)| {
+                *kind != ImageKind::Ir || planner.settings.lto.value != Lto::Off && kinds.len() == 1
+            };
+            let parts = machine
+                .chain(ptx)
+                .filter(usable)
+                .map(|(arch, kind)| Part { arch, kind, file: object.clone() })
+                .collect();
+            let label = source.file.text().to_owned();
+            compiled.units.push(Unit {
+                label,
+                model: Model::Cuda,
+                registration: Registration::Callback,
+                object,
+                parts,
+            });
+        }
+        Ok(())
+    }
+
+    fn link(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
+        Ok(link::link(planner, toolchain, inputs)?.object)
+    }
+
+    fn link_for_coff(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
+        self.link(planner, toolchain, inputs)
+    }
+
+    fn images<'a>(&self, planner: &mut Planner<'a>, group: &'a Group, _: Format) -> Result<Vec<Built>> {
+        let mut built: Vec<Built> = vec![Vec::new(); group.sources.len()];
+        for goal in goals(planner.artifact, group) {
+            for (images, (_, file)) in built.iter_mut().zip(compile_each(planner, group, goal)) {
+                images.push((goal.arch(), file));
+            }
+        }
+        Ok(built)
+    }
+
+    fn link_images(
+        &self,
+        planner: &mut Planner,
+        toolchain: &Toolchain,
+        inputs: &Inputs,
+        format: Format,
+    ) -> Result<Built> {
+        link::link(planner, toolchain, inputs)?.images.select_linked(planner, toolchain, &inputs.stem, format)
+    }
 }
 
 /// What nvcc is called for, for each source.
@@ -148,46 +219,4 @@ fn whole(planner: &mut Planner, call: &Call, source: &Source, host_flags: &[Arg]
         job = job.args(["--keep", "--keep-dir"]).arg(Arg::path("", &stem.folder));
     }
     job.args(["-x", "cu"]).input(&source.file).to(&output).tracking_headers().reads(&call.tools())
-}
-
-pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) -> Result<()> {
-    let kinds = call::object_code(planner.artifact);
-    for (source, object) in compile_each(planner, group, Goal::Object) {
-        if !planner.settings.rdc {
-            compiled.objects.push(object);
-            continue;
-        }
-        let machine =
-            group.archs.machine.iter().flat_map(|arch| kinds.iter().map(|&kind| (arch.clone(), kind)));
-        let ptx = group.archs.ptx.iter().map(|&sm| (crate::spec::arch::Arch::Sm(sm), ImageKind::Ptx));
-        // nvlink reads IR only in a link with LTO, and then the unit has nothing else.
-        let usable = |(_, kind): &(_, ImageKind)| {
-            *kind != ImageKind::Ir || planner.settings.lto.value != Lto::Off && kinds.len() == 1
-        };
-        let parts = machine
-            .chain(ptx)
-            .filter(usable)
-            .map(|(arch, kind)| Part { arch, kind, file: object.clone() })
-            .collect();
-        let label = source.file.text().to_owned();
-        compiled.units.push(Unit {
-            label,
-            model: Model::Cuda,
-            registration: Registration::Callback,
-            object,
-            parts,
-        });
-    }
-    Ok(())
-}
-
-/// The device-only images of each source of a group.
-pub fn images(planner: &mut Planner, group: &Group) -> Vec<Built> {
-    let mut built: Vec<Built> = vec![Vec::new(); group.sources.len()];
-    for goal in goals(planner.artifact, group) {
-        for (images, (_, file)) in built.iter_mut().zip(compile_each(planner, group, goal)) {
-            images.push((goal.arch(), file));
-        }
-    }
-    built
 }

@@ -1,7 +1,7 @@
 //! `split-compile`: threads within one job. Their number comes from the setting alone, since it can change the code.
 
-use super::planner::Planner;
 use crate::graph::Job;
+use crate::plan::planner::Planner;
 use crate::probe::facts::{Cuda, Version};
 use crate::spec::{Lto, Settings};
 

@@ -45,8 +45,8 @@ function(_offcc_environment)
   set(environment "${environment}" PARENT_SCOPE)
 endfunction()
 
-# Writes the manifest of one configuration into `folder`, and exports its rules there.
-function(_offcc_export_configuration folder configuration)
+# Writes the manifest of one configuration into `directory`, and exports its rules there.
+function(_offcc_export_configuration directory configuration)
   set(defaults "[defaults]\n")
   string(TOLOWER "${configuration}" type)
   if(type MATCHES "^debug$")
@@ -67,18 +67,18 @@ function(_offcc_export_configuration folder configuration)
     _offcc_count_lines(first_line_${name} "${manifest}")
     get_property(table GLOBAL PROPERTY _offcc_table_${name})
     string(APPEND manifest "\n${table}")
-    _offcc_evaluate(${name} "${folder}/stand-ins/${name}" "${configuration}")
+    _offcc_evaluate(${name} "${directory}/stand-ins/${name}" "${configuration}")
   endforeach()
-  file(WRITE "${folder}/offcc.toml" "${manifest}")
+  file(WRITE "${directory}/offcc.toml" "${manifest}")
 
   # As with CMake's own compilers, the variables of the first configure are the ones that count.
   set(call export cmake --out-dir . --stand-ins stand-ins)
-  if(_OFFCC_EXPORTER STREQUAL OFFCC_EXECUTABLE AND EXISTS "${folder}/.offcc-cmake/export.args")
+  if(_OFFCC_EXPORTER STREQUAL OFFCC_EXECUTABLE AND EXISTS "${directory}/.offcc-cmake/export.args")
     set(call __job --export .offcc-cmake/export.args)
   endif()
   _offcc_environment()
   execute_process(COMMAND "${CMAKE_COMMAND}" -E env ${environment} "${OFFCC_EXECUTABLE}" ${call}
-    WORKING_DIRECTORY "${folder}" RESULT_VARIABLE status ERROR_VARIABLE report ERROR_STRIP_TRAILING_WHITESPACE)
+    WORKING_DIRECTORY "${directory}" RESULT_VARIABLE status ERROR_VARIABLE report ERROR_STRIP_TRAILING_WHITESPACE)
   _offcc_point_at_calls()
   if(NOT status MATCHES "^[0-9]+$" OR (status AND report STREQUAL ""))
     message(FATAL_ERROR "${OFFCC_EXECUTABLE} failed (${status})\n${report}")

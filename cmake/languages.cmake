@@ -1,11 +1,11 @@
 # --- What an artifact takes from CMake's own CUDA and HIP languages
 
-# Adds those of `.cu` and `.hip` that a file, folder or glob has to the caller's `extensions`.
+# Adds those of `.cu` and `.hip` that a file, directory or glob has to the caller's `extensions`.
 function(_offcc_note_extensions path)
   set(files "${path}")
   if(IS_DIRECTORY "${path}")
-    string(REGEX REPLACE "([][*?])" "[\\1]" folder "${path}")
-    file(GLOB_RECURSE files RELATIVE "${path}" "${folder}/*.cu" "${folder}/*.hip")
+    string(REGEX REPLACE "([][*?])" "[\\1]" directory "${path}")
+    file(GLOB_RECURSE files RELATIVE "${path}" "${directory}/*.cu" "${directory}/*.hip")
     list(FILTER files EXCLUDE REGEX "(^|/)(CMakeFiles/|\\.)")
   elseif(NOT path MATCHES "\\.[A-Za-z0-9+]+$")
     string(REGEX REPLACE "\\*\\*/?" "*" glob "${path}")

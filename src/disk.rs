@@ -55,7 +55,7 @@ pub fn file_id(path: &Path) -> Option<impl PartialEq + use<>> {
 }
 
 pub fn create_parent(path: &Path) -> Result<()> {
-    path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(Error::io("create", folder)))
+    path.parent().map_or(Ok(()), |dir| fs::create_dir_all(dir).map_err(Error::io("create", dir)))
 }
 
 /// Has `fill` write a neighbour of `path`, then moves it into place, so that no reader sees half a file.
@@ -188,7 +188,7 @@ pub fn directory_awaiting(path: &Path) -> PathBuf {
 /// The same file, named without `..`, for tools that would resolve that without a look at links.
 #[cfg(feature = "cli")]
 pub fn without_dots(path: &Path) -> PathBuf {
-    let up = path.ancestors().find(|folder| folder.ends_with(".."));
+    let up = path.ancestors().find(|dir| dir.ends_with(".."));
     let resolved = up.and_then(|up| Some(real(up).ok()?.join(path.strip_prefix(up).ok()?)));
     tidy(resolved.as_deref().unwrap_or(path))
 }

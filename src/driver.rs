@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use crate::cache::{Cache, parse_size};
 use crate::error::{Error, Result};
-use crate::graph::{Folders, Graph};
+use crate::exec::{self, Build, Options, Outcome, Reporter};
+use crate::graph::{Dirs, Graph};
 use crate::owned::Owner;
 use crate::probe::facts::{Facts, Shortcuts};
 use crate::probe::{Machine, Prober, implicit};
-use crate::run::{self, Build, Options, Outcome, Reporter};
-use crate::spec::{Origin, Spec};
+use crate::project::{Origin, Spec};
 use crate::{diagnose, plan, verify};
 
 pub struct Prepared {
     pub facts: Facts,
     pub graph: Graph,
-    pub folders: Folders,
+    pub dirs: Dirs,
     pub notices: Vec<String>,
     /// Under `OFFCC_VERIFY`, the plan without shortcuts.
     long_way: Option<Graph>,
@@ -49,7 +49,7 @@ pub fn prepare(
                 .then(|| graph_for(&Facts { shortcuts: Shortcuts::None, ..facts.clone() }))
                 .transpose()?,
             facts,
-            folders: Folders { root: prober.machine.root.clone(), out: out.to_owned() },
+            dirs: Dirs { root: prober.machine.root.clone(), out: out.to_owned() },
             notices: Vec::new(),
             cache,
         })
@@ -65,15 +65,15 @@ impl Prepared {
         options.jobs = options.jobs.or_else(from_variable);
         options.remote_jobs = self.facts.artifacts.iter().map(|artifact| artifact.settings.remote_jobs).max();
         options.memory = memory_cap()?;
-        let Self { graph, folders, .. } = self;
-        let lock = &run::lock(&folders.out, reporter)?;
-        let build = Build { graph, folders, lock, owner, cache: self.cache.as_deref(), state: "state" };
+        let Self { graph, dirs, .. } = self;
+        let lock = &exec::lock(&dirs.out, reporter)?;
+        let build = Build { graph, dirs, lock, owner, cache: self.cache.as_deref(), state: "state" };
         let outcome = match options.is_up_to_date {
             true => Outcome::default(),
-            false => run::run(&build, options, reporter)?,
+            false => exec::run(&build, options, reporter)?,
         };
         if !outcome.failures.is_empty() {
-            return Err(diagnose::explain(&outcome.failures, graph, &self.facts, folders));
+            return Err(diagnose::explain(&outcome.failures, graph, &self.facts, dirs));
         }
         if let Some(graph) = &self.long_way {
             verify::compare(&Build { graph, ..build }, options, reporter)?;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::spec::Origin;
+use crate::project::Origin;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -28,7 +28,7 @@ pub(crate) enum Shortage {
     Disk,
 }
 
-/// Why a build failed. Its `Display` form names the cause, the place and the mend, on several lines.
+/// Why a build failed. Its `Display` form names the cause, the place and the fix, on several lines.
 ///
 /// The wording may change, so decide by [`kind`](Self::kind):
 ///
@@ -93,7 +93,7 @@ impl Error {
         }
     }
 
-    /// The mend for memory depends on what else was running, so the scheduler gives that.
+    /// The fix for memory depends on what else was running, so the scheduler gives that.
     pub(crate) fn short_of(mut self, shortage: Shortage) -> Self {
         let is_new = self.0.shortage.replace(shortage) != Some(shortage);
         match is_new && shortage == Shortage::Disk {
@@ -153,7 +153,7 @@ impl Error {
         &self.0.message
     }
 
-    /// The origin, the notes and the mends.
+    /// The origin, the notes and the fixes.
     #[cfg(feature = "cli")]
     pub(crate) fn details(&self) -> (Option<&Origin>, &[String], &[String]) {
         (self.0.origin.as_ref(), &self.0.notes, &self.0.helps)

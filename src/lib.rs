@@ -32,7 +32,7 @@
 //! | `cli` (default) | The `offcc` command. A build script compiles sooner without it |
 //! | `cmake` | `Build::cmake`, which builds an existing CMake project |
 //!
-//! The manual is in the crate's `docs` folder. Start with `cargo.md`, or with `migrating.md` if you come from cc,
+//! The manual is in the crate's `docs` directory. Start with `cargo.md`, or with `migrating.md` if you come from cc,
 //! cudaforge or bindgen_cuda.
 
 // Parts of the core serve only the command. The default build is the one that finds dead code.
@@ -50,6 +50,7 @@ mod diagnose;
 mod disk;
 mod driver;
 mod error;
+mod exec;
 #[cfg(any(feature = "cli", feature = "cmake"))]
 mod export;
 mod graph;
@@ -60,9 +61,8 @@ mod options;
 mod owned;
 mod plan;
 mod probe;
-mod run;
+mod project;
 mod source;
-mod spec;
 mod step;
 mod text;
 mod toolchain;
@@ -73,4 +73,4 @@ pub use cargo::{Build, Gpu, Probe, Toolkit};
 #[doc(hidden)]
 pub use cli::main as __main;
 pub use error::{Error, ErrorKind};
-pub use spec::{DeviceLink, Format, Lto, Model};
+pub use project::{DeviceLink, Format, Lto, Model};

@@ -1,57 +1,57 @@
-//! How a host linker in GNU's style reads its words, and where it looks for a library. Nothing here touches the disk.
+//! How a host linker in GNU's style reads its arguments, and where it looks for a library. Nothing here touches the disk.
 
 use std::path::{Path, PathBuf};
 
-/// The words without the wrapping that takes them through the compiler's driver, and with the usual spelling of
+/// The arguments without the wrapping that takes them through the compiler's driver, and with the usual spelling of
 /// each option that bears on the search for libraries.
-pub fn unwrapped<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let words = words.into_iter().filter(|word| *word != "-Xlinker");
+pub fn unwrapped<'a>(argv: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let argv = argv.into_iter().filter(|arg| *arg != "-Xlinker");
     // Given to the linker itself, `-static` holds only for what follows.
-    let entry = |word| if word == "-static" { "-Bstatic" } else { word };
-    let entries = |word: &'a str| {
-        word.strip_prefix("-Wl,").map_or(vec![word], |list| list.split(',').map(entry).collect())
+    let entry = |arg| if arg == "-static" { "-Bstatic" } else { arg };
+    let entries = |arg: &'a str| {
+        arg.strip_prefix("-Wl,").map_or(vec![arg], |list| list.split(',').map(entry).collect())
     };
-    words.flat_map(entries).flat_map(respelt).collect()
+    argv.flat_map(entries).flat_map(respelt).collect()
 }
 
-fn respelt(word: &str) -> Vec<&str> {
-    let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+fn respelt(arg: &str) -> Vec<&str> {
+    let (name, value) = arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value)));
     let usual = match name {
         "--library" => "-l",
         "--library-path" => "-L",
         "--Bstatic" | "-dn" | "-non_shared" => "-Bstatic",
         "--Bdynamic" | "-dy" | "-call_shared" => "-Bdynamic",
-        _ => return vec![word],
+        _ => return vec![arg],
     };
     std::iter::once(usual).chain(value).collect()
 }
 
-/// A driver's `words`, where each of `options` that stands alone is joined with its value.
-pub fn joined(words: &[String], options: &[&str]) -> Vec<String> {
-    let (mut joined, mut words) = (Vec::new(), words.iter());
-    while let Some(word) = words.next() {
-        if options.contains(&word.as_str()) {
-            joined.push(word.clone() + words.next().map_or("", String::as_str));
+/// A driver's `argv`, where each of `options` that stands alone is joined with its value.
+pub fn joined(argv: &[String], options: &[&str]) -> Vec<String> {
+    let (mut joined, mut argv) = (Vec::new(), argv.iter());
+    while let Some(arg) = argv.next() {
+        if options.contains(&arg.as_str()) {
+            joined.push(arg.clone() + argv.next().map_or("", String::as_str));
         } else {
-            joined.push(word.clone());
+            joined.push(arg.clone());
             // What follows `-Xlinker` and its kin is not the driver's.
-            joined.extend(word.starts_with("-X").then(|| words.next().cloned()).flatten());
+            joined.extend(arg.starts_with("-X").then(|| argv.next().cloned()).flatten());
         }
     }
     joined
 }
 
-/// The value of `option` if `words` start with it: the rest of that word, or else the next.
-pub fn value<'a>(words: &[&'a str], option: &str) -> Option<&'a str> {
-    match words.first()?.strip_prefix(option)? {
-        "" => words.get(1).copied(),
+/// The value of `option` if `argv` start with it: the rest of that argument, or else the next.
+pub fn value<'a>(argv: &[&'a str], option: &str) -> Option<&'a str> {
+    match argv.first()?.strip_prefix(option)? {
+        "" => argv.get(1).copied(),
         joined => Some(joined.trim_start_matches('=')),
     }
 }
 
-/// Each value that `option` has among `words`.
-pub fn values<'a>(words: &[&'a str], option: &str) -> Vec<&'a str> {
-    (0..words.len()).filter_map(|at| value(&words[at..], option)).collect()
+/// Each value that `option` has among `argv`.
+pub fn values<'a>(argv: &[&'a str], option: &str) -> Vec<&'a str> {
+    (0..argv.len()).filter_map(|at| value(&argv[at..], option)).collect()
 }
 
 /// What `-l` would call the library in `file`.
@@ -65,7 +65,7 @@ pub fn name_of(file: &Path) -> &str {
 
 /// What `-l` means at one place of a link line.
 pub struct Search {
-    pub folders: Vec<PathBuf>,
+    pub dirs: Vec<PathBuf>,
     /// Only archives count.
     pub is_static: bool,
     /// Every member of an archive is taken.
@@ -75,39 +75,39 @@ pub struct Search {
 }
 
 impl Search {
-    /// At the start of `words`. Each folder counts for every library, even for an earlier one.
-    pub fn new(words: &[&str]) -> Self {
-        let sysroot = values(words, "--sysroot").pop().unwrap_or_default();
-        let folder = |(at, word): (usize, &&str)| {
-            let folder = Some(word.strip_prefix("-L")?).filter(|joined| !joined.is_empty());
-            let folder = folder.or(words.get(at + 1).copied())?;
-            let inside = folder.strip_prefix('=').or(folder.strip_prefix("$SYSROOT"));
-            Some(PathBuf::from(inside.map_or(folder.to_owned(), |inside| [sysroot, inside].concat())))
+    /// At the start of `argv`. Each directory counts for every library, even for an earlier one.
+    pub fn new(argv: &[&str]) -> Self {
+        let sysroot = values(argv, "--sysroot").pop().unwrap_or_default();
+        let dir = |(at, arg): (usize, &&str)| {
+            let dir = Some(arg.strip_prefix("-L")?).filter(|joined| !joined.is_empty());
+            let dir = dir.or(argv.get(at + 1).copied())?;
+            let inside = dir.strip_prefix('=').or(dir.strip_prefix("$SYSROOT"));
+            Some(PathBuf::from(inside.map_or(dir.to_owned(), |inside| [sysroot, inside].concat())))
         };
         Self {
-            folders: words.iter().enumerate().filter_map(folder).collect(),
+            dirs: argv.iter().enumerate().filter_map(dir).collect(),
             pushed: Vec::new(),
             is_whole: false,
-            is_static: words.contains(&"-static") || words.contains(&"-static-pie"),
+            is_static: argv.contains(&"-static") || argv.contains(&"-static-pie"),
         }
     }
 
     pub fn in_directory(directory: &str) -> Self {
-        Self { folders: vec![directory.into()], ..Self::new(&[]) }
+        Self { dirs: vec![directory.into()], ..Self::new(&[]) }
     }
 
-    /// Whether `word` only sets how the libraries after it are taken.
-    pub fn is_mode(word: &str) -> bool {
+    /// Whether `argument` only sets how the libraries after it are taken.
+    pub fn is_mode(arg: &str) -> bool {
         ["-Bstatic", "-Bdynamic", "--whole-archive", "--no-whole-archive", "--push-state", "--pop-state"]
-            .contains(&word)
+            .contains(&arg)
     }
 
-    /// Moves on past `word`.
-    pub fn pass(&mut self, word: &str) {
+    /// Moves on past `argument`.
+    pub fn pass(&mut self, arg: &str) {
         let now = (self.is_static, self.is_whole);
-        match word {
-            "-Bstatic" | "-Bdynamic" => self.is_static = word == "-Bstatic",
-            "--whole-archive" | "--no-whole-archive" => self.is_whole = word == "--whole-archive",
+        match arg {
+            "-Bstatic" | "-Bdynamic" => self.is_static = arg == "-Bstatic",
+            "--whole-archive" | "--no-whole-archive" => self.is_whole = arg == "--whole-archive",
             "--push-state" => self.pushed.push(now),
             "--pop-state" => (self.is_static, self.is_whole) = self.pushed.pop().unwrap_or(now),
             _ => {}
@@ -123,9 +123,9 @@ impl Search {
         })
     }
 
-    /// Each of `names` in each folder, the earlier folder first.
+    /// Each of `names` in each directory, the earlier directory first.
     pub fn files(&self, names: &[String]) -> Vec<PathBuf> {
-        self.folders.iter().flat_map(|folder| names.iter().map(move |name| folder.join(name))).collect()
+        self.dirs.iter().flat_map(|dir| names.iter().map(move |name| dir.join(name))).collect()
     }
 }
 
@@ -135,13 +135,13 @@ mod tests {
 
     /// The first file that each library of `line` could be.
     fn first_tried(line: &str) -> String {
-        let words = unwrapped(line.split(' '));
-        let mut search = Search::new(&words);
+        let argv = unwrapped(line.split(' '));
+        let mut search = Search::new(&argv);
         let library = |at: usize| {
-            search.pass(words[at]);
-            Some(search.library(value(&words[at..], "-l")?)[0].to_string_lossy().replace('\\', "/"))
+            search.pass(argv[at]);
+            Some(search.library(value(&argv[at..], "-l")?)[0].to_string_lossy().replace('\\', "/"))
         };
-        crate::text::list((0..words.len()).filter_map(library))
+        crate::text::list((0..argv.len()).filter_map(library))
     }
 
     #[test]

@@ -55,7 +55,7 @@ fn number(path: &Path) -> Option<u64> {
 
 impl Version {
     /// The process's cgroup and its ancestors, as far up as they are mounted.
-    fn folders(&self, root: &Path, membership: &str, mounts: &str) -> Option<Vec<PathBuf>> {
+    fn dirs(&self, root: &Path, membership: &str, mounts: &str) -> Option<Vec<PathBuf>> {
         let names_it = |list: &str| list.split([',', ' ']).any(|name| name == self.controller);
         let own = membership.lines().find_map(|line| {
             let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
@@ -86,11 +86,11 @@ impl Memory {
             ["cgroup", "mountinfo"].map(|name| read(&root.join("proc/self").join(name)));
         let mut cgroups = Vec::new();
         for version in &VERSIONS {
-            for folder in version.folders(root, &membership, &mounts).unwrap_or_default() {
-                let limit = version.limits.iter().filter_map(|name| number(&folder.join(name))).min();
+            for dir in version.dirs(root, &membership, &mounts).unwrap_or_default() {
+                let limit = version.limits.iter().filter_map(|name| number(&dir.join(name))).min();
                 // Version 1 spells "no limit" as a huge number.
                 let limit = limit.filter(|&limit| total.is_none_or(|total| limit < total));
-                cgroups.extend(limit.map(|limit| (folder, version, limit)));
+                cgroups.extend(limit.map(|limit| (dir, version, limit)));
             }
         }
         Self { meminfo, total, cgroups }
@@ -103,10 +103,10 @@ impl Memory {
 
     /// The bytes that it could have now, without swapping.
     pub fn available(&self) -> Option<u64> {
-        let rooms = self.cgroups.iter().map(|(folder, version, limit)| {
-            let stat = read(&folder.join("memory.stat"));
+        let rooms = self.cgroups.iter().map(|(dir, version, limit)| {
+            let stat = read(&dir.join("memory.stat"));
             let cached: u64 = version.cached.iter().filter_map(|name| field(&stat, name)).sum();
-            limit.saturating_sub(number(&folder.join(version.usage)).unwrap_or(0).saturating_sub(cached))
+            limit.saturating_sub(number(&dir.join(version.usage)).unwrap_or(0).saturating_sub(cached))
         });
         rooms.chain(field(&read(&self.meminfo), "MemAvailable:").map(|kib| kib * 1024)).min()
     }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::{File, Graph, Job, Kind, OWN_FOLDER};
+use crate::graph::{File, Graph, Job, Kind, OWN_DIR};
 
 const HEADER: &str = "offcc owned 1\n";
 const FILE_NAME: &str = "owned";
@@ -60,7 +60,7 @@ pub struct Owned {
 
 /// Its name in the list, unless it lies in offcc's own directory.
 pub fn name_of(file: &File) -> Option<&str> {
-    Some(file.text().trim_start_matches("./")).filter(|name| !Path::new(name).starts_with(OWN_FOLDER))
+    Some(file.text().trim_start_matches("./")).filter(|name| !Path::new(name).starts_with(OWN_DIR))
 }
 
 pub fn planned(graph: &Graph) -> Vec<Planned> {
@@ -100,14 +100,14 @@ fn parse(text: &str) -> Option<BTreeMap<String, Entry>> {
 
 impl Owned {
     pub fn read(out: &Path) -> Self {
-        let path = out.join(OWN_FOLDER).join(FILE_NAME);
+        let path = out.join(OWN_DIR).join(FILE_NAME);
         let entries =
             disk::read_text(&path).ok().filter(|_| !path.is_symlink()).and_then(|text| parse(&text));
         Self { out: out.to_owned(), is_known: entries.is_some(), entries: entries.unwrap_or_default() }
     }
 
     fn path(&self) -> PathBuf {
-        self.out.join(OWN_FOLDER).join(FILE_NAME)
+        self.out.join(OWN_DIR).join(FILE_NAME)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -133,7 +133,7 @@ impl Owned {
     /// Gives notices.
     pub fn adopt(&mut self, owner: &Owner, planned: &[Planned]) -> Result<Vec<String>> {
         let (before, project) = (self.entries.clone(), &*owner.project);
-        let was_used = disk::entries(&self.out.join(OWN_FOLDER)).any(|path| !path.ends_with(LOCK));
+        let was_used = disk::entries(&self.out.join(OWN_DIR)).any(|path| !path.ends_with(LOCK));
         let entry = |file: &Planned| Entry {
             project: project.into(),
             artifact: file.artifact.clone(),

@@ -35,7 +35,7 @@ pub fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
     text.split_once(marker).map(|(_, rest)| rest)
 }
 
-/// The number that follows the first `marker` in `text`, blanks aside.
+/// The number that follows the first `marker` in `text`, spaces aside.
 pub fn number_after(text: &str, marker: &str) -> Option<u32> {
     after(text, marker)?.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
@@ -54,25 +54,25 @@ pub fn is_shell_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-+=/.,:@%".contains(c)
 }
 
-/// Words as a POSIX shell reads them back unchanged.
-pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    let quote = |word: &str| match !word.is_empty() && word.chars().all(is_shell_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
+/// Arguments as a POSIX shell reads them back unchanged.
+pub fn shell_line<'a>(argv: impl IntoIterator<Item = &'a str>) -> String {
+    let quote = |arg: &str| match !arg.is_empty() && arg.chars().all(is_shell_plain) {
+        true => arg.to_owned(),
+        false => format!("'{}'", arg.replace('\'', r"'\''")),
     };
-    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+    argv.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
-/// Words as a Windows program reads them back unchanged: backslashes are special only before a quote.
-pub fn windows_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    let quote = |word: &str| {
-        if !word.is_empty() && !word.contains([' ', '\t', '\n', '"']) {
-            return word.to_owned();
+/// Arguments as a Windows program reads them back unchanged: backslashes are special only before a quote.
+pub fn windows_line<'a>(argv: impl IntoIterator<Item = &'a str>) -> String {
+    let quote = |arg: &str| {
+        if !arg.is_empty() && !arg.contains([' ', '\t', '\n', '"']) {
+            return arg.to_owned();
         }
         let doubled = |part: &str| [part, &part[part.trim_end_matches('\\').len()..]].concat();
-        format!("\"{}\"", word.split('"').map(doubled).collect::<Vec<_>>().join("\\\""))
+        format!("\"{}\"", arg.split('"').map(doubled).collect::<Vec<_>>().join("\\\""))
     };
-    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+    argv.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
 /// `text` between double quotes, as gcc's and clang's response files, Graphviz and CMake take it.

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::{Cwd, File, Job, OWN_FOLDER};
+use crate::exec::{self, Build, Options, Outcome, Reason, Reporter};
+use crate::graph::{Cwd, File, Job, OWN_DIR};
 use crate::owned::TEMPS;
 use crate::probe::Machine;
-use crate::run::{self, Build, Options, Outcome, Reason, Reporter};
 use crate::text::list;
 
 pub const VARIABLE: &str = "OFFCC_VERIFY";
@@ -20,15 +20,15 @@ pub fn is_wanted(machine: &Machine) -> Result<bool> {
 
 /// `build` has the plan without shortcuts. Its products stay.
 pub fn compare(build: &Build, options: Options, reporter: &mut dyn Reporter) -> Result<()> {
-    let Build { graph, folders, .. } = *build;
+    let Build { graph, dirs, .. } = *build;
     let files = graph.products.iter().flat_map(|product| &product.files);
     let products: Vec<&File> = files.filter(|file| !Path::new(file.text()).starts_with(TEMPS)).collect();
-    let hashes = || products.iter().map(|file| disk::hash(&folders.absolute(file))).collect::<Vec<_>>();
+    let hashes = || products.iter().map(|file| disk::hash(&dirs.absolute(file))).collect::<Vec<_>>();
     let short = hashes();
     let volatile = run_all(build, options)?.watched.volatile;
     let long = hashes();
     let mut differing: Vec<usize> = (0..products.len()).filter(|&at| short[at] != long[at]).collect();
-    let shown = |places: &[usize]| list(places.iter().map(|&at| folders.relative(products[at], Cwd::Root)));
+    let shown = |places: &[usize]| list(places.iter().map(|&at| dirs.relative(products[at], Cwd::Root)));
     if !differing.is_empty() {
         run_all(build, options)?;
         let (again, producers) = (hashes(), graph.producers());
@@ -36,12 +36,12 @@ pub fn compare(build: &Build, options: Options, reporter: &mut dyn Reporter) -> 
             let needed = graph.needed_for([file]);
             volatile.iter().any(|(output, volatile)| volatile.is_clock && needed[producers[output]])
         };
-        let unsteady: Vec<usize> =
+        let volatile: Vec<usize> =
             differing.extract_if(.., |&mut at| again[at] != long[at] || has_the_time(products[at])).collect();
-        if !unsteady.is_empty() {
+        if !volatile.is_empty() {
             reporter.notice(&format!(
                 "{VARIABLE} cannot check {}, which no two builds give alike",
-                shown(&unsteady)
+                shown(&volatile)
             ));
         }
     }
@@ -57,9 +57,9 @@ pub fn compare(build: &Build, options: Options, reporter: &mut dyn Reporter) -> 
 }
 
 fn run_all(build: &Build, options: Options) -> Result<Outcome> {
-    let state = build.folders.out.join(OWN_FOLDER).join(STATE);
+    let state = build.dirs.out.join(OWN_DIR).join(STATE);
     disk::remove(&state)?;
-    let outcome = run::run(&Build { cache: None, state: STATE, ..*build }, options, &mut Silent)?;
+    let outcome = exec::run(&Build { cache: None, state: STATE, ..*build }, options, &mut Silent)?;
     disk::remove(&state)?;
     match outcome.failures.first() {
         None => Ok(outcome),

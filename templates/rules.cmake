@@ -73,14 +73,14 @@ function(_offcc_import name kind file)
   endif()
 endfunction()
 
-function(_offcc_include name option folder)
-  # A compiler passes over a missing folder, but CMake stops at one.
-  if(NOT IS_DIRECTORY "${folder}")
+function(_offcc_include name option directory)
+  # A compiler passes over a missing directory, but CMake stops at one.
+  if(NOT IS_DIRECTORY "${directory}")
     return()
   endif()
-  set_property(TARGET offcc::${name} APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${folder}")
+  set_property(TARGET offcc::${name} APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${directory}")
   if(option MATCHES "^-isystem$")
-    set_property(TARGET offcc::${name} APPEND PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES "${folder}")
+    set_property(TARGET offcc::${name} APPEND PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES "${directory}")
   endif()
   # Otherwise CMake takes the project's own headers for the system's too.
   set_property(TARGET offcc::${name} PROPERTY SYSTEM OFF)

@@ -130,8 +130,8 @@ pub fn warm(tools: &Tools, rounds: usize) -> Vec<Row> {
     let (offcc, ninja) = (|| seconds(&mut ours.offcc(&["build"])), || seconds(&mut plain.ninja(tools)));
     let _first_builds = [offcc(), ninja(), sccache.build()];
 
-    let anew = |site: &Site, folder: &str, build: &dyn Fn() -> f64| {
-        site.remove(folder);
+    let anew = |site: &Site, dir: &str, build: &dyn Fn() -> f64| {
+        site.remove(dir);
         build()
     };
     let edits = Cell::new(0);

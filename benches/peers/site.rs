@@ -1,4 +1,4 @@
-//! The tools, and a temporary folder for one of them to build in.
+//! The tools, and a temporary directory for one of them to build in.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub struct Tools {
 impl Tools {
     #[allow(clippy::disallowed_methods)]
     pub fn find() -> Self {
-        let home = || std::env::home_dir().expect("a home folder").join(".local/share");
+        let home = || std::env::home_dir().expect("a home directory").join(".local/share");
         let data = std::env::var_os("XDG_DATA_HOME").map_or_else(home, PathBuf::from);
         let report = Site::new().json(&["doctor", "--json"]);
         let cuda =
@@ -53,9 +53,9 @@ impl Site {
         self
     }
 
-    pub fn remove(&self, folder: &str) -> &Self {
-        if self.path(folder).exists() {
-            fs::remove_dir_all(self.path(folder)).unwrap();
+    pub fn remove(&self, dir: &str) -> &Self {
+        if self.path(dir).exists() {
+            fs::remove_dir_all(self.path(dir)).unwrap();
         }
         self
     }

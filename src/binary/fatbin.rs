@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Image, ImageKind, Result, extent, number, past_padding};
-use crate::spec::arch::{Arch, Scope, Sm};
+use crate::project::arch::{Arch, Scope, Sm};
 
 pub const MAGIC: &[u8] = b"\x50\xed\x55\xba";
 const LZ4_FLAG: u64 = 0x2000;

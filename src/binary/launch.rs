@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::contents::{Container, Contents, Format, Image, Kind, Role};
-use crate::spec::arch::{Arch, GENERIC, Gfx, Scope, Sm, TEGRA, Vendor};
+use crate::project::arch::{Arch, GENERIC, Gfx, Scope, Sm, TEGRA, Vendor};
 use crate::text::{list, named_enum, unique};
 
 const AMD_SPIRV: &str = "amdgcnspirv";

@@ -16,8 +16,8 @@ use std::path::Path;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, ObjectSymbol};
 
-use crate::spec::Model;
-use crate::spec::arch::{Arch, Gfx};
+use crate::project::Model;
+use crate::project::arch::{Arch, Gfx};
 
 /// Why some bytes could not be read, as a clause.
 pub type Result<T> = std::result::Result<T, String>;

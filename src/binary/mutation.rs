@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::{contents, launch, members, symbols};
-use crate::spec::arch::Arch;
+use crate::project::arch::Arch;
 
 const ROUNDS: u64 = 400;
 /// The seeds take a few KiB each. All that a reader allocates counts, so this also bounds its loops.
@@ -108,19 +108,19 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let data = variable("XDG_DATA_HOME").unwrap_or_else(|| variable("HOME").unwrap().join(".local/share"));
     let tools = data.join("offcc/cuda/nvidia/cu13/bin");
-    let folder = tempfile::tempdir().unwrap();
+    let dir = tempfile::tempdir().unwrap();
     for (name, text) in [("k.hip", KERNEL), ("k.ptx", PTX), ("rdc.s", RELOCATABLE)] {
-        std::fs::write(folder.path().join(name), text).unwrap();
+        std::fs::write(dir.path().join(name), text).unwrap();
     }
     let mut shell = Command::new("sh");
-    shell.args(["-ec", &format!("PATH=$0:$PATH\n{RECIPE}")]).arg(tools).current_dir(&folder);
+    shell.args(["-ec", &format!("PATH=$0:$PATH\n{RECIPE}")]).arg(tools).current_dir(&dir);
     let output = shell.output().unwrap();
     assert!(
         output.status.success(),
         "scripts/test installs these: {}",
         String::from_utf8_lossy(&output.stderr)
     );
-    let read = |name| std::fs::read(folder.path().join(name)).unwrap();
+    let read = |name| std::fs::read(dir.path().join(name)).unwrap();
     let mut seeds: Vec<_> = MADE.split(' ').map(|name| (name, read(name))).collect();
 
     // No installed tool writes these three, so they are made from their nearest kin.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{Image, ImageKind, Result, extent, is_bitcode, number, past_padding};
-use crate::spec::Model;
-use crate::spec::arch::Arch;
+use crate::project::Model;
+use crate::project::arch::Arch;
 
 pub const MAGIC: &[u8] = b"\x10\xff\x10\xad";
 const ENTRY_SIZE: u64 = 40;

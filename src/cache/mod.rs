@@ -1,4 +1,4 @@
-//! What builds keep for each other outside their output folders.
+//! What builds keep for each other outside their output directories.
 
 pub mod checked;
 mod fields;
@@ -26,7 +26,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// The folders' names hold the version of what is in them, so that releases can share a cache.
+    /// The directories' names hold the version of what is in them, so that releases can share a cache.
     pub fn new(root: &Path, limit: u64) -> Self {
         Self {
             root: root.to_owned(),

@@ -1,4 +1,4 @@
-//! A folder of entries, each named by its key, within a limit on their size.
+//! A directory of entries, each named by its key, within a limit on their size.
 //!
 //! An entry appears whole, by a rename, and starts with a checksum over its key and contents. So readers need
 //! no lock, and a damaged or misplaced entry is only a miss.
@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 const ABANDONED: Duration = Duration::from_secs(3600);
 
 pub struct Store {
-    folder: PathBuf,
+    dir: PathBuf,
     pub limit: u64,
 }
 
@@ -33,12 +33,12 @@ pub(super) fn open_plain(path: &Path) -> Option<File> {
 }
 
 impl Store {
-    pub(super) fn new(folder: PathBuf, limit: u64) -> Self {
-        Self { folder, limit }
+    pub(super) fn new(dir: PathBuf, limit: u64) -> Self {
+        Self { dir, limit }
     }
 
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
-        let file = open_plain(&self.folder.join(&*key.to_hex()))?;
+        let file = open_plain(&self.dir.join(&*key.to_hex()))?;
         let contents = checked::read(&file, key)?;
         // Eviction goes by this time. A read-only cache still serves.
         let _ = file.set_modified(SystemTime::now());
@@ -53,14 +53,14 @@ impl Store {
             return Ok(());
         }
         self.update(|ledger| self.make_room(ledger, size))?;
-        let path = self.folder.join(&*key.to_hex());
+        let path = self.dir.join(&*key.to_hex());
         let number = WRITES.fetch_add(1, Ordering::Relaxed);
         let partial = path.with_extension(format!("{}-{number}.partial", std::process::id()));
         let write = |file| checked::write(file, key, contents);
         File::create_new(&partial).and_then(write).and_then(|()| fs::rename(&partial, &path)).map_err(
             |cause| {
                 let _ = fs::remove_file(&partial);
-                Error::io("write to", &self.folder)(cause)
+                Error::io("write to", &self.dir)(cause)
             },
         )
     }
@@ -76,17 +76,17 @@ impl Store {
 
     fn update(&self, change: impl FnOnce(&mut Ledger) -> io::Result<()>) -> Result<()> {
         self.create()
-            .and_then(|()| Ledger::update(&self.folder.join("ledger"), change))
-            .map_err(Error::io("write to", &self.folder))
+            .and_then(|()| Ledger::update(&self.dir.join("ledger"), change))
+            .map_err(Error::io("write to", &self.dir))
     }
 
-    /// Entries hold the user's code, so the folder is theirs alone unless they have opened it up.
+    /// Entries hold the user's code, so the directory is theirs alone unless they have opened it up.
     fn create(&self) -> io::Result<()> {
         let builder = &mut fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
-        builder.recursive(true).create(&self.folder)?;
-        if self.folder.is_symlink() { Err(io::Error::other("it is a symbolic link")) } else { Ok(()) }
+        builder.recursive(true).create(&self.dir)?;
+        if self.dir.is_symlink() { Err(io::Error::other("it is a symbolic link")) } else { Ok(()) }
     }
 
     /// Books `size` before it is written, so that a kill can only make the total too high. Past the limit, it
@@ -121,20 +121,20 @@ impl Store {
             let used = metadata.modified().ok()?;
             is_ours.then(|| Entry { path: found.path(), size: metadata.len(), used, is_partial })
         };
-        let listing = fs::read_dir(&self.folder).ok().filter(|_| !self.folder.is_symlink());
+        let listing = fs::read_dir(&self.dir).ok().filter(|_| !self.dir.is_symlink());
         listing.into_iter().flatten().flatten().filter_map(entry).collect()
     }
 
     #[cfg(feature = "cli")]
     pub fn ledger(&self) -> Ledger {
-        Ledger::read(&self.folder.join("ledger"))
+        Ledger::read(&self.dir.join("ledger"))
     }
 
     /// Removes every entry but those that a running build is writing, and gives their size.
     #[cfg(feature = "cli")]
     pub fn clear(&self) -> Result<u64> {
         let mut freed = 0;
-        if self.folder.exists() {
+        if self.dir.exists() {
             self.update(|ledger| {
                 *ledger = Ledger::default();
                 let mut entries = self.entries();
@@ -170,8 +170,8 @@ mod tests {
 
     #[test]
     fn an_entry_that_is_cut_damaged_or_misplaced_is_a_miss() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::new(folder.path().join("store"), 1000);
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::new(dir.path().join("store"), 1000);
         store.put(&key(1), b"onetwo").unwrap();
         assert_eq!(store.get(&key(1)).unwrap(), b"onetwo");
         let path = store.entries().remove(0).path;
@@ -190,15 +190,15 @@ mod tests {
 
     #[test]
     fn eviction_takes_the_least_recently_used_and_nothing_of_others() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::new(folder.path().join("store"), 1000);
-        let path = |number| store.folder.join(&*key(number).to_hex());
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::new(dir.path().join("store"), 1000);
+        let path = |number| store.dir.join(&*key(number).to_hex());
         for number in 0..4 {
             store.put(&key(number), &[0; 200]).unwrap();
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(number.into());
             File::open(path(number)).unwrap().set_modified(time).unwrap();
         }
-        let (notes, killed) = (store.folder.join("notes.txt"), path(9).with_extension("7-0.partial"));
+        let (notes, killed) = (store.dir.join("notes.txt"), path(9).with_extension("7-0.partial"));
         for file in [&notes, &killed] {
             File::create(file).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
         }

@@ -6,14 +6,14 @@ use std::path::Path;
 use super::probe::{self, Probe};
 use super::script::{self, OnFailure};
 use crate::error::Error;
-use crate::spec::{
+use crate::project::{
     Artifact, ArtifactKind, Assignment, DeviceLink, Format, Given, Key, Lto, Model, Origin, Override,
 };
 
 /// The settings of one library or one set of device images.
 ///
 /// Each method is named after the manifest's setting, or after `cc::Build`'s method where that has one.
-/// Paths start at the crate's folder. The target, and `opt_level` and `debug` for host code, follow Cargo. `OFFCC_*`
+/// Paths start at the crate's directory. The target, and `opt_level` and `debug` for host code, follow Cargo. `OFFCC_*`
 /// variables, except `OFFCC_TARGET`, win over what is set here. A value that is given as text is spelt as in the
 /// manifest, and a wrong one is reported by `compile`, with its line in the script.
 ///
@@ -54,7 +54,7 @@ impl Build {
     }
 
     setters! {
-        /// Adds a source, a folder, a glob, or a ready-made object or archive.
+        /// Adds a source, a directory, a glob, or a prebuilt object or archive.
         file(path: impl AsRef<Path>) => Sources.as_ref().display();
         /// Leaves out the files that a glob matches. One with no slash matches at any depth.
         exclude(glob: impl AsRef<str>) => Exclude.as_ref();
@@ -86,12 +86,12 @@ impl Build {
         device_debug(on: bool) => DeviceDebug;
         /// Sets the language standard, such as `c++20`.
         std(standard: &str) => Std;
-        /// Adds a folder of headers. Dependents see it too.
-        include(folder: impl AsRef<Path>) => Include.as_ref().display();
+        /// Adds a directory of headers. Dependents see it too.
+        include(dir: impl AsRef<Path>) => Include.as_ref().display();
         /// Links a library, which is also looked for in the toolkit and its stubs.
         lib(name: impl AsRef<str>) => Libs.as_ref();
-        /// Adds a folder of libraries.
-        lib_dir(folder: impl AsRef<Path>) => LibDirs.as_ref().display();
+        /// Adds a directory of libraries.
+        lib_dir(dir: impl AsRef<Path>) => LibDirs.as_ref().display();
         /// Adds the compile and link flags of a pkg-config package.
         pkg_config(package: impl AsRef<str>) => PkgConfig.as_ref();
         /// Sets the default stream: `legacy` or `per-thread`.
@@ -102,7 +102,7 @@ impl Build {
         host_flag(flag: impl AsRef<str>) => HostFlags.as_ref();
         /// Adds a flag for every compile of device code.
         device_flag(flag: impl AsRef<str>) => DeviceFlags.as_ref();
-        /// Adds a flag for the final link. Of these, Cargo passes only libraries and their folders on to dependent crates.
+        /// Adds a flag for the final link. Of these, Cargo passes only libraries and their directories on to dependent crates.
         link_flag(flag: impl AsRef<str>) => LinkFlags.as_ref();
         /// Builds for another triple than Cargo's `TARGET`.
         target(triple: &str) => Target;
@@ -122,7 +122,7 @@ impl Build {
         pic(on: bool) => Pic;
         /// Chooses libstdc++'s C++11 ABI, or its old one. Dependents that choose none follow it.
         cxx11_abi(on: bool) => Cxx11Abi;
-        /// Checks ready-made inputs against each other and against the link that rustc will do. On by default.
+        /// Checks prebuilt inputs against each other and against the link that rustc will do. On by default.
         check(on: bool) => Check;
         /// Chooses how the GPU runtime is linked: `static`, `shared`, `lazy` or `none`. With `lazy`, the program
         /// starts on a machine that lacks it.
@@ -143,10 +143,10 @@ impl Build {
         self.set(Key::Arch, archs.into_iter().map(|arch| arch.as_ref().to_owned()))
     }
 
-    /// Calls [`include`](Self::include) for each folder.
+    /// Calls [`include`](Self::include) for each directory.
     #[track_caller]
-    pub fn includes(&mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
-        self.set(Key::Include, folders.into_iter().map(|folder| folder.as_ref().display().to_string()))
+    pub fn includes(&mut self, dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
+        self.set(Key::Include, dirs.into_iter().map(|dir| dir.as_ref().display().to_string()))
     }
 
     /// Calls [`flag`](Self::flag) for each flag.
@@ -242,7 +242,7 @@ impl Build {
         script::compile(self.artifact(name, ArtifactKind::Device(format)), OnFailure::GoOn)
     }
 
-    /// Prepares the CMake project in the folder `project` with a toolchain file for these settings, and
+    /// Prepares the CMake project in the directory `project` with a toolchain file for these settings, and
     /// tells Cargo when to build it again. On failure it prints the error and ends the script.
     ///
     /// Link what it installs with [`file`](Self::file) and [`compile`](Self::compile), which do any device

@@ -7,7 +7,7 @@ use super::{directives, rerun};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::export::toolchain;
-use crate::spec::{Assignment, Origin, Settings};
+use crate::project::{Assignment, Origin, Settings};
 use crate::text::fingerprint;
 
 pub fn config(
@@ -32,29 +32,28 @@ fn prepare(
     if !machine.exists(&source.join("CMakeLists.txt")) {
         return Err(Error::input(format!("there is no CMakeLists.txt in {}", source.display()))
             .at(origin)
-            .help("name the project's folder, starting at the crate's"));
+            .help("name the project's directory, starting at the crate's"));
     }
     watch(script, &source, out);
 
-    // One folder for each project and choice of model, so that a script can build several.
+    // One directory for each project and choice of model, so that a script can build several.
     let settings = Settings::from_assignments(assignments.iter().chain(&forced(machine)?))?;
     let name = fingerprint(&format!("{}{:?}", source.display(), settings.model));
-    let folder = out.join(format!("cmake-{name}"));
-    let export = prober
-        .survey(settings)
-        .and_then(|survey| toolchain::export(&survey, &folder.join("toolchain.cmake")));
+    let dir = out.join(format!("cmake-{name}"));
+    let export =
+        prober.survey(settings).and_then(|survey| toolchain::export(&survey, &dir.join("toolchain.cmake")));
     let own = export.iter().flat_map(|export| export.notices.clone());
     prober.take_notices().into_iter().chain(own).for_each(|notice| directives::warn(&notice));
     let export = export?;
     // CMake keeps to the compilers that it first saw.
     if disk::read_text(&export.path).is_ok_and(|old| old != export.text) {
-        std::fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;
+        std::fs::remove_dir_all(&dir).map_err(Error::io("remove", &dir))?;
     }
     // The directory is in OUT_DIR, where nothing is the user's.
     export.write(true)?;
 
     let mut config = cmake::Config::new(source);
-    config.out_dir(folder).define("CMAKE_TOOLCHAIN_FILE", &export.path).define("CMAKE_INSTALL_LIBDIR", "lib");
+    config.out_dir(dir).define("CMAKE_TOOLCHAIN_FILE", &export.path).define("CMAKE_INSTALL_LIBDIR", "lib");
     // The `cmake` crate reads these, and does not tell Cargo.
     let [_, _, has_generator] = ["CMAKE", "CMAKE_PREFIX_PATH", "CMAKE_GENERATOR"].map(|name| {
         let forms = prober.target.variables(name).into_iter().chain([name.to_owned()]);
@@ -67,16 +66,16 @@ fn prepare(
     Ok(config)
 }
 
-/// Watches all of `folder` but the part that holds Cargo's own outputs, as a project at a crate's top does.
-fn watch(script: &Script, folder: &Path, out: &Path) {
+/// Watches all of `dir` but the part that holds Cargo's own outputs, as a project at a crate's top does.
+fn watch(script: &Script, dir: &Path, out: &Path) {
     let machine = &script.prober.machine;
-    if !rerun::holds_outputs(folder, out) && !rerun::is_target_folder(folder) {
-        return machine.record(|seen| seen.source_folders.insert(folder.to_owned()));
+    if !rerun::holds_outputs(dir, out) && !rerun::is_target_dir(dir) {
+        return machine.record(|seen| seen.source_dirs.insert(dir.to_owned()));
     }
-    if !rerun::is_target_folder(folder) && folder != out {
-        machine.record(|seen| seen.source_folders.insert(folder.to_owned()));
+    if !rerun::is_target_dir(dir) && dir != out {
+        machine.record(|seen| seen.source_dirs.insert(dir.to_owned()));
         let entries =
-            machine.list(folder, "").into_iter().filter(|path| !disk::file_name(path).starts_with('.'));
+            machine.list(dir, "").into_iter().filter(|path| !disk::file_name(path).starts_with('.'));
         entries.for_each(|entry| watch(script, &entry, out));
     }
 }

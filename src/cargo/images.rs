@@ -7,8 +7,8 @@ use crate::error::{Error, Result};
 use crate::graph::{File, Image};
 use crate::owned::Owned;
 use crate::probe::{Machine, sources};
-use crate::spec::arch::{GENERIC, TEGRA};
-use crate::spec::{Format, Spec};
+use crate::project::arch::{GENERIC, TEGRA};
+use crate::project::{Format, Spec};
 use crate::text::{fill, unique};
 
 pub fn write(name: &str, format: Format, images: &[Image], out: &Path) -> Result<()> {
@@ -109,19 +109,18 @@ mod tests {
 
     #[test]
     fn two_generated_files_share_a_module_without_a_warning_in_any_edition() {
-        let folder = tempfile::tempdir().unwrap();
+        let dir = tempfile::tempdir().unwrap();
         let row = |module, contents: &str| [Row { module, archs: &[], contents: contents.to_owned() }];
-        write_rows("text", Format::Ptx, &row("fill", "\"\""), folder.path()).unwrap();
-        write_rows("2-code", Format::Cubin, &row("tegra", "&OffccAligned([], [0]).1"), folder.path())
-            .unwrap();
+        write_rows("text", Format::Ptx, &row("fill", "\"\""), dir.path()).unwrap();
+        write_rows("2-code", Format::Cubin, &row("tegra", "&OffccAligned([], [0]).1"), dir.path()).unwrap();
         let library = "//! A crate.\n#![warn(missing_docs, unreachable_pub, unused, rust_2018_idioms)]\n\
             include!(\"text.rs\");\ninclude!(\"2-code.rs\");\nmod alone { include!(\"text.rs\"); }\n\
             const _: (&str, &[u8]) = (FILL, TEGRA);";
-        disk::write(&folder.path().join("lib.rs"), library).unwrap();
+        disk::write(&dir.path().join("lib.rs"), library).unwrap();
         for edition in ["2018", "2021", "2024"] {
             let mut rustc = std::process::Command::new("rustc");
             rustc.args(["lib.rs", "--crate-type=lib", "--emit=metadata", "-Dwarnings", "--edition", edition]);
-            let output = rustc.current_dir(folder.path()).output().unwrap();
+            let output = rustc.current_dir(dir.path()).output().unwrap();
             assert!(output.status.success(), "{edition}: {}", String::from_utf8_lossy(&output.stderr));
         }
     }

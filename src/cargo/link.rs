@@ -7,7 +7,7 @@ use super::directives::print;
 use crate::disk;
 use crate::driver::Prepared;
 use crate::error::{Error, Result};
-use crate::graph::{Folders, Library, Link, OWN_FOLDER};
+use crate::graph::{Dirs, Library, Link, OWN_DIR};
 use crate::incremental::discover::libraries;
 use crate::incremental::lookups::Finder;
 use crate::linker::{self, Search, name_of};
@@ -17,27 +17,27 @@ use crate::probe::{Machine, library_at};
 use crate::text::fingerprint;
 
 /// What the script's compiles have told Cargo so far.
-struct Told {
+struct Emitted {
     /// Their archives, each with whether it is linked whole.
     archives: Vec<(PathBuf, bool)>,
     /// Libraries with modifiers, which rustc refuses to hear of twice.
     modified: Vec<String>,
 }
 
-static TOLD: Mutex<Told> = Mutex::new(Told { archives: Vec::new(), modified: Vec::new() });
+static EMITTED: Mutex<Emitted> = Mutex::new(Emitted { archives: Vec::new(), modified: Vec::new() });
 
 /// `links` start with the library's own archives.
 pub fn announce(machine: &Machine, prepared: &Prepared, links: &[Link], lib_dirs: &[String]) -> Result<()> {
-    let Prepared { facts, folders, .. } = prepared;
-    let told = &mut TOLD.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut linker = Linker { facts, folders, told };
+    let Prepared { facts, dirs, .. } = prepared;
+    let emitted = &mut EMITTED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut linker = Linker { facts, dirs, emitted };
     // What an earlier run of the script offered could hide a library now.
     let offered = linker.own("archives");
-    if linker.told.archives.is_empty() && offered.exists() {
+    if linker.emitted.archives.is_empty() && offered.exists() {
         std::fs::remove_dir_all(&offered).map_err(Error::io("remove", &offered))?;
     }
     linker.archives(links)?;
-    lib_dirs.iter().try_for_each(|folder| search(&folders.root.join(folder)))?;
+    lib_dirs.iter().try_for_each(|dir| search(&dirs.root.join(dir)))?;
     watch_inputs(machine, links, lib_dirs);
     linker.outside(links)
 }
@@ -67,8 +67,8 @@ fn watch_inputs(machine: &Machine, links: &[Link], lib_dirs: &[String]) {
 
 struct Linker<'a> {
     facts: &'a Facts,
-    folders: &'a Folders,
-    told: &'a mut Told,
+    dirs: &'a Dirs,
+    emitted: &'a mut Emitted,
 }
 
 impl Linker<'_> {
@@ -76,18 +76,18 @@ impl Linker<'_> {
         search(&self.own("archives"))?;
         for link in links {
             let Link::Archive { file, whole } = link else { continue };
-            let path = self.folders.absolute(file);
+            let path = self.dirs.absolute(file);
             if *whole {
                 self.whole(&path)?;
             } else {
                 self.offer(&path, name_of(&path))?;
                 print("rustc-link-lib", format_args!("static={}", name_of(&path)))?;
             }
-            self.told.archives.push((path, *whole));
+            self.emitted.archives.push((path, *whole));
         }
         // GNU ld reads an archive once, where it stands. Those of earlier compiles stand before their users,
         // and so does any that rustc has bundled into an rlib. So each is offered once more.
-        let archives = self.told.archives.clone();
+        let archives = self.emitted.archives.clone();
         if archives.len() > 1 && !self.facts.target.is_msvc() {
             for (path, _) in archives.iter().rev().filter(|(_, whole)| !whole) {
                 self.renamed(path, "-bundle", &archives.len().to_string())?;
@@ -104,7 +104,7 @@ impl Linker<'_> {
     }
 
     /// Links an archive under a name that no other crate has: rustc unpacks the whole archives of all crates
-    /// into one folder, and looks for unbundled ones in the folders of all.
+    /// into one directory, and looks for unbundled ones in the directories of all.
     fn renamed(&mut self, path: &Path, modifier: &str, suffix: &str) -> Result<()> {
         let name = format!("{}-{}-{suffix}", name_of(path), fingerprint(&self.facts.namespace));
         self.offer(path, &name)?;
@@ -119,14 +119,14 @@ impl Linker<'_> {
     }
 
     fn modified(&mut self, library: String) -> Result<()> {
-        if !self.told.modified.contains(&library) {
+        if !self.emitted.modified.contains(&library) {
             print("rustc-link-lib", &library)?;
-            self.told.modified.push(library);
+            self.emitted.modified.push(library);
         }
         Ok(())
     }
 
-    /// Cargo hands only folders and libraries on to dependent crates, and rustc puts all other flags at the end
+    /// Cargo hands only directories and libraries on to dependent crates, and rustc puts all other flags at the end
     /// of its line. So every way to name a library has to become a library.
     fn outside(&mut self, links: &[Link]) -> Result<()> {
         let mut mode = Search::new(&[]);
@@ -149,33 +149,33 @@ impl Linker<'_> {
                 Some(Link::Flag(value)) if flag == "-Xlinker" => links.next().map(|_| value.as_str()),
                 _ => None,
             };
-            let words: Vec<&str> = [flag].into_iter().chain(value).collect();
-            let for_linker = linker::unwrapped(words.clone());
-            for_linker.iter().for_each(|word| mode.pass(word));
+            let argv: Vec<&str> = [flag].into_iter().chain(value).collect();
+            let for_linker = linker::unwrapped(argv.clone());
+            for_linker.iter().for_each(|arg| mode.pass(arg));
             if for_linker.into_iter().all(Search::is_mode) {
                 continue;
             }
-            let file = disk::tidy(&self.folders.root.join(flag));
+            let file = disk::tidy(&self.dirs.root.join(flag));
             let kind = FileKind::of(flag).filter(|_| !flag.starts_with('-') && file.is_file());
-            if let Some(folder) = flag.strip_prefix("-L").filter(|folder| !folder.is_empty()) {
-                search(&self.folders.root.join(folder))?;
+            if let Some(dir) = flag.strip_prefix("-L").filter(|dir| !dir.is_empty()) {
+                search(&self.dirs.root.join(dir))?;
             } else if let Some(name) = flag.strip_prefix("-l:") {
                 self.modified(format!("dylib:+verbatim={name}"))?;
             } else if kind == Some(FileKind::SharedLibrary) || kind.is_some() && flag.ends_with(".a") {
                 self.library(&library_at(name_of(&file), file.clone()), mode.is_whole)?;
             } else if kind.is_some() {
-                // rustc runs in the workspace's folder.
+                // rustc runs in the workspace's directory.
                 print("rustc-link-arg", file.display())?;
             } else {
-                words.iter().try_for_each(|word| print("rustc-link-arg", word))?;
+                argv.iter().try_for_each(|arg| print("rustc-link-arg", arg))?;
             }
         }
         Ok(())
     }
 
-    /// A library is offered through links in a folder of our own. That gives it the plain name that wheels lack,
-    /// and keeps the rest of its folder, such as conda's libstdc++, off the search path. Cargo also shows such a
-    /// folder to the loader under `run` and `test`, even in dependent crates, which no rpath reaches.
+    /// A library is offered through links in a directory of our own. That gives it the plain name that wheels lack,
+    /// and keeps the rest of its directory, such as conda's libstdc++, off the search path. Cargo also shows such a
+    /// directory to the loader under `run` and `test`, even in dependent crates, which no rpath reaches.
     fn library(&mut self, library: &Library, is_whole: bool) -> Result<()> {
         if let Some(file) = library.file.as_ref().filter(|_| is_whole && library.is_static()) {
             return self.whole(file);
@@ -192,15 +192,15 @@ impl Linker<'_> {
             disk::symlink(file, &own.join(format!("lib{}.{extension}", library.name)))?;
             search(&own)?;
             // Stubs have no rpath, and so never get the versioned names that the loader looks for.
-            if let Some(folder) = &library.rpath {
+            if let Some(dir) = &library.rpath {
                 let family = disk::file_name(file).split_inclusive(".so").next().unwrap_or_default();
-                for entry in std::fs::read_dir(folder).map_err(Error::io("read", folder))?.flatten() {
+                for entry in std::fs::read_dir(dir).map_err(Error::io("read", dir))?.flatten() {
                     if entry.file_name().to_string_lossy().starts_with(family) {
                         disk::symlink(&entry.path(), &own.join(entry.file_name()))?;
                     }
                 }
                 print("rustc-link-arg", "-Xlinker")?;
-                print("rustc-link-arg", format_args!("-rpath={}", folder.display()))?;
+                print("rustc-link-arg", format_args!("-rpath={}", dir.display()))?;
             }
         }
         // With no kind, rustc neither bundles it nor minds that several libraries name it.
@@ -211,11 +211,11 @@ impl Linker<'_> {
         self.own("archives").join(self.facts.target.archive_name(name))
     }
 
-    fn own(&self, folder: &str) -> PathBuf {
-        self.folders.out.join(OWN_FOLDER).join(folder)
+    fn own(&self, dir: &str) -> PathBuf {
+        self.dirs.out.join(OWN_DIR).join(dir)
     }
 }
 
-fn search(folder: &Path) -> Result<()> {
-    print("rustc-link-search", format_args!("native={}", folder.display()))
+fn search(dir: &Path) -> Result<()> {
+    print("rustc-link-search", format_args!("native={}", dir.display()))
 }

@@ -11,10 +11,10 @@ use std::sync::Mutex;
 use super::directives;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::{Folders, OWN_FOLDER};
+use crate::graph::{Dirs, OWN_DIR};
 use crate::probe::Machine;
 use crate::probe::facts::Facts;
-use crate::spec::{Artifact, ArtifactKind, Assignment, DeviceLink, Given, Key, Origin, Runtime};
+use crate::project::{Artifact, ArtifactKind, Assignment, DeviceLink, Given, Key, Origin, Runtime};
 use crate::text::Named;
 
 const HEADER: &str = "offcc libraries 1\n";
@@ -108,7 +108,7 @@ fn parse(entries: &str, origin: &Origin) -> Vec<Artifact> {
 }
 
 /// Adds the library that was just built, which is the last of `facts`, and tells Cargo of the list.
-pub fn announce(facts: &Facts, folders: &Folders) -> Result<()> {
+pub fn announce(facts: &Facts, dirs: &Dirs) -> Result<()> {
     let mut entries = compiled();
     for library in &facts.artifacts {
         let name = &library.name.value;
@@ -118,7 +118,7 @@ pub fn announce(facts: &Facts, folders: &Folders) -> Result<()> {
         }
         let archive = match &library.kind {
             ArtifactKind::Prebuilt { archive, .. } => archive.clone(),
-            _ => folders.out.join(facts.target.archive_name(name)),
+            _ => dirs.out.join(facts.target.archive_name(name)),
         };
         *entries +=
             &format!("{title}archive {}\ndevice-link {}\n", archive.display(), library.settings.device_link);
@@ -129,7 +129,7 @@ pub fn announce(facts: &Facts, folders: &Folders) -> Result<()> {
                 .settings
                 .include
                 .iter()
-                .map(|folder| format!("include {}\n", disk::tidy(&folders.root.join(folder)).display())),
+                .map(|dir| format!("include {}\n", disk::tidy(&dirs.root.join(dir)).display())),
         );
         entries.extend(
             library
@@ -139,7 +139,7 @@ pub fn announce(facts: &Facts, folders: &Folders) -> Result<()> {
                 .map(|&index| format!("dep {}\n", qualified(&facts.artifacts[index].name.value))),
         );
     }
-    let path = folders.out.join(OWN_FOLDER).join("libraries.txt");
+    let path = dirs.out.join(OWN_DIR).join("libraries.txt");
     disk::write(&path, format!("{HEADER}{entries}"))?;
     directives::print("offcc_libraries", path.display())
 }

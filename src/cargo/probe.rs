@@ -6,7 +6,7 @@ use super::directives;
 use super::script::{Script, forced};
 use crate::probe::Choice;
 use crate::probe::facts::Version;
-use crate::spec::{Assignment, Model, Settings};
+use crate::project::{Assignment, Model, Settings};
 use crate::text::Named;
 
 /// What this machine can build: the result of [`Build::probe`](crate::Build::probe).
@@ -37,11 +37,11 @@ pub struct Toolkit {
     pub model: Model,
     /// Major and minor: of CUDA, of HIP, or of clang for OpenMP.
     pub version: (u32, u32),
-    /// The folder that it is installed in.
+    /// The directory that it is installed in.
     pub root: PathBuf,
-    /// The folders of its headers.
+    /// The directories of its headers.
     pub include_dirs: Vec<PathBuf>,
-    /// The folders of its libraries.
+    /// The directories of its libraries.
     pub lib_dirs: Vec<PathBuf>,
     /// nvcc or clang.
     pub compiler: PathBuf,

@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 use super::directives::print;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::OWN_FOLDER;
+use crate::graph::OWN_DIR;
 use crate::incremental::Watched;
 use crate::probe::{Machine, Seen};
 use crate::text::fingerprint;
@@ -22,7 +22,7 @@ pub fn watch(machine: &Machine, watched: Watched, out: &Path) -> Result<()> {
     });
     // Cargo takes a missing path for a change, every time.
     match watched.is_unfinished || watched.volatile.iter().any(|(_, volatile)| !volatile.is_clock) {
-        true => print("rerun-if-changed", out.join(OWN_FOLDER).join("always").display()),
+        true => print("rerun-if-changed", out.join(OWN_DIR).join("always").display()),
         false => Ok(()),
     }
 }
@@ -30,69 +30,65 @@ pub fn watch(machine: &Machine, watched: Watched, out: &Path) -> Result<()> {
 pub fn announce(seen: &Seen, out: &Path) -> Result<()> {
     seen.variables.iter().try_for_each(|name| print("rerun-if-env-changed", name))?;
     let missing: BTreeSet<&PathBuf> = seen.missing.iter().filter(|path| !path.starts_with(out)).collect();
-    let mut folders: BTreeSet<&Path> =
-        seen.source_folders.iter().chain(&seen.installs).map(|path| &**path).collect();
+    let mut dirs: BTreeSet<&Path> =
+        seen.source_dirs.iter().chain(&seen.installs).map(|path| &**path).collect();
     // Links are a privilege there.
     if cfg!(windows) {
         let root = Machine::untracked_var("CARGO_MANIFEST_DIR").unwrap_or_default();
         let own = missing.iter().filter(|path| path.starts_with(&root));
-        folders.extend(own.filter_map(|path| path.ancestors().find(|folder| folder.is_dir())));
+        dirs.extend(own.filter_map(|path| path.ancestors().find(|dir| dir.is_dir())));
     }
-    // Cargo looks through a whole folder, and would find its own outputs changed in one that holds them.
-    let busy: Vec<&Path> = folders.iter().copied().filter(|folder| holds_outputs(folder, out)).collect();
-    let folders = folders.iter().filter(|folder| !folder.starts_with(out)).map(|&folder| {
-        if busy.iter().any(|busy| busy.starts_with(folder)) {
-            without_entries(folder)
-        } else {
-            folder.to_owned()
-        }
+    // Cargo looks through a whole directory, and would find its own outputs changed in one that holds them.
+    let busy: Vec<&Path> = dirs.iter().copied().filter(|dir| holds_outputs(dir, out)).collect();
+    let dirs = dirs.iter().filter(|dir| !dir.starts_with(out)).map(|&dir| {
+        if busy.iter().any(|busy| busy.starts_with(dir)) { without_entries(dir) } else { dir.to_owned() }
     });
-    let paths = seen.files.iter().filter(|path| !path.starts_with(out)).cloned().chain(folders);
+    let paths = seen.files.iter().filter(|path| !path.starts_with(out)).cloned().chain(dirs);
     let awaited = if cfg!(windows) { None } else { Some(watch_for(&missing, out)?) };
     paths.chain(awaited).try_for_each(|path| print("rerun-if-changed", path.display()))
 }
 
-/// A spelling of `folder` so long that the system refuses the paths of its entries. Cargo passes over those, which leaves
-/// the folder's own time. If it ever did otherwise, it would only run the script too often.
-fn without_entries(folder: &Path) -> PathBuf {
+/// A spelling of `dir` so long that the system refuses the paths of its entries. Cargo passes over those, which leaves
+/// the directory's own time. If it ever did otherwise, it would only run the script too often.
+fn without_entries(dir: &Path) -> PathBuf {
     #[cfg(unix)]
-    if let Some(name) = folder.canonicalize().ok().as_deref().and_then(Path::file_name) {
+    if let Some(name) = dir.canonicalize().ok().as_deref().and_then(Path::file_name) {
         // Cargo would drop slashes from the end, or from the start of the part within the crate.
-        let (start, end) = (folder.join(".."), name.to_string_lossy());
+        let (start, end) = (dir.join(".."), name.to_string_lossy());
         let padding = (libc::PATH_MAX as usize - 1).saturating_sub(start.as_os_str().len() + end.len());
         return format!("{}{}{end}", start.display(), "/".repeat(padding.max(1))).into();
     }
-    folder.to_owned()
+    dir.to_owned()
 }
 
-/// Whether Cargo writes somewhere under `folder`. With `build-dir`, the target folder is apart from `out`.
-pub fn holds_outputs(folder: &Path, out: &Path) -> bool {
+/// Whether Cargo writes somewhere under `dir`. With `build-dir`, the target directory is apart from `out`.
+pub fn holds_outputs(dir: &Path, out: &Path) -> bool {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    out.starts_with(folder)
-        || real(out).starts_with(real(folder))
-        || entries.any(|entry| is_target_folder(&entry.path()))
+    let mut entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
+    out.starts_with(dir)
+        || real(out).starts_with(real(dir))
+        || entries.any(|entry| is_target_dir(&entry.path()))
 }
 
-/// Cargo tags a target folder only if it has created it, and other tools tag their caches too.
-pub fn is_target_folder(path: &Path) -> bool {
+/// Cargo tags a target directory only if it has created it, and other tools tag their caches too.
+pub fn is_target_dir(path: &Path) -> bool {
     disk::read_text(&path.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("cargo"))
         || path.ends_with("target") && path.with_file_name("Cargo.toml").exists()
 }
 
-/// Cargo passes over a dangling link in a folder until the link's target appears, which is how a header or a toolkit that
+/// Cargo passes over a dangling link in a directory until the link's target appears, which is how a header or a toolkit that
 /// comes later gets noticed.
 fn watch_for(missing: &BTreeSet<&PathBuf>, out: &Path) -> Result<PathBuf> {
     static CLEARED: Once = Once::new();
-    let all = out.join(OWN_FOLDER).join("awaited");
+    let all = out.join(OWN_DIR).join("awaited");
     CLEARED.call_once(|| drop(std::fs::remove_dir_all(&all)));
-    let folder = all.join(fingerprint(&format!("{missing:?}")));
-    std::fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+    let dir = all.join(fingerprint(&format!("{missing:?}")));
+    std::fs::create_dir_all(&dir).map_err(Error::io("create", &dir))?;
     for (index, path) in missing.iter().enumerate() {
-        disk::symlink(path, &folder.join(index.to_string()))?;
+        disk::symlink(path, &dir.join(index.to_string()))?;
     }
-    std::fs::File::open(&folder)
+    std::fs::File::open(&dir)
         .and_then(|file| file.set_modified(UNIX_EPOCH))
-        .map_err(Error::io("touch", &folder))?;
-    Ok(folder)
+        .map_err(Error::io("touch", &dir))?;
+    Ok(dir)
 }

@@ -6,12 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use super::{directives, images, link, metadata, rerun};
 use crate::driver;
 use crate::error::{Error, Result};
-use crate::graph::{Job, OWN_FOLDER};
+use crate::exec::{Options, Reason, Reporter, Span};
+use crate::graph::{Job, OWN_DIR};
 use crate::owned::Owner;
 use crate::probe::facts::Shortcuts;
 use crate::probe::{Machine, Prober, System, Target};
-use crate::run::{Options, Reason, Reporter, Span};
-use crate::spec::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings, Spec, target};
+use crate::project::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings, Spec, target};
 
 /// What the script does if a call fails.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Script {
         let root = cargo("CARGO_MANIFEST_DIR").map(PathBuf::from).or_else(|| std::env::current_dir().ok());
         let (mut machine, out) =
             (Machine::new(root.unwrap_or_default()), cargo("OUT_DIR").map(PathBuf::from));
-        machine.choose_cache(out.as_ref().map(|out| out.join(OWN_FOLDER)));
+        machine.choose_cache(out.as_ref().map(|out| out.join(OWN_DIR)));
         let native = Target::native().triple;
         let is_static = cargo("CARGO_CFG_TARGET_FEATURE")
             .is_some_and(|features| features.split(',').any(|name| name == "crt-static"));
@@ -108,7 +108,7 @@ impl Script {
         match facts.kind {
             ArtifactKind::Device(format) => images::write(&name, format, &product.images, out),
             _ => link::announce(machine, &prepared, &product.links, &facts.settings.lib_dirs)
-                .and_then(|()| metadata::announce(&prepared.facts, &prepared.folders)),
+                .and_then(|()| metadata::announce(&prepared.facts, &prepared.dirs)),
         }
     }
 

@@ -58,7 +58,7 @@ fn whole(data: &[u8]) -> Result<Object> {
     Ok(object)
 }
 
-/// The options that bear on the checks. Blanks part them, except between quotes.
+/// The options that bear on the checks. Spaces part them, except between quotes.
 fn directives(text: &str) -> Vec<(String, String)> {
     let mut is_quoted = false;
     let words = text.trim_start_matches('\u{feff}').split(|c: char| {

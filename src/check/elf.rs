@@ -174,9 +174,9 @@ impl<'a, R: ReadRef<'a>> Tables<'a, R> {
                     continue;
                 };
                 let index = SymbolIndex(entry.r_sym(endian, false) as usize);
-                let loader_mends =
+                let loader_fixes =
                     matches!(kind, Addressing::Text | Addressing::Direct) && has(elf::SHF_WRITE);
-                if loader_mends || index.0 == 0 {
+                if loader_fixes || index.0 == 0 {
                     continue;
                 }
                 let symbol = self.symbols.symbol(index).map_err(damaged)?;

@@ -1,18 +1,18 @@
-//! Reads the words of a host link: its inputs, and the flags that change what a linker lets through.
+//! Reads the arguments of a host link: its inputs, and the flags that change what a linker lets through.
 
 use std::path::{Path, PathBuf};
 
 use super::{Input, Output, Source, Taking};
 use crate::linker::{self, Search};
 
-/// Among the words, each of these and a name for messages comes before a file, and says where that is from.
+/// Among the arguments, each of these and a name for messages comes before a file, and says where that is from.
 pub const OWN: &str = "--offcc-own=";
 pub const LINKED: &str = "--offcc-linked=";
 
 /// Their symbols are nobody else's, so that it does no harm to leave them unread.
 const SYSTEM_LIBRARIES: &str = "c m dl rt pthread util gcc gcc_s stdc++ c++ c++abi atomic gomp omp omptarget \
     cuda cudart cudart_static cudadevrt amdhip64";
-/// Options whose value is the next word.
+/// Options whose value is the next argument.
 const WITH_VALUE: &str = "-o -z -e -u -h -m -T -R -x -rpath -rpath-link -soname -Map -include -isystem -imacros \
     -idirafter -isysroot -target -MF -MT -MQ -I -D -U -B -Xclang -Xassembler -Xpreprocessor -mllvm --script \
     --version-script --dynamic-list --exclude-libs --defsym --wrap --sysroot --just-symbols --out-implib \
@@ -60,30 +60,30 @@ impl Line {
         Self { inputs: paths.iter().map(input).collect(), is_unordered: true, ..Self::default() }
     }
 
-    /// The words are those for GCC, clang or MSVC's linker, and their paths start at `cwd`.
-    pub fn read(words: &[String], cwd: &Path, is_msvc: bool) -> Self {
-        let words = linker::unwrapped(words.iter().map(String::as_str));
-        let mut search = Search::new(&words);
-        let for_msvc = words.iter().filter(|_| is_msvc).filter_map(|word| msvc_option(word, "libpath:"));
-        search.folders.extend(for_msvc.map(PathBuf::from));
+    /// The arguments are those for GCC, clang or MSVC's linker, and their paths start at `cwd`.
+    pub fn read(argv: &[String], cwd: &Path, is_msvc: bool) -> Self {
+        let argv = linker::unwrapped(argv.iter().map(String::as_str));
+        let mut search = Search::new(&argv);
+        let for_msvc = argv.iter().filter(|_| is_msvc).filter_map(|arg| msvc_option(arg, "libpath:"));
+        search.dirs.extend(for_msvc.map(PathBuf::from));
         let line = Self { is_unordered: is_msvc, ..Self::default() };
         let mut reader = Reader { cwd, is_msvc, line, search, mode: Mode::default() };
-        let mut words = words.into_iter();
-        while let Some(word) = words.next() {
-            reader.word(word, &mut words);
+        let mut argv = argv.into_iter();
+        while let Some(arg) = argv.next() {
+            reader.argument(arg, &mut argv);
         }
         reader.line
     }
 }
 
 /// What follows the `name` of an option of MSVC's, which heeds no case.
-fn msvc_option<'a>(word: &'a str, name: &str) -> Option<&'a str> {
-    let (start, rest) = word.strip_prefix(['/', '-'])?.split_at_checked(name.len())?;
+fn msvc_option<'a>(arg: &'a str, name: &str) -> Option<&'a str> {
+    let (start, rest) = arg.strip_prefix(['/', '-'])?.split_at_checked(name.len())?;
     start.eq_ignore_ascii_case(name).then_some(rest)
 }
 
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|entry| entry == word)
+fn is_among(list: &str, arg: &str) -> bool {
+    list.split(' ').any(|entry| entry == arg)
 }
 
 /// How the inputs that follow are taken.
@@ -106,26 +106,26 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn word<'w>(&mut self, word: &'w str, rest: &mut impl Iterator<Item = &'w str>) {
+    fn argument<'w>(&mut self, arg: &'w str, rest: &mut impl Iterator<Item = &'w str>) {
         for (marker, source) in [(OWN, Source::Own), (LINKED, Source::Linked)] {
-            if let Some(name) = word.strip_prefix(marker) {
+            if let Some(name) = arg.strip_prefix(marker) {
                 return self.add(rest.next().map(PathBuf::from), name, source);
             }
         }
-        if self.is_msvc && self.msvc_word(word) {
+        if self.is_msvc && self.msvc_arg(arg) {
             return;
         }
-        if let Some(name) = word.strip_prefix("-l") {
+        if let Some(name) = arg.strip_prefix("-l") {
             return self.library(if name.is_empty() { rest.next().unwrap_or_default() } else { name });
         }
-        if !word.starts_with('-') {
+        if !arg.starts_with('-') {
             // A response file may hold anything.
-            self.line.is_lenient |= word.starts_with('@');
-            return self.file(word);
+            self.line.is_lenient |= arg.starts_with('@');
+            return self.file(arg);
         }
-        self.search.pass(word);
-        let value = (word == "-L" || is_among(WITH_VALUE, word)).then(|| rest.next()).flatten();
-        self.flag(if word == "-z" { value.unwrap_or_default() } else { word.trim_start_matches('-') });
+        self.search.pass(arg);
+        let value = (arg == "-L" || is_among(WITH_VALUE, arg)).then(|| rest.next()).flatten();
+        self.flag(if arg == "-z" { value.unwrap_or_default() } else { arg.trim_start_matches('-') });
     }
 
     fn flag(&mut self, name: &str) {
@@ -157,32 +157,32 @@ impl Reader<'_> {
     }
 
     /// Whether it is an option of MSVC's. An absolute path can look like one.
-    fn msvc_word(&mut self, word: &str) -> bool {
+    fn msvc_arg(&mut self, arg: &str) -> bool {
         let ignored =
-            msvc_option(word, "nodefaultlib").map(|rest| rest.trim_start_matches(':').to_lowercase());
+            msvc_option(arg, "nodefaultlib").map(|rest| rest.trim_start_matches(':').to_lowercase());
         self.line.ignored_libraries.extend(ignored.map(|name| name.trim_end_matches(".lib").to_owned()));
-        if let Some(path) = msvc_option(word, "wholearchive:") {
+        if let Some(path) = msvc_option(arg, "wholearchive:") {
             let old = std::mem::replace(&mut self.mode.is_whole, true);
             self.file(path);
             self.mode.is_whole = old;
             return true;
         }
-        word.starts_with('/') && !self.cwd.join(word).is_file() || msvc_option(word, "libpath:").is_some()
+        arg.starts_with('/') && !self.cwd.join(arg).is_file() || msvc_option(arg, "libpath:").is_some()
     }
 
-    fn file(&mut self, word: &str) {
-        let name = crate::disk::file_name(Path::new(word));
+    fn file(&mut self, arg: &str) {
+        let name = crate::disk::file_name(Path::new(arg));
         let stem = name.strip_prefix("lib").filter(|_| !self.is_msvc).unwrap_or(name).split('.').next();
         let is_object = name.ends_with(".o") || name.ends_with(".obj");
         // The runtimes suit every link, and NVIDIA's name the static C runtime on Windows without needing it.
         if !is_object && stem.is_some_and(|stem| stem.starts_with("cuda") && is_system_library(stem)) {
             return;
         }
-        let searched = (self.is_msvc && !self.cwd.join(word).is_file())
-            .then(|| self.first(self.search.files(&[word.to_owned()])));
+        let searched = (self.is_msvc && !self.cwd.join(arg).is_file())
+            .then(|| self.first(self.search.files(&[arg.to_owned()])));
         // MSVC's linker finds the system's libraries by itself.
-        if let Some(path) = searched.unwrap_or(Some(word.into())) {
-            self.add(Some(path), word, Source::Outside);
+        if let Some(path) = searched.unwrap_or(Some(arg.into())) {
+            self.add(Some(path), arg, Source::Outside);
         }
     }
 

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 pub use line::{LINKED, Line, OWN, is_system_library};
 
 use crate::error::{Error, Result};
-use crate::spec::Crt;
+use crate::project::Crt;
 use crate::text::{list, named_enum};
 
 named_enum! {
@@ -72,7 +72,7 @@ pub struct Input {
 pub enum Source {
     /// Compiled by this build.
     Own,
-    /// Ready-made, and part of this build's device link.
+    /// Prebuilt, and part of this build's device link.
     Linked,
     /// Handed to the host linker as it is.
     Outside,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{Extent, Line, Link, Output};
-use crate::spec::Crt;
+use crate::project::Crt;
 
 const ROUNDS: u64 = 400;
 
@@ -56,17 +56,17 @@ impl Random {
 }
 
 fn seeds() -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    assert!(Command::new("sh").args(["-c", SEEDS]).current_dir(&folder).status().unwrap().success());
-    folder
+    let dir = tempfile::tempdir().unwrap();
+    assert!(Command::new("sh").args(["-c", SEEDS]).current_dir(&dir).status().unwrap().success());
+    dir
 }
 
 #[test]
 fn a_damaged_file_gives_findings_or_one_line() {
-    let folder = seeds();
+    let dir = seeds();
     let files = "a.o arm.o libb.so c.obj liba.a unindexed.a thin.a c.lib d.lib script.a";
     for (name, other) in files.split(' ').zip("b.o arm.o a.o c.obj a.o a.o a.o c.obj c.obj a.o".split(' ')) {
-        let (original, mut refused) = (std::fs::read(folder.path().join(name)).unwrap(), 0);
+        let (original, mut refused) = (std::fs::read(dir.path().join(name)).unwrap(), 0);
         let line = Line::of_files(&["damaged".into(), other.into()]);
         let asked = Link {
             triple: None,
@@ -76,10 +76,10 @@ fn a_damaged_file_gives_findings_or_one_line() {
             line,
         };
         let check = |data: &[u8]| {
-            std::fs::write(folder.path().join("damaged"), data).unwrap();
+            std::fs::write(dir.path().join("damaged"), data).unwrap();
             // Before a link, what cannot be read is left to the linker.
-            assert!(Link { extent: Extent::Whole, ..asked.clone() }.check(folder.path()).is_ok());
-            asked.check(folder.path())
+            assert!(Link { extent: Extent::Whole, ..asked.clone() }.check(dir.path()).is_ok());
+            asked.check(dir.path())
         };
         assert!(check(&original).is_ok(), "{name}");
         for seed in 0..ROUNDS {
@@ -111,8 +111,8 @@ fn a_damaged_link_line_has_no_more_inputs_than_words() {
     for seed in 0..ROUNDS * 10 {
         let text = String::from_utf8_lossy(&Random(fastrand::Rng::with_seed(seed)).damage(line.as_bytes()))
             .into_owned();
-        let words: Vec<String> = text.split(' ').map(String::from).collect();
-        let read = Line::read(&words, Path::new("/nonexistent"), seed % 2 == 0);
+        let argv: Vec<String> = text.split(' ').map(String::from).collect();
+        let read = Line::read(&argv, Path::new("/nonexistent"), seed % 2 == 0);
         assert!(read.inputs.len() <= text.split([' ', ',']).count(), "seed {seed}");
         assert!(read.inputs.is_sorted_by_key(|input| input.position), "seed {seed}");
     }

@@ -9,7 +9,7 @@ use clap::{
 
 use super::events::Events;
 use super::values;
-use crate::spec::{Assignment, Key, Origin, Shape, pgo};
+use crate::project::{Assignment, Key, Origin, Shape, pgo};
 use crate::text::Named;
 
 pub const SETTINGS_HEADING: &str = "Settings, which win over OFFCC_* variables and the manifest";
@@ -56,7 +56,7 @@ pub enum Action {
     /// Look at or empty the cache that all builds share
     #[command(subcommand)]
     Cache(super::cache::Action),
-    /// Show the target, toolchains and GPUs, and how to mend what is missing
+    /// Show the target, toolchains and GPUs, and how to fix what is missing
     Doctor {
         /// Print JSON
         #[arg(long)]
@@ -97,13 +97,13 @@ pub enum Action {
 
 #[derive(Subcommand)]
 pub enum Export {
-    /// Write compile_commands.json, for clangd, into the output folder
+    /// Write compile_commands.json, for clangd, into the output directory
     CompileCommands(Project),
     /// Write a toolchain file for an existing CMake project; needs no manifest
     Toolchain(super::toolchain::Request),
-    /// Write build.ninja into the output folder
+    /// Write build.ninja into the output directory
     Ninja(Project),
-    /// Write CMakeLists.txt into the output folder, to build alone or through add_subdirectory
+    /// Write CMakeLists.txt into the output directory, to build alone or through add_subdirectory
     Cmake {
         #[command(flatten)]
         project: Project,
@@ -175,7 +175,7 @@ pub struct Running {
 pub struct SettingFlags(pub Vec<Assignment>);
 
 impl SettingFlags {
-    /// Paths in flags start at the current folder, where those of a spec start at the project's.
+    /// Paths in flags start at the current directory, where those of a spec start at the project's.
     pub fn relative_to(&self, root: &Path) -> Vec<Assignment> {
         let mut assignments = self.0.clone();
         for Assignment { key, values } in &mut assignments {

@@ -13,12 +13,12 @@ use super::summary::{Made, Summary};
 use super::timings::Timings;
 use crate::disk::Stamp;
 use crate::error::{Error, Result};
+use crate::exec::{self, Options, Reporter};
 use crate::export::{cmake, ninja};
 use crate::incremental::no_op::{Evidence, NoOp};
 use crate::probe::facts::Shortcuts;
 use crate::probe::{Machine, Seen};
-use crate::run::{self, Options, Reporter};
-use crate::spec::ArtifactKind;
+use crate::project::ArtifactKind;
 use crate::text::list;
 use crate::verify;
 
@@ -38,8 +38,9 @@ fn bring_up_to_date(project: &Project, names: &[String], running: &Running) -> R
     let (machine, mut progress) = (&project.prober.machine, Progress::with_events(running.events));
     let request = format!("{:?}{names:?}{:?}", machine.root, project.spec);
     let no_op = NoOp::new(&project.out, &request, project.opened, Machine::untracked_var);
-    let last =
-        (!running.timings && !run::is_busy(&project.out)).then(|| Summary::unpack(&no_op.check()?)).flatten();
+    let last = (!running.timings && !exec::is_busy(&project.out))
+        .then(|| Summary::unpack(&no_op.check()?))
+        .flatten();
     let (is_up_to_date, verifies) = (last.is_some(), verify::is_wanted(machine)?);
     if let Some(Summary { notices, artifacts }) = last.filter(|_| !verifies) {
         notices.iter().for_each(|notice| progress.notice(notice));
@@ -60,7 +61,7 @@ fn bring_up_to_date(project: &Project, names: &[String], running: &Running) -> R
     let outcome = prepared.run(&project.owner(), options, &mut progress);
     let timings = Timings { graph: &prepared.graph, began: started, planned, spans: progress.finish() };
     if running.timings && (outcome.is_ok() || !timings.spans.is_empty()) {
-        match timings.report(&prepared.folders) {
+        match timings.report(&prepared.dirs) {
             Ok(report) => Progress::plain().line(&report),
             Err(error) => return outcome.and(Err(error)),
         }
@@ -92,7 +93,7 @@ fn evidence(seen: Seen, mut stamped: Vec<(PathBuf, Option<Stamp>)>) -> Evidence 
     stamped.extend(seen.missing.into_iter().map(|path| (path, None)));
     // With that one set, the short way is what has to be checked.
     let variables = seen.variables.into_iter().filter(|name| name != verify::VARIABLE);
-    let present = [seen.files, seen.source_folders, seen.installs, seen.others, ["/dev".into()].into()];
+    let present = [seen.files, seen.source_dirs, seen.installs, seen.others, ["/dev".into()].into()];
     Evidence {
         variables: variables.chain(GPU_VARIABLES.iter().map(|&name| name.to_owned())).collect(),
         stamped,

@@ -25,7 +25,7 @@ pub fn perform(action: Action) -> Result<()> {
     let mut machine = Machine::new(current_dir()?);
     machine.choose_cache(None);
     let cache = machine.cache?.ok_or_else(|| {
-        Error::input("the cache is off").help("unset OFFCC_CACHE, and name a folder with OFFCC_CACHE_DIR")
+        Error::input("the cache is off").help("unset OFFCC_CACHE, and name a directory with OFFCC_CACHE_DIR")
     })?;
     match action {
         Action::Stats { json } => super::print_result(&stats(&cache, json)),
@@ -50,7 +50,7 @@ fn stats(Cache { root, results, .. }: &Cache, json: bool) -> String {
     }
     let rate = 100.0 * hits as f64 / (hits as f64 + misses as f64).max(1.0);
     format!(
-        "folder   {}\nsize     {} of {}\nentries  {}\nhits     {hits} ({rate:.0}%)\nmisses   {misses}\n",
+        "directory   {}\nsize     {} of {}\nentries  {}\nhits     {hits} ({rate:.0}%)\nmisses   {misses}\n",
         root.display(),
         size(bytes),
         size(results.limit),

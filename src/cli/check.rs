@@ -10,7 +10,7 @@ use super::{print_result, values};
 use crate::check::{Extent, Line, Link, Output, some_of};
 use crate::error::Result;
 use crate::probe::Machine;
-use crate::spec::{Assignment, Key, Origin, Settings};
+use crate::project::{Assignment, Key, Origin, Settings};
 use crate::text::Named;
 
 #[derive(Args)]

@@ -8,7 +8,7 @@ use super::project::Project;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::options::{Effects, Tool, parse};
-use crate::spec::{Artifact, ArtifactKind, Assignment, Given, Key, Language, Origin, Settings};
+use crate::project::{Artifact, ArtifactKind, Assignment, Given, Key, Language, Origin, Settings};
 use crate::text::unique;
 
 const LANGUAGES: [(&str, Language); 4] =

@@ -12,10 +12,10 @@ const BOLD: Style = Style::new().bold();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const NOTE: Style = AnsiColor::Cyan.on_default().bold();
-const MEND: Style = AnsiColor::Green.on_default().bold();
+const FIX: Style = AnsiColor::Green.on_default().bold();
 
 /// The indented lines of offcc's own errors.
-const DETAILS: [(&str, Style); 3] = [("  note:", NOTE), ("  help:", MEND), ("  -->", NOTE)];
+const DETAILS: [(&str, Style); 3] = [("  note:", NOTE), ("  help:", FIX), ("  -->", NOTE)];
 
 /// Writes `text` and a newline to standard error, in colour if the terminal and the variables allow.
 pub fn print(text: &str) -> std::io::Result<()> {
@@ -42,7 +42,7 @@ fn paint(line: &str) -> String {
     }
     let marks = line.trim_start_matches([' ', '\t', '|']);
     match marks.contains('^') && marks.chars().all(|c| "^~ ".contains(c)) {
-        true => line[..line.len() - marks.len()].to_owned() + &styled(MEND, marks),
+        true => line[..line.len() - marks.len()].to_owned() + &styled(FIX, marks),
         false => line.to_owned(),
     }
 }

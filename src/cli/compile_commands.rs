@@ -12,9 +12,9 @@ use crate::export::ownership::{self, Owner};
 const CHECKSUM: &str = ".offcc-compile-commands";
 
 pub fn export(project: &Project, force: bool) -> Result<()> {
-    let Prepared { graph, folders, .. } = project.prepare(&[])?;
-    let files = compile_commands::export(&graph, &folders);
-    let (database, record) = (folders.out.join(FILE_NAME), folders.out.join(CHECKSUM));
+    let Prepared { graph, dirs, .. } = project.prepare(&[])?;
+    let files = compile_commands::export(&graph, &dirs);
+    let (database, record) = (dirs.out.join(FILE_NAME), dirs.out.join(CHECKSUM));
     ownership::check(&database, force, |old| match disk::read_text(&record) {
         _ if old == files[&database] => Owner::Offcc,
         Ok(recorded) => Owner::by_record(&recorded, old),

@@ -1,4 +1,4 @@
-//! `offcc doctor`: what a build would choose here, why, and how to mend what is missing.
+//! `offcc doctor`: what a build would choose here, why, and how to fix what is missing.
 
 use serde_json::{Value, json};
 
@@ -7,8 +7,8 @@ use super::{doctor_launcher, project};
 use crate::error::Result;
 use crate::probe::facts::{Compiler, Toolchain};
 use crate::probe::{Choice, Gpu, Prober, Target};
-use crate::spec::arch::ArchRequest;
-use crate::spec::{Given, Model, Origin, Settings};
+use crate::project::arch::ArchRequest;
+use crate::project::{Given, Model, Origin, Settings};
 use crate::text::{Named, list};
 
 struct Entry {

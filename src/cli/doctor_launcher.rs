@@ -6,7 +6,7 @@ use super::args::{self, Places, SettingFlags};
 use super::project::Project;
 use crate::plan::launch::{Service, Work, service};
 use crate::probe::{Family, Prefix, Prober};
-use crate::spec::Settings;
+use crate::project::Settings;
 use crate::text::{Named, shell_line};
 
 /// The settings of the nearest manifest's first artifact with a launcher, which is where teams name theirs.
@@ -31,13 +31,13 @@ fn title(work: Work, family: Family) -> &'static str {
 
 /// Labels and their text.
 pub fn rows(prober: &Prober, settings: &Settings) -> Vec<(&'static str, String)> {
-    let Prefix { words, family, origin } = match prober.launcher(settings) {
+    let Prefix { argv, family, origin } = match prober.launcher(settings) {
         Ok(Some(prefix)) => prefix,
         Ok(None) => return vec![("launcher", "none".to_owned())],
         Err(error) => return vec![("launcher", error.to_string())],
     };
     let version = if let Family::Sccache(version) = family { format!(" ({version})") } else { String::new() };
-    let command = shell_line(words.iter().map(String::as_str));
+    let command = shell_line(argv.iter().map(String::as_str));
     let mut rows = vec![("launcher", format!("{command}{version}, from {origin}"))];
     let labels: [(_, &[Service]); 4] = [
         ("  caches", &[Service::Caches, Service::Distributes]),
@@ -68,8 +68,8 @@ pub fn rows(prober: &Prober, settings: &Settings) -> Vec<(&'static str, String)>
 pub fn to_json(prober: &Prober, settings: &Settings) -> Value {
     match prober.launcher(settings) {
         Ok(None) => Value::Null,
-        Ok(Some(Prefix { words, family, .. })) => json!({
-            "command": words,
+        Ok(Some(Prefix { argv, family, .. })) => json!({
+            "command": argv,
             "jobs": Value::from_iter(Work::ALL.iter().map(|&work| (work.name(), service(family, work).name()))),
             "remote_jobs": settings.remote_jobs,
         }),

@@ -9,9 +9,9 @@ use super::headline::Headline;
 use super::summary::Made;
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
-use crate::graph::{Folders, Job};
-use crate::run::{self, Reason, Span};
-use crate::spec::Origin;
+use crate::exec::{self, Reason, Span};
+use crate::graph::{Dirs, Job};
+use crate::project::Origin;
 
 const VERSION: u32 = 1;
 
@@ -48,33 +48,33 @@ impl Events {
     }
 
     /// A job that has to run, or whose result `is_cached`.
-    pub fn job(self, job: &Job, folders: &Folders, is_cached: bool, reason: &Reason, count: [usize; 2]) {
+    pub fn job(self, job: &Job, dirs: &Dirs, is_cached: bool, reason: &Reason, count: [usize; 2]) {
         let [position, total] = count;
         self.emit(if is_cached { "job-cached" } else { "job-started" }, || {
-            json!({ "job": subject(job, folders), "reason": reason.to_string(), "position": position, "total": total })
+            json!({ "job": subject(job, dirs), "reason": reason.to_string(), "position": position, "total": total })
         });
     }
 
-    pub fn job_ended(self, job: &Job, folders: &Folders, span: &Span) {
+    pub fn job_ended(self, job: &Job, dirs: &Dirs, span: &Span) {
         let seconds = (span.end - span.start).as_secs_f64();
         self.emit(
             "job-ended",
-            || json!({ "job": subject(job, folders), "success": !span.has_failed, "seconds": seconds }),
+            || json!({ "job": subject(job, dirs), "success": !span.has_failed, "seconds": seconds }),
         );
     }
 
     /// What a tool printed, or with no `job`, the warnings of a check.
-    pub fn messages(self, job: Option<(&Job, &Folders)>, output: &str) {
+    pub fn messages(self, job: Option<(&Job, &Dirs)>, output: &str) {
         if !self.are_wanted() {
             return;
         }
-        for message in run::messages::split(anstream::adapter::strip_str(output).to_string().lines()) {
+        for message in exec::messages::split(anstream::adapter::strip_str(output).to_string().lines()) {
             let headline = message.lines().find_map(Headline::read);
             let place = headline.as_ref().and_then(|headline| headline.place.as_ref());
-            let file = place.zip(job).map(|(place, (job, folders))| named_by(job, folders, place.file));
+            let file = place.zip(job).map(|(place, (job, dirs))| named_by(job, dirs, place.file));
             self.emit("message", || {
                 json!({
-                    "job": job.map(|(job, folders)| subject(job, folders)),
+                    "job": job.map(|(job, dirs)| subject(job, dirs)),
                     "severity": headline.as_ref().map(|headline| headline.severity.to_string()),
                     "text": headline.as_ref().map_or(message.trim(), |headline| headline.text),
                     "file": file.as_deref().map(Path::to_string_lossy),
@@ -104,20 +104,20 @@ impl Events {
     }
 }
 
-fn subject(job: &Job, folders: &Folders) -> Value {
+fn subject(job: &Job, dirs: &Dirs) -> Value {
     json!({
         "kind": job.kind.to_string(),
         "artifact": &*job.subject.artifact,
-        "source": job.subject.source.as_ref().map(|path| folders.root.join(&**path).to_string_lossy().into_owned()),
+        "source": job.subject.source.as_ref().map(|path| dirs.root.join(&**path).to_string_lossy().into_owned()),
         "arch": job.subject.arch.as_deref(),
-        "output": folders.absolute(&job.outputs[0]).to_string_lossy(),
+        "output": dirs.absolute(&job.outputs[0]).to_string_lossy(),
     })
 }
 
-/// A later stage may run in the output folder, and still name a source as the preprocessor did.
-fn named_by(job: &Job, folders: &Folders, file: &str) -> PathBuf {
-    let path = Some(folders.cwd(job.cwd).join(file)).filter(|path| path.exists());
-    disk::tidy(&path.unwrap_or_else(|| folders.root.join(file)))
+/// A later stage may run in the output directory, and still name a source as the preprocessor did.
+fn named_by(job: &Job, dirs: &Dirs, file: &str) -> PathBuf {
+    let path = Some(dirs.cwd(job.cwd).join(file)).filter(|path| path.exists());
+    disk::tidy(&path.unwrap_or_else(|| dirs.root.join(file)))
 }
 
 fn describe(error: &Error) -> Value {

@@ -19,19 +19,19 @@ use crate::probe::facts::Shortcuts;
 const MEMORY_PER_HEAVY_JOB: u64 = 4 << 30;
 
 pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>, force: bool) -> Result<()> {
-    let Prepared { graph, folders, .. } =
+    let Prepared { graph, dirs, .. } =
         project.prepare_with(&[], Shortcuts::NoCutoff, &mut Progress::plain())?;
     let (machine, offcc) = (&project.prober.machine, own_path()?);
     let seen = machine.seen();
-    let with_names = |folder: PathBuf| {
-        let names = machine.list(&folder, "").iter().map(|path| disk::file_name(path).to_owned()).collect();
-        (folder, names)
+    let with_names = |dir: PathBuf| {
+        let names = machine.list(&dir, "").iter().map(|path| disk::file_name(path).to_owned()).collect();
+        (dir, names)
     };
     let mut export = format(&Context {
         graph: &graph,
-        folders: &folders,
+        dirs: &dirs,
         watched_files: seen.files.into_iter().chain([offcc.clone()]).collect(),
-        watched_folders: seen.source_folders.into_iter().map(with_names).collect(),
+        watched_dirs: seen.source_dirs.into_iter().map(with_names).collect(),
         awaited: seen.awaited.into_iter().collect(),
         heavy_jobs: Machine::memory().map_or(2, |bytes| (bytes / MEMORY_PER_HEAVY_JOB).max(1)),
         offcc,
@@ -41,7 +41,7 @@ pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>, force: b
         .files
         .insert(watch::PRODUCTS.to_owned(), watch::write_products(&project.owner(), owned::planned(&graph)));
 
-    // `FOLDER NAME=VALUE… -- ARG…`: the call as it was made, with the variables that had a bearing on it.
+    // `DIR NAME=VALUE… -- ARG…`: the call as it was made, with the variables that had a bearing on it.
     let mut call = vec![project::current_dir()?.display().to_string()];
     let setting = |name: &String| format!("{name}={}", Machine::untracked_var(name).unwrap_or_default());
     call.extend(
@@ -52,7 +52,7 @@ pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>, force: b
             .chain(super::args::without_force(super::arguments())),
     );
     export.files.insert(AGAIN.to_owned(), call.join("\0"));
-    write(&export, &folders.out, force)
+    write(&export, &dirs.out, force)
 }
 
 fn own_path() -> Result<PathBuf> {
@@ -60,16 +60,16 @@ fn own_path() -> Result<PathBuf> {
 }
 
 fn write(export: &Export, out: &Path, force: bool) -> Result<()> {
-    let (path, folder) = (out.join(export.name), out.join(export.folder));
+    let (path, dir) = (out.join(export.name), out.join(export.dir));
     ownership::check(&path, force, Owner::of)?;
-    export.files.iter().try_for_each(|(name, text)| disk::write(&folder.join(name), text))?;
+    export.files.iter().try_for_each(|(name, text)| disk::write(&dir.join(name), text))?;
     for (name, target) in &export.links {
-        if !folder.join(name).read_link().is_ok_and(|old| old == *target) {
-            disk::symlink(target, &folder.join(name))?;
+        if !dir.join(name).read_link().is_ok_and(|old| old == *target) {
+            disk::symlink(target, &dir.join(name))?;
         }
     }
     disk::write(&path, ownership::signed(&export.text, Syntax::Script))?;
-    for entry in folder.read_dir().map_err(Error::io("read", &folder))?.flatten() {
+    for entry in dir.read_dir().map_err(Error::io("read", &dir))?.flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         // A hidden file is one that another export is writing.
         if !(name.starts_with('.') || export.files.contains_key(&name) || export.links.contains_key(&name)) {
@@ -82,19 +82,19 @@ fn write(export: &Export, out: &Path, force: bool) -> Result<()> {
 
 /// Repeats the `call` that [`rules`] stored. Gives its exit status.
 pub fn again(call: &[String]) -> Result<i32> {
-    let parts = call.iter().position(|word| word == "--").map(|at| call.split_at(at));
-    let Some(([folder, variables @ ..], [_, args @ ..])) = parts else {
+    let parts = call.iter().position(|arg| arg == "--").map(|at| call.split_at(at));
+    let Some(([dir, variables @ ..], [_, args @ ..])) = parts else {
         return Err(Error::input("the stored call of the export is damaged").help("export the build again"));
     };
     let mut command = Command::new(own_path()?);
-    command.current_dir(folder).args(args);
+    command.current_dir(dir).args(args);
     for (name, value) in variables.iter().filter_map(|variable| variable.split_once('=')) {
         match value {
             "" => command.env_remove(name),
             _ => command.env(name, value),
         };
     }
-    let failed = Error::io("export again in", Path::new(folder));
+    let failed = Error::io("export again in", Path::new(dir));
     let status = command.status().map_err(|cause| failed(cause).help("export the build again"))?;
     Ok(status.code().unwrap_or(1))
 }

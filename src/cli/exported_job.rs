@@ -11,15 +11,15 @@ use super::{export, print_result, project};
 use crate::children::Group;
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::exec::process::Processes;
+use crate::exec::{Reporter, launch};
 use crate::export::job_args::{self, Rule};
 use crate::export::rules::AGAIN;
 use crate::export::{alias, ninja, watch};
-use crate::graph::{File, OWN_FOLDER};
+use crate::graph::{File, OWN_DIR};
 use crate::incremental::discover::{Discovered, Scans};
 use crate::incremental::{Success, hides_something};
 use crate::owned::Owned;
-use crate::run::process::Processes;
-use crate::run::{Reporter, launch};
 use crate::source::Digest;
 
 pub fn run(args: &[String]) -> Result<()> {
@@ -60,25 +60,25 @@ fn export_again(directory: &Path) -> Result<()> {
 fn run_job(args: &[String], touched: bool) -> Result<()> {
     let (args, directory) = match args {
         [only] if only.starts_with('@') => (stored(&only[1..])?, Path::new(&only[1..]).with_file_name("")),
-        _ => (args.to_vec(), ninja::FOLDER.into()),
+        _ => (args.to_vec(), ninja::DIR.into()),
     };
     if args.first().is_some_and(|format| format.parse::<u32>().is_ok() && format != job_args::FORMAT) {
         return export_again(&directory);
     }
     let mut rule = job_args::read(&args, &project::current_dir()?)?;
     let hides = |file: &File| {
-        disk::read(&rule.folders.absolute(file)).is_ok_and(|text| hides_something(Digest::of(&text).features))
+        disk::read(&rule.dirs.absolute(file)).is_ok_and(|text| hides_something(Digest::of(&text).features))
     };
     if rule.job.stand_ins().any(hides) {
         rule.job.launcher = None;
     }
-    let Rule { job, folders, aliased } = &rule;
-    let outputs: Vec<PathBuf> = job.outputs.iter().map(|file| folders.absolute(file)).collect();
+    let Rule { job, dirs, aliased } = &rule;
+    let outputs: Vec<PathBuf> = job.outputs.iter().map(|file| dirs.absolute(file)).collect();
     let before: Vec<_> = outputs.iter().map(|path| contents_and_time(path)).collect();
     let start = SystemTime::now();
-    let mut owned = Owned::read(&folders.out);
+    let mut owned = Owned::read(&dirs.out);
     owned.check(job.written()).and_then(|()| owned.claim(&job.subject.artifact, job.written()))?;
-    let (messages, result) = launch::execute(job, folders, &mut Processes::new(&Group::inherited()));
+    let (messages, result) = launch::execute(job, dirs, &mut Processes::new(&Group::inherited()));
     let listed = result.iter().flat_map(|success| &success.listed);
     let recorded = owned.record(&job.subject.artifact, job.written().chain(listed));
     print_result(&messages)?;
@@ -95,7 +95,7 @@ fn run_job(args: &[String], touched: bool) -> Result<()> {
         }
     }
     for file in aliased {
-        disk::symlink(&folders.absolute(file), &folders.absolute(&alias::of(file.text())))?;
+        disk::symlink(&dirs.absolute(file), &dirs.absolute(&alias::of(file.text())))?;
     }
     report(&rule, &success, start)
 }
@@ -105,20 +105,20 @@ fn contents_and_time(path: &Path) -> Option<(blake3::Hash, SystemTime)> {
 }
 
 /// Tells the build tool what the job has read.
-fn report(Rule { job, folders, .. }: &Rule, success: &Success, start: SystemTime) -> Result<()> {
+fn report(Rule { job, dirs, .. }: &Rule, success: &Success, start: SystemTime) -> Result<()> {
     let Some(report) = alias::report(job) else { return Ok(()) };
     let Discovered { mut files, lookups, volatile, .. } =
-        Discovered::after(job, &success.depfile, folders, &Scans::default());
-    files.push(watch::remember(job, lookups, folders, start)?);
+        Discovered::after(job, &success.depfile, dirs, &Scans::default());
+    files.push(watch::remember(job, lookups, dirs, start)?);
     // A rule with a missing dependency runs every time.
     files.extend(
-        volatile.filter(|volatile| !volatile.is_clock).map(|_| File::built(format!("{OWN_FOLDER}/always"))),
+        volatile.filter(|volatile| !volatile.is_clock).map(|_| File::built(format!("{OWN_DIR}/always"))),
     );
     write_depfile(
-        &folders.out,
+        &dirs.out,
         report.text(),
         job.outputs[0].text(),
-        files.iter().map(|file| folders.absolute(file)),
+        files.iter().map(|file| dirs.absolute(file)),
     )
 }
 

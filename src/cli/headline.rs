@@ -32,12 +32,12 @@ pub struct Headline<'a> {
     pub severity: Severity,
     /// Where the line says so, with any code and the colon.
     pub label: Range<usize>,
-    pub place: Option<Place<'a>>,
+    pub place: Option<Location<'a>>,
     pub text: &'a str,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Place<'a> {
+pub struct Location<'a> {
     pub file: &'a str,
     pub line: u32,
     pub column: Option<u32>,
@@ -57,7 +57,7 @@ impl<'a> Headline<'a> {
             Some(Self {
                 severity: *severity,
                 label: start..start + label.len() + 1,
-                place: Place::read(line[tool..start].trim_end_matches([':', ';', ' '])),
+                place: Location::read(line[tool..start].trim_end_matches([':', ';', ' '])),
                 text: text.trim(),
             })
         })
@@ -71,7 +71,7 @@ fn is_code(text: &str) -> bool {
         || text.starts_with(' ') && !code.contains(' ') && code.contains(|c: char| c.is_ascii_digit())
 }
 
-impl<'a> Place<'a> {
+impl<'a> Location<'a> {
     /// `a.c:3:5`, `a.c:3`, `a.cu(3)`, `a.c(3,5)` or `a.ptx, line 3`.
     fn read(text: &'a str) -> Option<Self> {
         let last_number = |text: &'a str, separator: &str| {
@@ -117,7 +117,7 @@ mod tests {
             ("warning: x", Warning, None, "x"),
         ] {
             let read = Headline::read(line).expect(line);
-            let place = place.map(|(file, line, column)| Place { file, line, column });
+            let place = place.map(|(file, line, column)| Location { file, line, column });
             assert_eq!((read.severity, read.place, read.text), (severity, place, text), "{line}");
         }
         for line in [

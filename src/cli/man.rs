@@ -5,7 +5,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::args::{self, Cli, SETTINGS_HEADING};
-use crate::spec::Key;
+use crate::project::Key;
 use crate::text::{Named, fill};
 
 pub fn text() -> String {

@@ -39,19 +39,19 @@ use project::Project;
 use crate::children;
 use crate::driver::Prepared;
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec;
 use crate::export::ownership::Syntax;
 use crate::export::{cmake, ninja, print};
-use crate::run;
 
 /// Exits with 0 on success, 1 if a build failed, and 2 for a wrong call or manifest.
 pub fn main() -> ExitCode {
-    run::jobserver();
+    exec::jobserver();
     children::catch_signals();
     let result = match std::env::args_os().nth(1).is_some_and(|first| first == "__job") {
         true => exported_job::run(&arguments()[1..]),
         false if std::env::args_os().nth(1).is_some_and(|first| compiler::takes(&first)) => compiler::run(),
         false => {
-            perform(Cli::try_parse().unwrap_or_else(|error| tips::mend(error, &arguments()).exit()).action)
+            perform(Cli::try_parse().unwrap_or_else(|error| tips::fix(error, &arguments()).exit()).action)
         }
     };
     children::end_if_interrupted();
@@ -77,7 +77,7 @@ fn perform(action: Action) -> Result<()> {
         }
         Action::Check(request) => check::run(&request),
         Action::Clean(places) => {
-            let removed = run::clean(&project::locate(&places)?.out, &mut Progress::plain())?;
+            let removed = exec::clean(&project::locate(&places)?.out, &mut Progress::plain())?;
             Progress::plain().line(&format!("removed {removed} files"));
             Ok(())
         }
@@ -86,11 +86,11 @@ fn perform(action: Action) -> Result<()> {
         Action::Inspect(request) => inspect::run(&request),
         Action::Plan { names, format, project } => {
             // Freeing a large graph piece by piece would only delay the exit.
-            let Prepared { graph, folders, .. } =
+            let Prepared { graph, dirs, .. } =
                 &*Box::leak(Box::new(Project::open(&project)?.prepare(&names)?));
             match format {
-                PlanFormat::Text => print_parts(print::text(graph, folders)),
-                PlanFormat::Json => print_parts(print::json(graph, folders)),
+                PlanFormat::Text => print_parts(print::text(graph, dirs)),
+                PlanFormat::Json => print_parts(print::json(graph, dirs)),
                 PlanFormat::Dot => print_result(&print::dot(graph)),
             }
         }

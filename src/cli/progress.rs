@@ -8,9 +8,9 @@ use super::args::Running;
 use super::colour;
 use super::events::Events;
 use crate::driver::Prepared;
+use crate::exec::{Reason, Reporter, Span};
 use crate::export::print::command_line;
 use crate::graph::Job;
-use crate::run::{Reason, Reporter, Span};
 
 #[derive(Default)]
 pub struct Progress<'a> {
@@ -60,7 +60,7 @@ impl<'a> Progress<'a> {
 
     fn show(&self, job: &Job, is_cached: bool, reason: &Reason, position: usize, total: usize) {
         if let Some(prepared) = self.prepared {
-            self.events.job(job, &prepared.folders, is_cached, reason, [position, total]);
+            self.events.job(job, &prepared.dirs, is_cached, reason, [position, total]);
         }
         if let Some(bar) = &self.bar {
             bar.set_length(total as u64);
@@ -77,8 +77,8 @@ impl<'a> Progress<'a> {
                 self.line(&format!("  with no cache or shortcut, because offcc does not know {option}"));
             }
         }
-        if let Some(Prepared { folders, .. }) = self.prepared.filter(|_| self.verbose) {
-            self.line(&format!("  {}", command_line(job, folders)));
+        if let Some(Prepared { dirs, .. }) = self.prepared.filter(|_| self.verbose) {
+            self.line(&format!("  {}", command_line(job, dirs)));
         }
     }
 
@@ -114,14 +114,14 @@ impl Reporter for Progress<'_> {
     }
 
     fn ended(&mut self, span: Span) {
-        if let Some(Prepared { graph, folders, .. }) = self.prepared {
-            self.events.job_ended(&graph.jobs[span.job], folders, &span);
+        if let Some(Prepared { graph, dirs, .. }) = self.prepared {
+            self.events.job_ended(&graph.jobs[span.job], dirs, &span);
         }
         self.spans.push(span);
     }
 
     fn messages(&mut self, job: &Job, text: &str) {
-        self.events.messages(self.prepared.map(|prepared| (job, &prepared.folders)), text);
+        self.events.messages(self.prepared.map(|prepared| (job, &prepared.dirs)), text);
         self.diagnostics(text);
     }
 }

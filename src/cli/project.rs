@@ -8,12 +8,12 @@ use super::progress::Progress;
 use crate::disk;
 use crate::driver::{self, Prepared};
 use crate::error::{Error, Result};
+use crate::exec::Reporter;
 use crate::owned::Owner;
 use crate::probe::facts::Shortcuts;
 use crate::probe::{Machine, Prober, Target};
-use crate::run::Reporter;
-use crate::spec::manifest::{self, FILE_NAME};
-use crate::spec::{Assignment, Settings, Spec};
+use crate::project::manifest::{self, FILE_NAME};
+use crate::project::{Assignment, Settings, Spec};
 use crate::text::fingerprint;
 
 const MANIFEST_MIB: u64 = 8;
@@ -34,7 +34,7 @@ pub struct Located {
 }
 
 pub fn current_dir() -> Result<PathBuf> {
-    std::env::current_dir().map_err(Error::io("find", Path::new("the current folder")))
+    std::env::current_dir().map_err(Error::io("find", Path::new("the current directory")))
 }
 
 pub fn locate(places: &Places) -> Result<Located> {
@@ -48,24 +48,23 @@ pub fn locate(places: &Places) -> Result<Located> {
                     .help("check --manifest-path")
             })?,
         None => {
-            here.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file()).ok_or_else(
-                || {
-                    Error::input(format!("there is no {FILE_NAME} in {} or above it", here.display()))
-                        .help("start a project with `offcc init`, or name a manifest with --manifest-path")
-                },
-            )?
+            here.ancestors().map(|dir| dir.join(FILE_NAME)).find(|path| path.is_file()).ok_or_else(|| {
+                Error::input(format!("there is no {FILE_NAME} in {} or above it", here.display()))
+                    .help("start a project with `offcc init`, or name a manifest with --manifest-path")
+            })?
         }
     };
     let root = disk::real(manifest.parent().unwrap_or(&here)).map_err(Error::io("find", &manifest))?;
     let out = places.out_dir.as_ref().map_or_else(|| root.join("build"), |out| disk::tidy(&here.join(out)));
-    check_folder_name(&root).and(check_folder_name(&out))?;
+    check_dir_name(&root).and(check_dir_name(&out))?;
     Ok(Located { manifest: root.join(manifest.file_name().unwrap_or_default()), root, out })
 }
 
-pub fn check_folder_name(path: &Path) -> Result<()> {
+pub fn check_dir_name(path: &Path) -> Result<()> {
     match path.to_str().is_none_or(|text| text.contains(char::is_control)) {
         true => {
-            Err(Error::input(format!("the name {path:?} is not plain UTF-8 text")).help("rename the folder"))
+            Err(Error::input(format!("the name {path:?} is not plain UTF-8 text"))
+                .help("rename the directory"))
         }
         false => Ok(()),
     }

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::error::{Error, Result};
 use crate::probe::Prober;
 
-/// The words that go before the program.
+/// The arguments that go before the program.
 pub struct Runner(Vec<String>);
 
 impl Runner {
@@ -16,9 +16,9 @@ impl Runner {
         let variable =
             format!("CARGO_TARGET_{}_RUNNER", target.triple.to_uppercase().replace(['-', '.'], "_"));
         let runs_here = target.cpu() == builder.cpu() && target.is_windows() == builder.is_windows();
-        let words = if runs_here { Vec::new() } else { prober.machine.var_words(&variable)? };
-        if runs_here || !words.is_empty() {
-            return Ok(Self(words));
+        let argv = if runs_here { Vec::new() } else { prober.machine.var_args(&variable)? };
+        if runs_here || !argv.is_empty() {
+            return Ok(Self(argv));
         }
         let example = match target.is_windows() {
             true => "wine".to_owned(),

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::disk;
 use crate::error::Result;
-use crate::graph::{Cwd, File, Folders, Graph, OWN_FOLDER};
-use crate::run::Span;
+use crate::exec::Span;
+use crate::graph::{Cwd, Dirs, File, Graph, OWN_DIR};
 use crate::text::size;
 
 const SLOWEST: usize = 10;
@@ -27,9 +27,9 @@ fn time(span: &Span) -> Duration {
 
 impl Timings<'_> {
     /// Writes the trace, and gives the text for the terminal.
-    pub fn report(&self, folders: &Folders) -> Result<String> {
-        let (path, trace) = (self.critical_path(), File::built(format!("{OWN_FOLDER}/timings.json")));
-        disk::write(&folders.absolute(&trace), self.trace(&path).to_string() + "\n")?;
+    pub fn report(&self, dirs: &Dirs) -> Result<String> {
+        let (path, trace) = (self.critical_path(), File::built(format!("{OWN_DIR}/timings.json")));
+        disk::write(&dirs.absolute(&trace), self.trace(&path).to_string() + "\n")?;
         let mut slowest: Vec<&Span> = self.spans.iter().collect();
         slowest.sort_by_key(|span| Reverse(time(span)));
         slowest.truncate(SLOWEST);
@@ -45,7 +45,7 @@ impl Timings<'_> {
             text += &self.table(&format!("critical path, {:.2} s", length.as_secs_f32()), &path);
             text += &self.table("slowest jobs", &slowest);
         }
-        Ok(text + &format!("trace for Perfetto: {}", folders.relative(&trace, Cwd::Root)))
+        Ok(text + &format!("trace for Perfetto: {}", dirs.relative(&trace, Cwd::Root)))
     }
 
     /// The chain of dependent jobs that took longest, which no number of cores would shorten.

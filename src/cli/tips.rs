@@ -8,7 +8,7 @@ use super::args::Cli;
 /// The flag as clap names it, the one that a subcommand must have for the tip to apply, and the tip.
 const TIPS: &[(&str, &str, &str)] = &[
     ("-D", "define", "to define a macro, use '--define NAME=VALUE'"),
-    ("-I", "include", "to add a folder of headers, use '--include DIR'"),
+    ("-I", "include", "to add a directory of headers, use '--include DIR'"),
     ("-g", "debug", "for debug information, use '--debug'"),
     ("-G", "device-debug", "to debug device code, use '--device-debug'"),
     (
@@ -17,7 +17,7 @@ const TIPS: &[(&str, &str, &str)] = &[
         "builds are optimised by default; for another level in host code, use '--opt-level N'",
     ),
     ("-l", "libs", "to link a library, use '--libs NAME'"),
-    ("-L", "lib-dirs", "to add a folder of libraries, use '--lib-dirs DIR'"),
+    ("-L", "lib-dirs", "to add a directory of libraries, use '--lib-dirs DIR'"),
     (
         "--release",
         "opt-level",
@@ -26,7 +26,7 @@ const TIPS: &[(&str, &str, &str)] = &[
 ];
 
 /// Replaces clap's advice to pass such a flag as a value.
-pub fn mend(mut error: Error, arguments: &[String]) -> Error {
+pub fn fix(mut error: Error, arguments: &[String]) -> Error {
     let cli = Cli::command();
     let command =
         arguments.iter().fold(&cli, |command, word| command.find_subcommand(word).unwrap_or(command));

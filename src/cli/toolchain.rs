@@ -9,9 +9,9 @@ use super::progress::Progress;
 use super::project;
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::exec::Reporter;
 use crate::export::toolchain;
-use crate::run::Reporter;
-use crate::spec::Settings;
+use crate::project::Settings;
 
 #[derive(Args)]
 pub struct Request {

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Arg, Command, ValueHint};
 
-use crate::spec::{Crt, DeviceLink, Key, Language, Lto, Model, Runtime, Settings, Stream};
+use crate::project::{Crt, DeviceLink, Key, Language, Lto, Model, Runtime, Settings, Stream};
 use crate::text::Named;
 
 pub enum Values {
@@ -17,7 +17,7 @@ pub enum Values {
     /// Text of a form of its own, of which these are common examples.
     Like(&'static [&'static str]),
     File,
-    Folder,
+    Dir,
     Program,
     Text,
 }
@@ -75,7 +75,7 @@ impl Key {
             Self::DeviceLink => ("WHEN", one_of::<DeviceLink>()),
             Self::OptLevel => ("LEVEL", Values::OneOf(Settings::OPT_LEVELS.to_vec())),
             Self::Std => ("STANDARD", Values::Like(&["c++17", "c++20", "c++23", "c11", "c17"])),
-            Self::Include | Self::LibDirs => ("DIR", Values::Folder),
+            Self::Include | Self::LibDirs => ("DIR", Values::Dir),
             Self::Define => ("MACRO", Values::Like(&[])),
             Self::Libs | Self::PkgConfig => ("NAMES", Values::Text),
             Self::DefaultStream => ("STREAM", one_of::<Stream>()),
@@ -106,7 +106,7 @@ pub fn describe(flag: Arg, key: Key) -> Arg {
     let (name, values) = key.values();
     let flag = flag.value_name(name).value_hint(match values {
         Values::File => ValueHint::AnyPath,
-        Values::Folder => ValueHint::DirPath,
+        Values::Dir => ValueHint::DirPath,
         Values::Program => ValueHint::CommandName,
         _ => ValueHint::Other,
     });

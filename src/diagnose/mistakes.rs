@@ -1,11 +1,11 @@
-//! The mends for common mistakes in a manifest, which the tools report in their own terms.
+//! The fixes for common mistakes in a manifest, which the tools report in their own terms.
 
 use super::{Case, UNDEFINED};
 use crate::error::Error;
 use crate::graph::Link;
 use crate::probe::facts::{ArtifactFacts, Toolkit};
-use crate::spec::Model;
-use crate::spec::vendor_library::VendorLibrary;
+use crate::project::Model;
+use crate::project::vendor_library::VendorLibrary;
 use crate::text::{after, list, number_after, unique};
 
 /// What surrounds the name of a missing header in the messages of gcc, clang and cl.
@@ -19,13 +19,13 @@ const NO_LIBRARY: &[&str] = &["cannot find -l", "unable to find library -l"];
 const DEVICE_WORDS: &[&str] = &["__global__", "__device__", "threadIdx", "blockIdx"];
 
 impl Case<'_> {
-    /// The mend for a compile that failed through one of them.
-    pub(super) fn mend_compile(&self) -> Option<String> {
+    /// The fix for a compile that failed through one of them.
+    pub(super) fn fix_compile(&self) -> Option<String> {
         self.missing_header().or_else(|| self.old_architecture()).or_else(|| self.device_code_for_the_host())
     }
 
     /// Names the vendors' libraries that a host link lacks.
-    pub(super) fn mend_libraries(&self, mut error: Error) -> Error {
+    pub(super) fn fix_libraries(&self, mut error: Error) -> Error {
         let absent =
             self.text.lines().filter_map(|line| NO_LIBRARY.iter().find_map(|marker| after(line, marker)));
         for library in absent.filter_map(|rest| VendorLibrary::named(rest.split([':', ' ']).next()?)) {
@@ -76,7 +76,7 @@ impl Case<'_> {
 
     fn how_to_install(&self, library: &VendorLibrary) -> String {
         let VendorLibrary { name, package, .. } = library;
-        let elsewhere = "or name its folders in `include` and `lib-dirs`";
+        let elsewhere = "or name its directories in `include` and `lib-dirs`";
         match (self.toolkit(library.model), library.model) {
             (None, model) => {
                 format!(
@@ -92,9 +92,9 @@ impl Case<'_> {
             {
                 format!("{cuda} has no stub of lib{name}; install the driver or a whole toolkit, {elsewhere}")
             }
-            // These are released apart from the toolkit, and their wheels keep folders of their own.
+            // These are released apart from the toolkit, and their wheels keep directories of their own.
             (Some(Toolkit::Cuda(cuda)), _) if ["cudnn", "nccl"].contains(name) => format!(
-                "{cuda} lacks {name}; install it (pip install nvidia-{package}-cu{}), and name its folders in `include` and `lib-dirs`",
+                "{cuda} lacks {name}; install it (pip install nvidia-{package}-cu{}), and name its directories in `include` and `lib-dirs`",
                 cuda.version.0
             ),
             (Some(Toolkit::Cuda(cuda)), _) => {
@@ -145,14 +145,14 @@ impl Case<'_> {
         self.text.lines().find(|line| is_device_code(line))?;
         let (language, extension) =
             if self.toolkit(Model::Hip).is_some() { ("hip", "hip") } else { ("cuda", "cu") };
-        let mend = match self.artifact.policy.advises_settings {
+        let fix = match self.artifact.policy.advises_settings {
             false => format!("put -x {language} before it"),
             true => {
                 format!("set language = \"{language}\" for it, or model = \"{language}\" for all C++ sources")
             }
         };
         Some(format!(
-            "{source} has device code, but is compiled as host code; name it .{extension}, or {mend}"
+            "{source} has device code, but is compiled as host code; name it .{extension}, or {fix}"
         ))
     }
 

@@ -1,14 +1,14 @@
-//! Turns failed jobs into one error that names the cause and the mend.
+//! Turns failed jobs into one error that names the cause and the fix.
 
 mod mistakes;
 
 use crate::demangle::readable;
 use crate::error::Error;
-use crate::graph::{File, Folders, Graph, Job, Kind};
+use crate::exec::Failure;
+use crate::graph::{Dirs, File, Graph, Job, Kind};
 use crate::probe::facts::{ArtifactFacts, Facts};
 use crate::probe::toolchain_advice;
-use crate::run::Failure;
-use crate::spec::{ArtifactKind, Model};
+use crate::project::{ArtifactKind, Model};
 use crate::text::{after, list, unique};
 
 /// What precedes the name of a symbol in the messages of nvlink, ptxas, lld, llvm-link and GNU ld.
@@ -28,7 +28,7 @@ const DUPLICATE: &[&str] = &[
 ];
 const MOST_SYMBOLS: usize = 10;
 
-pub fn explain(failures: &[Failure], graph: &Graph, facts: &Facts, folders: &Folders) -> Error {
+pub fn explain(failures: &[Failure], graph: &Graph, facts: &Facts, dirs: &Dirs) -> Error {
     let first = &failures[0];
     let job = &graph.jobs[first.job];
     if job.kind == Kind::Check {
@@ -39,7 +39,7 @@ pub fn explain(failures: &[Failure], graph: &Graph, facts: &Facts, folders: &Fol
         facts.artifacts.iter().find(|artifact| artifact.name.value == *job.subject.artifact)
     {
         let text = format!("{}\n{}", first.output, first.error.message());
-        error = Case { job, text: &text, artifact, graph, facts, folders }.advise(error);
+        error = Case { job, text: &text, artifact, graph, facts, dirs }.advise(error);
     }
     let others = failures[1..]
         .iter()
@@ -54,7 +54,7 @@ struct Case<'a> {
     artifact: &'a ArtifactFacts,
     graph: &'a Graph,
     facts: &'a Facts,
-    folders: &'a Folders,
+    dirs: &'a Dirs,
 }
 
 impl Case<'_> {
@@ -67,15 +67,15 @@ impl Case<'_> {
         if let Some(advice) = advice {
             return error.help(advice);
         }
-        let source = self.folders.root.join(self.job.subject.source.as_deref().unwrap_or_default());
+        let source = self.dirs.root.join(self.job.subject.source.as_deref().unwrap_or_default());
         if self.text.contains("Parsing error near") && source.to_string_lossy().contains('"') {
             return error.help("ptxas cannot read line tables for a path with a double quote; rename it, or turn `debug` off");
         }
         if matches!(self.job.kind, Kind::Link | Kind::Seal) {
-            return self.advise_host_link(self.mend_libraries(error));
+            return self.advise_host_link(self.fix_libraries(error));
         }
-        if let Some(mend) = self.mend_compile() {
-            return error.help(mend);
+        if let Some(fix) = self.fix_compile() {
+            return error.help(fix);
         }
         let (undefined, duplicate) = (self.symbols(UNDEFINED), self.symbols(DUPLICATE));
         for (symbol, files) in undefined.iter().map(|symbol| (symbol, self.sources_naming(symbol))) {
@@ -99,10 +99,10 @@ impl Case<'_> {
                  move that use up, or give the variable external linkage",
             );
         }
-        if undefined.is_empty() { error } else { self.mend_undefined(error) }
+        if undefined.is_empty() { error } else { self.fix_undefined(error) }
     }
 
-    fn mend_undefined(&self, error: Error) -> Error {
+    fn fix_undefined(&self, error: Error) -> Error {
         let reached = self.artifact.relations.reaches.iter().map(|&index| &self.facts.artifacts[index]);
         let is_sealed = |library: &&ArtifactFacts| {
             !library.relations.is_open
@@ -169,7 +169,7 @@ impl Case<'_> {
         let holds = |file: &File| match names_any {
             true => is_named(file),
             false => {
-                let data = std::fs::read(self.folders.absolute(file)).unwrap_or_default();
+                let data = std::fs::read(self.dirs.absolute(file)).unwrap_or_default();
                 memchr::memmem::find(&data, symbol.as_bytes()).is_some()
             }
         };

@@ -1,7 +1,7 @@
 //! Make, CMake and the readers of depfiles each give up on different characters. All of them follow
 //! symbolic links, so a file with an awkward path is watched through a link with a plain one.
 
-use crate::graph::{File, Job, OWN_FOLDER};
+use crate::graph::{File, Job, OWN_DIR};
 use crate::text::fingerprint;
 
 /// Whether every build tool takes `path` as it is.
@@ -22,13 +22,13 @@ pub fn slashed(path: &std::path::Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// The link to `path` in the build's folder.
+/// The link to `path` in the build's directory.
 pub fn of(path: &str) -> File {
-    File::built(format!("{OWN_FOLDER}/aliases/{}", fingerprint(path)))
+    File::built(format!("{OWN_DIR}/aliases/{}", fingerprint(path)))
 }
 
 /// Where `offcc __job` lists what a job has read for the build tool, in a depfile of plain paths.
 pub fn report(job: &Job) -> Option<File> {
     job.discovers()
-        .then(|| File::built(format!("{OWN_FOLDER}/depfiles/{}.d", fingerprint(job.outputs[0].text()))))
+        .then(|| File::built(format!("{OWN_DIR}/depfiles/{}.d", fingerprint(job.outputs[0].text()))))
 }

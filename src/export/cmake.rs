@@ -25,8 +25,8 @@ pub const MODULE_PARTS: &[&str] = &[
 ];
 
 const FILE_NAME: &str = "CMakeLists.txt";
-const FOLDER: &str = ".offcc-cmake";
-/// The rules leave this in their build folder.
+const DIR: &str = ".offcc-cmake";
+/// The rules leave this in their build directory.
 const IN_USE: &str = "CMakeFiles/offcc.in-use";
 const OWN_FILES: &[&str] =
     &[FILE_NAME, "CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "Makefile", "build.ninja"];
@@ -35,10 +35,10 @@ const OWN_TARGETS: &[&str] = &["all", "clean", "help", "install", "package", "te
 
 pub fn export(context: &Context) -> Result<Export> {
     rules::check_names(context.graph, "CMake", OWN_FILES)?;
-    check_folder(&context.folders.out)?;
+    check_dir(&context.dirs.out)?;
     let jobs = &context.graph.jobs;
     let owners = context.graph.producers().into_iter().map(|(file, at)| (file, &*jobs[at].subject.artifact));
-    let mut writer = Writer { context, owners: owners.collect(), export: Export::new(FILE_NAME, FOLDER) };
+    let mut writer = Writer { context, owners: owners.collect(), export: Export::new(FILE_NAME, DIR) };
     let artifacts: Result<String> = context.graph.products.iter().map(|each| writer.artifact(each)).collect();
     let values = [
         ("HEAVY_JOBS", &*context.heavy_jobs.to_string()),
@@ -52,24 +52,24 @@ pub fn export(context: &Context) -> Result<Export> {
     let mut export = writer.export;
     export.files.insert("rules.cmake".into(), fill(include_str!("../../templates/rules.cmake"), &values));
     export.links.insert(format!("offcc{}", std::env::consts::EXE_SUFFIX), context.offcc.clone());
-    export.text = fill(include_str!("../../templates/export.cmake"), &[("FOLDER", FOLDER), ("AGAIN", AGAIN)]);
+    export.text = fill(include_str!("../../templates/export.cmake"), &[("DIRECTORY", DIR), ("AGAIN", AGAIN)]);
     Ok(export)
 }
 
-/// Refuses a folder in which CMake builds exported rules, since it would take offcc's outputs for its own.
+/// Refuses a directory in which CMake builds exported rules, since it would take offcc's outputs for its own.
 pub fn check_unused(out: &Path) -> Result<()> {
     match out.join(IN_USE).exists() {
         true => Err(Error::input(format!("CMake builds offcc's rules in {}", out.display()))
-            .help("build with `cmake --build`, or give offcc a folder of its own with --out-dir")),
+            .help("build with `cmake --build`, or give offcc a directory of its own with --out-dir")),
         false => Ok(()),
     }
 }
 
-/// The aliases lie in this folder, so it can have none itself.
-fn check_folder(out: &Path) -> Result<()> {
+/// The aliases lie in this directory, so it can have none itself.
+fn check_dir(out: &Path) -> Result<()> {
     let (text, plain) = (alias::slashed(out), if cfg!(windows) { "/_-+. @~,:" } else { "/_-+. @~," });
     match text.chars().find(|c| c.is_ascii() && !c.is_ascii_alphanumeric() && !plain.contains(*c)) {
-        Some(c) => Err(Error::input(format!("CMake cannot express the `{c}` in the folder {text}"))
+        Some(c) => Err(Error::input(format!("CMake cannot express the `{c}` in the directory {text}"))
             .help("export to another with --out-dir; the sources can stay where they are")),
         None => Ok(()),
     }
@@ -100,7 +100,7 @@ impl Writer<'_> {
 
     fn files<'f>(&mut self, files: impl IntoIterator<Item = &'f File>) -> String {
         let name = |file: &File| match file {
-            File::Given(_) => self.given(&self.context.folders.absolute(file)),
+            File::Given(_) => self.given(&self.context.dirs.absolute(file)),
             File::Built(path) if is_aliased(file) => format!("${{out}}/{}", alias::of(path).text()),
             File::Built(path) => format!("${{out}}/{path}"),
         };
@@ -110,12 +110,12 @@ impl Writer<'_> {
     fn watched(&mut self) -> String {
         let (mut timed, mut listed) = (Vec::new(), Vec::new());
         timed.extend(self.context.watched_files.iter().map(|path| self.given(path)));
-        for (folder, names) in &self.context.watched_folders {
-            // A folder's time changes whenever an editor saves a file in it, so its listing is the better
+        for (dir, names) in &self.context.watched_dirs {
+            // A directory's time changes whenever an editor saves a file in it, so its listing is the better
             // sign. But CMake stores listings unescaped.
             match names.iter().all(|name| alias::is_plain(name)) {
-                true => listed.push(format!("{}/[!.]*", self.given(folder))),
-                false => timed.push(self.given(folder)),
+                true => listed.push(format!("{}/[!.]*", self.given(dir))),
+                false => timed.push(self.given(dir)),
             }
         }
         for path in &self.context.awaited {
@@ -132,7 +132,7 @@ impl Writer<'_> {
 
     fn command(&mut self, job: &Job) -> String {
         let aliased: Vec<&File> = job.outputs.iter().filter(|file| is_aliased(file)).collect();
-        let args = self.export.store(&job_args::write(job, self.context.folders, &aliased));
+        let args = self.export.store(&job_args::write(job, self.context.dirs, &aliased));
         let comment =
             job.to_string().replace(|c: char| !c.is_alphanumeric() && !"_-+./ :,()".contains(c), "?");
         let mut text = format!("\nadd_custom_command(\n  OUTPUT {}\n", self.files(&job.outputs));
@@ -178,9 +178,9 @@ impl Writer<'_> {
         for flag in &usage.compile {
             match ["-I", "-isystem"].into_iter().find_map(|option| Some((option, flag.strip_prefix(option)?)))
             {
-                Some((option, folder)) if Path::new(folder).is_absolute() => {
-                    let folder = self.given(Path::new(folder));
-                    text += &format!("_offcc_include(\"{name}\" {option} \"{folder}\")\n");
+                Some((option, dir)) if Path::new(dir).is_absolute() => {
+                    let dir = self.given(Path::new(dir));
+                    text += &format!("_offcc_include(\"{name}\" {option} \"{dir}\")\n");
                 }
                 _ => flags.push(flag.as_str()),
             }
@@ -208,10 +208,10 @@ impl Writer<'_> {
                 }
                 Link::Library(library) => items.push(self.library(&product.name, library)?),
                 Link::Flag(_) => {
-                    let words: Vec<&str> = run.iter().filter_map(flag).collect();
+                    let argv: Vec<&str> = run.iter().filter_map(flag).collect();
                     let (files, flags) =
-                        words.split_at(words.iter().take_while(|word| !word.starts_with('-')).count());
-                    items.extend(files.iter().map(|file| self.given(&self.context.folders.root.join(file))));
+                        argv.split_at(argv.iter().take_while(|arg| !arg.starts_with('-')).count());
+                    items.extend(files.iter().map(|file| self.given(&self.context.dirs.root.join(file))));
                     if !flags.is_empty() {
                         // The dash must stand before any quote.
                         items.push(format!("-{}", link_line(&product.name, flags)?.replacen('-', "", 1)));
@@ -232,14 +232,14 @@ impl Writer<'_> {
             let name = link_line(artifact, &[&library.name])?;
             return Ok(if self.links_with_msvc() { format!("{name}.lib") } else { format!("-l{name}") });
         };
-        let (folder, name) = (self.given(file.parent().unwrap_or(file)), disk::file_name(file));
-        // CMake makes an rpath of the folder of each shared library that it is shown, even of a stub.
+        let (dir, name) = (self.given(file.parent().unwrap_or(file)), disk::file_name(file));
+        // CMake makes an rpath of the directory of each shared library that it is shown, even of a stub.
         Ok(
             match alias::is_plain(name)
                 && (library.is_static() || library.is_for_windows() || library.rpath.is_some())
             {
-                true => format!("{folder}/{name}"),
-                false => format!("-L'{folder}' -l:{}", link_line(artifact, &[name])?),
+                true => format!("{dir}/{name}"),
+                false => format!("-L'{dir}' -l:{}", link_line(artifact, &[name])?),
             },
         )
     }
@@ -255,19 +255,19 @@ fn quoted(items: Vec<String>) -> String {
 
 /// Flags that CMake itself must pass to the users of `artifact`, as a shell's line for use between quotes.
 /// The caller escapes `$`.
-fn line(artifact: &str, words: &[&str]) -> Result<String> {
-    for word in words {
+fn line(artifact: &str, argv: &[&str]) -> Result<String> {
+    for arg in argv {
         if let Some(part) =
-            [";", "[", "]", "\\", "$<", "$(", "\n", "\r"].iter().find(|part| word.contains(**part))
+            [";", "[", "]", "\\", "$<", "$(", "\n", "\r"].iter().find(|part| arg.contains(**part))
         {
-            return Err(Error::input(format!("CMake cannot express the {part:?} in the flag {word:?}"))
+            return Err(Error::input(format!("CMake cannot express the {part:?} in the flag {arg:?}"))
                 .note(format!("offcc::{artifact} would hand it to the targets that link it"))
                 .help("put the flag in a response file, or use `offcc export ninja`"));
         }
     }
-    Ok(shell_line(words.iter().copied()).replace('\\', r"\\").replace('"', "\\\""))
+    Ok(shell_line(argv.iter().copied()).replace('\\', r"\\").replace('"', "\\\""))
 }
 
-fn link_line(artifact: &str, words: &[&str]) -> Result<String> {
-    Ok(line(artifact, words)?.replace('$', "${dollar}"))
+fn link_line(artifact: &str, argv: &[&str]) -> Result<String> {
+    Ok(line(artifact, argv)?.replace('$', "${dollar}"))
 }

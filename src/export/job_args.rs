@@ -1,32 +1,32 @@
 //! A job as the arguments of `offcc __job`, through which exported rules run it. A change here needs a new
 //! `FORMAT`, and rules of another are exported again.
 //!
-//! `FORMAT (OPTION VALUE)… -- PROGRAM ARG…`, where the files of options are relative to the build's folder.
-//! That folder is known only when the job runs, so in an `ARG`, `%/` stands for it, and `%%` for `%`.
+//! `FORMAT (OPTION VALUE)… -- PROGRAM ARG…`, where the files of options are relative to the build's directory.
+//! That directory is known only when the job runs, so in an `ARG`, `%/` stands for it, and `%%` for `%`.
 //! Inside a flag, `%F` is its full path, and `%N` what the job's names of the files in it begin with.
 
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::graph::{Action, Arg, Cwd, File, Folders, Job, Kind, Launcher, Response, Step, Subject};
+use crate::graph::{Action, Arg, Cwd, Dirs, File, Job, Kind, Launcher, Response, Step, Subject};
 use crate::text::Named;
 
 pub const FORMAT: &str = "2";
 
 pub struct Rule {
     pub job: Job,
-    pub folders: Folders,
+    pub dirs: Dirs,
     /// Outputs that the build tool knows only by their alias.
     pub aliased: Vec<File>,
 }
 
-pub fn write(job: &Job, folders: &Folders, aliased: &[&File]) -> Vec<String> {
+pub fn write(job: &Job, dirs: &Dirs, aliased: &[&File]) -> Vec<String> {
     let mut args = vec![FORMAT.to_owned()];
     let mut option = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
     option("--kind", job.kind.name());
     option("--artifact", &job.subject.artifact);
     if job.cwd == Cwd::Root {
-        option("--in", &folders.root.to_string_lossy());
+        option("--in", &dirs.root.to_string_lossy());
     }
     if job.discovers() {
         job.system_directories.iter().for_each(|directory| option("--searches", directory));
@@ -52,31 +52,31 @@ pub fn write(job: &Job, folders: &Folders, aliased: &[&File]) -> Vec<String> {
     job.response.iter().for_each(|style| option("--response", style.name()));
     if let Some(launcher) = &job.launcher {
         job.stand_ins().for_each(|file| option("--stand-in", file.text()));
-        launcher.words.iter().for_each(|each| option("--launcher", each));
-        launcher.args.iter().flatten().for_each(|arg| option("--launcher-arg", &word(arg, job.cwd, folders)));
+        launcher.argv.iter().for_each(|each| option("--launcher", each));
+        launcher.args.iter().flatten().for_each(|arg| option("--launcher-arg", &word(arg, job.cwd, dirs)));
         for (name, hint) in &launcher.hints {
             // A hint is a full path, which only `Cwd::Out` gives.
-            option("--launcher-hint", &format!("{name}={}", word(hint, Cwd::Out, folders)));
+            option("--launcher-hint", &format!("{name}={}", word(hint, Cwd::Out, dirs)));
         }
     }
     args.push("--".to_owned());
-    args.extend(job.words(folders).into_iter().take(1));
-    args.extend(job.args.iter().map(|arg| word(arg, job.cwd, folders)));
+    args.extend(job.argv(dirs).into_iter().take(1));
+    args.extend(job.args.iter().map(|arg| word(arg, job.cwd, dirs)));
     args
 }
 
-fn word(arg: &Arg, cwd: Cwd, folders: &Folders) -> String {
+fn word(arg: &Arg, cwd: Cwd, dirs: &Dirs) -> String {
     match arg {
         Arg::Path { prefix, file: File::Built(path) } => format!("{}%/{path}", prefix.replace('%', "%%")),
-        Arg::Folder { prefix, folder: Cwd::Out, is_full, suffix } => {
+        Arg::Dir { prefix, dir: Cwd::Out, is_full, suffix } => {
             let mark = if *is_full { "%F" } else { "%N" };
             format!("{}{mark}{suffix}", prefix.replace('%', "%%"))
         }
-        _ => folders.word(arg, cwd).replace('%', "%%"),
+        _ => dirs.argument(arg, cwd).replace('%', "%%"),
     }
 }
 
-/// The rule, for a build whose folder is `out`.
+/// The rule, for a build whose directory is `out`.
 pub fn read(args: &[String], out: &Path) -> Result<Rule> {
     parse(args, out).ok_or_else(|| Error::input("this rule was edited").help("export the build again"))
 }
@@ -117,7 +117,7 @@ fn parse(args: &[String], out: &Path) -> Option<Rule> {
             "--depfile" => job.depfile = Some(File::built(&**value)),
             "--stdout" => job.stdout = Some(File::built(&**value)),
             "--response" => job.response = Some(Response::from_name(value)?),
-            "--launcher" => launcher.words.push(value.as_str().into()),
+            "--launcher" => launcher.argv.push(value.as_str().into()),
             "--launcher-arg" => launcher.args.get_or_insert_default().push(argument(value)?),
             "--launcher-hint" => {
                 let (name, hint) = value.split_once('=')?;
@@ -127,13 +127,13 @@ fn parse(args: &[String], out: &Path) -> Option<Rule> {
         }
     }
     job.system_directories = searched.into();
-    job.launcher = (!launcher.words.is_empty()).then(|| launcher.into());
+    job.launcher = (!launcher.argv.is_empty()).then(|| launcher.into());
     job.args = args.iter().map(|word| argument(word)).collect::<Option<_>>()?;
     let is_sound = format == FORMAT
         && !job.outputs.is_empty()
         && (matches!(job.action, Action::Step(_)) || !program.is_empty());
-    let folders = Folders { root, out: out.to_owned() };
-    is_sound.then(|| Rule { job: job.env(&env.into()), folders, aliased })
+    let dirs = Dirs { root, out: out.to_owned() };
+    is_sound.then(|| Rule { job: job.env(&env.into()), dirs, aliased })
 }
 
 fn argument(mut word: &str) -> Option<Arg> {
@@ -145,7 +145,7 @@ fn argument(mut word: &str) -> Option<Arg> {
         }
         if let Some(suffix) = rest.strip_prefix(['F', 'N']) {
             let (is_full, suffix) = (rest.starts_with('F'), suffix.into());
-            return Some(Arg::Folder { prefix: text.into(), folder: Cwd::Out, is_full, suffix });
+            return Some(Arg::Dir { prefix: text.into(), dir: Cwd::Out, is_full, suffix });
         }
         word = rest.strip_prefix('%')?;
         text.push('%');

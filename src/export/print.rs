@@ -2,35 +2,33 @@
 
 use serde_json::{Value, json};
 
-use crate::graph::{Cwd, File, Folders, Graph, Job};
+use crate::graph::{Cwd, Dirs, File, Graph, Job};
 use crate::text::{quoted, shell_line};
 
-pub fn command_line(job: &Job, folders: &Folders) -> String {
-    let line = shell_line(
-        job.launched_words(folders).iter().map(|word| if word.contains('\n') { "<text>" } else { word }),
-    );
+pub fn command_line(job: &Job, dirs: &Dirs) -> String {
+    let line =
+        shell_line(job.launched_argv(dirs).iter().map(|arg| if arg.contains('\n') { "<text>" } else { arg }));
     let stdout =
-        job.stdout.as_ref().map(|file| format!(" > {}", shell_line([&*folders.relative(file, job.cwd)])));
-    let folder =
-        (job.cwd == Cwd::Out).then(|| format!("cd {} && ", shell_line([&*folders.out.to_string_lossy()])));
-    [folder.unwrap_or_default(), line, stdout.unwrap_or_default()].concat()
+        job.stdout.as_ref().map(|file| format!(" > {}", shell_line([&*dirs.relative(file, job.cwd)])));
+    let dir = (job.cwd == Cwd::Out).then(|| format!("cd {} && ", shell_line([&*dirs.out.to_string_lossy()])));
+    [dir.unwrap_or_default(), line, stdout.unwrap_or_default()].concat()
 }
 
-pub fn text(graph: &Graph, folders: &Folders) -> impl Iterator<Item = String> {
+pub fn text(graph: &Graph, dirs: &Dirs) -> impl Iterator<Item = String> {
     let entry = |(index, (job, earlier)): (usize, (&Job, Vec<usize>))| {
         let after = if earlier.is_empty() {
             String::new()
         } else {
             format!(", after {}", crate::text::list(earlier))
         };
-        format!("{index}: {job}{after}\n    {}\n", command_line(job, folders))
+        format!("{index}: {job}{after}\n    {}\n", command_line(job, dirs))
     };
     graph.jobs.iter().zip(graph.prerequisites()).enumerate().map(entry)
 }
 
 /// Paths are relative to the project where they lie inside it; those in `command` are relative to `cwd`.
-pub fn json(graph: &Graph, folders: &Folders) -> impl Iterator<Item = String> {
-    let path = |file: &File| folders.relative(file, Cwd::Root);
+pub fn json(graph: &Graph, dirs: &Dirs) -> impl Iterator<Item = String> {
+    let path = |file: &File| dirs.relative(file, Cwd::Root);
     let paths = move |files: &[File]| files.iter().map(path).collect::<Vec<_>>();
     let job = move |(job, after): (&Job, Vec<usize>)| {
         json!({
@@ -39,11 +37,11 @@ pub fn json(graph: &Graph, folders: &Folders) -> impl Iterator<Item = String> {
             "source": job.subject.source.as_deref(),
             "arch": job.subject.arch.as_deref(),
             "lto": job.subject.lto,
-            "command": job.words(folders),
+            "command": job.argv(dirs),
             "launched": job.launcher.as_ref().map(|launcher| {
-                json!({ "command": job.launched_words(folders), "remote": launcher.is_remote })
+                json!({ "command": job.launched_argv(dirs), "remote": launcher.is_remote })
             }),
-            "cwd": folders.cwd(job.cwd).to_string_lossy(),
+            "cwd": dirs.cwd(job.cwd).to_string_lossy(),
             "env": Value::from_iter(job.env.iter().map(|(name, value)| (&**name, &**value))),
             "inputs": paths(&job.inputs),
             "outputs": paths(&job.outputs),

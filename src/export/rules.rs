@@ -4,38 +4,38 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
-use crate::graph::{Folders, Graph, Job, Kind};
+use crate::graph::{Dirs, Graph, Job, Kind};
 use crate::text::fingerprint;
 
-/// In an export's own folder: the call that makes the export again.
+/// In an export's own directory: the call that makes the export again.
 pub const AGAIN: &str = "export.args";
 
 pub struct Context<'a> {
     pub graph: &'a Graph,
-    pub folders: &'a Folders,
+    pub dirs: &'a Dirs,
     pub offcc: PathBuf,
     /// A change to one of these calls for a new export.
     pub watched_files: Vec<PathBuf>,
     /// Those that were searched for sources, with the names in each.
-    pub watched_folders: Vec<(PathBuf, Vec<String>)>,
+    pub watched_dirs: Vec<(PathBuf, Vec<String>)>,
     /// Missing files that would change the plan.
     pub awaited: Vec<PathBuf>,
     /// How many memory-heavy jobs may run at once.
     pub heavy_jobs: u64,
 }
 
-/// A file at the top of the output folder, and a folder beside it with all that the file refers to.
+/// A file at the top of the output directory, and a directory beside it with all that the file refers to.
 pub struct Export {
     pub name: &'static str,
     pub text: String,
-    pub folder: &'static str,
+    pub dir: &'static str,
     pub files: BTreeMap<String, String>,
     pub links: BTreeMap<String, PathBuf>,
 }
 
 impl Export {
-    pub fn new(name: &'static str, folder: &'static str) -> Self {
-        Self { name, text: String::new(), folder, files: BTreeMap::new(), links: BTreeMap::new() }
+    pub fn new(name: &'static str, dir: &'static str) -> Self {
+        Self { name, text: String::new(), dir, files: BTreeMap::new(), links: BTreeMap::new() }
     }
 
     /// Names the file after its contents, so that the build tool sees a change as a new command.

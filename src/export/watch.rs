@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use crate::cache::Fields;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::{File, Folders, Job};
+use crate::graph::{Dirs, File, Job};
 use crate::incremental::discover::Discovered;
 use crate::incremental::lookups::{Finder, Lookups};
 use crate::owned::{Owner, Planned};
@@ -37,19 +37,19 @@ pub fn touch(path: &Path, time: SystemTime) -> Result<()> {
 }
 
 /// Writes the list of a job that has run since `start`, and gives it.
-pub fn remember(job: &Job, lookups: Lookups, folders: &Folders, start: SystemTime) -> Result<File> {
+pub fn remember(job: &Job, lookups: Lookups, dirs: &Dirs, start: SystemTime) -> Result<File> {
     let list = File::built(format!("{LISTS}/{}", fingerprint(job.outputs[0].text())));
-    let mut finder = Finder::new(&folders.root);
+    let mut finder = Finder::new(&dirs.root);
     let found = finder.find(&lookups);
     // The job may have looked before the file was there.
     let then = if finder.has_new(&found, start) { String::new() } else { outcome(&mut finder, &lookups) };
-    let head = [folders.root.to_string_lossy().into(), then.into()];
+    let head = [dirs.root.to_string_lossy().into(), then.into()];
     let items = Discovered { lookups, ..Discovered::default() }.items();
     let (path, contents) =
-        (folders.absolute(&list), Fields::pack(head.iter().chain(&items).map(|item| &**item)));
+        (dirs.absolute(&list), Fields::pack(head.iter().chain(&items).map(|item| &**item)));
     if disk::read(&path).ok().as_ref() != Some(&contents) {
         disk::write(&path, contents)?;
-        disk::replace(&folders.out.join(CHANGED), |partial| std::fs::write(partial, ""))?;
+        disk::replace(&dirs.out.join(CHANGED), |partial| std::fs::write(partial, ""))?;
     }
     // Older than the job's outputs.
     touch(&path, SystemTime::UNIX_EPOCH + Duration::from_secs(86_400))?;

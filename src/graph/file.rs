@@ -1,17 +1,17 @@
-//! Files and arguments, kept apart from the folders that they are finally resolved against.
+//! Files and arguments, kept apart from the directories that they are finally resolved against.
 
 use std::path::{Component, Path, PathBuf};
 
 use crate::text::Text;
 
-/// offcc's own folder in the output folder.
-pub const OWN_FOLDER: &str = ".offcc";
+/// offcc's own directory in the output directory.
+pub const OWN_DIR: &str = ".offcc";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum File {
-    /// A source, tool or folder that the build does not make: absolute, or relative to the project.
+    /// A source, tool or directory that the build does not make: absolute, or relative to the project.
     Given(Text),
-    /// Relative to the output folder.
+    /// Relative to the output directory.
     Built(Text),
 }
 
@@ -45,7 +45,7 @@ impl File {
         }
     }
 
-    /// Whether it is built, and its name does not lead out of the output folder.
+    /// Whether it is built, and its name does not lead out of the output directory.
     pub fn is_in_out_dir(&self) -> bool {
         let goes_down = |part| matches!(part, Component::Normal(_) | Component::CurDir);
         matches!(self, Self::Built(path) if Path::new(&**path).components().all(goes_down))
@@ -69,10 +69,10 @@ pub enum Arg {
         prefix: Text,
         file: File,
     },
-    /// The project's or the output folder inside a flag, as in a prefix map.
-    Folder {
+    /// The project's or the output directory inside a flag, as in a prefix map.
+    Dir {
         prefix: Text,
-        folder: Cwd,
+        dir: Cwd,
         /// Its full path. Otherwise it is what the job's names of the files in it begin with, slash included.
         is_full: bool,
         suffix: Text,
@@ -80,13 +80,13 @@ pub enum Arg {
 }
 
 impl Arg {
-    pub fn folder(prefix: &str, folder: Cwd, suffix: &str) -> Self {
-        Self::Folder { prefix: prefix.into(), folder, is_full: true, suffix: suffix.into() }
+    pub fn dir(prefix: &str, dir: Cwd, suffix: &str) -> Self {
+        Self::Dir { prefix: prefix.into(), dir, is_full: true, suffix: suffix.into() }
     }
 
     /// The text, or the part of it before a path.
     pub fn flag(&self) -> &str {
-        let (Self::Text(text) | Self::Path { prefix: text, .. } | Self::Folder { prefix: text, .. }) = self;
+        let (Self::Text(text) | Self::Path { prefix: text, .. } | Self::Dir { prefix: text, .. }) = self;
         text
     }
 
@@ -132,21 +132,21 @@ impl From<&Arg> for Arg {
 /// Where a job runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cwd {
-    /// The project's folder, so that relative paths in the user's flags mean what they say.
+    /// The project's directory, so that relative paths in the user's flags mean what they say.
     Root,
-    /// The output folder, for tools that split paths at commas or put them in generated code. They then
+    /// The output directory, for tools that split paths at commas or put them in generated code. They then
     /// see only names that the planner chose.
     Out,
 }
 
-/// The two absolute folders that give a graph's files their meaning.
+/// The two absolute directories that give a graph's files their meaning.
 #[derive(Clone, Debug)]
-pub struct Folders {
+pub struct Dirs {
     pub root: PathBuf,
     pub out: PathBuf,
 }
 
-impl Folders {
+impl Dirs {
     pub fn absolute(&self, file: &File) -> PathBuf {
         match file {
             File::Given(path) => self.root.join(&**path),
@@ -175,15 +175,15 @@ impl Folders {
         if text.starts_with(['-', '@']) { format!("./{text}") } else { text }
     }
 
-    pub fn word(&self, arg: &Arg, cwd: Cwd) -> String {
+    pub fn argument(&self, arg: &Arg, cwd: Cwd) -> String {
         match arg {
             Arg::Text(text) => text.to_string(),
             Arg::Path { prefix, file } => format!("{prefix}{}", self.relative(file, cwd)),
-            Arg::Folder { prefix, folder, is_full: true, suffix } => {
-                format!("{prefix}{}{suffix}", self.cwd(*folder).display())
+            Arg::Dir { prefix, dir, is_full: true, suffix } => {
+                format!("{prefix}{}{suffix}", self.cwd(*dir).display())
             }
-            Arg::Folder { prefix, folder, suffix, .. } => {
-                let top = if *folder == Cwd::Root { File::given("") } else { File::built("") };
+            Arg::Dir { prefix, dir, suffix, .. } => {
+                let top = if *dir == Cwd::Root { File::given("") } else { File::built("") };
                 format!("{prefix}{}{suffix}", self.relative(&top, cwd))
             }
         }

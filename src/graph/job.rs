@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Arg, Cwd, File, Folders, Launcher};
+use super::{Arg, Cwd, Dirs, File, Launcher};
 use crate::text::{Named, Text, named_enum};
 
 named_enum! {
@@ -94,8 +94,8 @@ impl Subject {
 /// How an editor should read a source, in clang's spelling. It has no bearing on what is built.
 #[derive(Debug)]
 pub struct Editor {
-    /// The compiler and its flags, without the source, for the project's folder.
-    pub words: Vec<Arg>,
+    /// The compiler and its flags, without the source, for the project's directory.
+    pub argv: Vec<Arg>,
     /// Files that the flags lead to, and their text.
     pub headers: Vec<(File, String)>,
 }
@@ -103,9 +103,9 @@ pub struct Editor {
 /// Which builds may take a job's result from the cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sharing {
-    /// Any, unless the result turns out to name this build's folders.
+    /// Any, unless the result turns out to name this build's directories.
     Anywhere,
-    /// Those in the same folders, since the tool hashes or compresses their names.
+    /// Those in the same directories, since the tool hashes or compresses their names.
     Here,
     /// None, since the tool reads or writes files that the job does not list.
     Never,
@@ -155,7 +155,7 @@ pub struct Job {
     pub unknown_option: Option<Text>,
     /// For the subject's source.
     pub editor: Option<Arc<Editor>>,
-    /// It has no bearing on the result, so it is no part of [`Self::words`], of freshness or of a cache key.
+    /// It has no bearing on the result, so it is no part of [`Self::argv`], of freshness or of a cache key.
     pub launcher: Option<Arc<Launcher>>,
 }
 
@@ -308,12 +308,12 @@ impl Job {
     }
 
     /// The program and its arguments. For a step of offcc's, the program is `offcc:STEP`.
-    pub fn words(&self, folders: &Folders) -> Vec<String> {
+    pub fn argv(&self, dirs: &Dirs) -> Vec<String> {
         let program = match &self.action {
-            Action::Tool(tool) => folders.absolute(tool).to_string_lossy().into_owned(),
+            Action::Tool(tool) => dirs.absolute(tool).to_string_lossy().into_owned(),
             Action::Step(step) => format!("offcc:{}", step.name()),
         };
-        std::iter::once(program).chain(self.args.iter().map(|arg| folders.word(arg, self.cwd))).collect()
+        std::iter::once(program).chain(self.args.iter().map(|arg| dirs.argument(arg, self.cwd))).collect()
     }
 }
 

@@ -1,12 +1,12 @@
 //! A program that runs a job's tool in offcc's place: from a cache, or on another machine.
 
-use super::{Arg, Folders, Job};
+use super::{Arg, Dirs, Job};
 use crate::text::Text;
 
 #[derive(Clone, Debug, Default)]
 pub struct Launcher {
     /// The program and its own arguments, which go before the tool.
-    pub words: Vec<Text>,
+    pub argv: Vec<Text>,
     /// The job's arguments in the form that the launcher takes, where that is another.
     pub args: Option<Vec<Arg>>,
     /// Entries to add to variables that are lists, as `PATH` is. They tell a cache what else the result
@@ -17,13 +17,13 @@ pub struct Launcher {
 }
 
 impl Job {
-    /// [`Self::words`] behind the launcher, if there is one.
-    pub fn launched_words(&self, folders: &Folders) -> Vec<String> {
-        let mut words = self.words(folders);
-        let Some(launcher) = &self.launcher else { return words };
+    /// [`Self::argv`] behind the launcher, if there is one.
+    pub fn launched_argv(&self, dirs: &Dirs) -> Vec<String> {
+        let mut argv = self.argv(dirs);
+        let Some(launcher) = &self.launcher else { return argv };
         if let Some(args) = &launcher.args {
-            words.splice(1.., args.iter().map(|arg| folders.word(arg, self.cwd)));
+            argv.splice(1.., args.iter().map(|arg| dirs.argument(arg, self.cwd)));
         }
-        launcher.words.iter().map(ToString::to_string).chain(words).collect()
+        launcher.argv.iter().map(ToString::to_string).chain(argv).collect()
     }
 }

@@ -7,7 +7,7 @@ mod launcher;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub use file::{Arg, Cwd, File, Folders, OWN_FOLDER};
+pub use file::{Arg, Cwd, Dirs, File, OWN_DIR};
 pub use job::{Action, Editor, Env, Job, Kind, Response, Sharing, Step, Subject};
 pub use launcher::Launcher;
 
@@ -61,7 +61,7 @@ pub struct Image {
 }
 
 impl Image {
-    /// A source's path as it stands under the artifact's folder, which it must not lead out of.
+    /// A source's path as it stands under the artifact's directory, which it must not lead out of.
     pub fn module_of(source: &str) -> String {
         let base = Path::new(source).with_extension("");
         let parts = base.iter().map(|part| part.to_string_lossy()).filter(|part| part != "/");
@@ -91,7 +91,7 @@ pub struct Library {
     pub name: String,
     /// Absolute. `None` leaves the search to the linker.
     pub file: Option<PathBuf>,
-    /// The folder that the loader must be told of.
+    /// The directory that the loader must be told of.
     pub rpath: Option<PathBuf>,
 }
 

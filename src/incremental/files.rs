@@ -10,13 +10,13 @@ use super::contents::Contents;
 use super::state::{State, Version};
 use crate::cache::Store;
 use crate::disk::{self, Stamp};
-use crate::graph::{File, Folders, Graph};
+use crate::graph::{Dirs, File, Graph};
 
 /// From this size on, looking a hash up in the cache is quicker than reading the file.
 const LARGE: u64 = 1 << 20;
 
 pub struct Files<'a> {
-    pub folders: &'a Folders,
+    pub dirs: &'a Dirs,
     known: Mutex<Known>,
     preprocessed: HashSet<&'a File>,
     hashes: Option<&'a Store>,
@@ -39,9 +39,9 @@ pub struct Seen {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(state: State, graph: &'a Graph, folders: &'a Folders, hashes: Option<&'a Store>) -> Self {
+    pub fn new(state: State, graph: &'a Graph, dirs: &'a Dirs, hashes: Option<&'a Store>) -> Self {
         let preprocessed = graph.jobs.iter().flat_map(|job| &job.preprocessed).collect();
-        Self { folders, known: Mutex::new(Known { state, seen: HashMap::new() }), preprocessed, hashes }
+        Self { dirs, known: Mutex::new(Known { state, seen: HashMap::new() }), preprocessed, hashes }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Known> {
@@ -56,7 +56,7 @@ impl<'a> Files<'a> {
 
     /// The file as it is now.
     pub fn look(&self, file: &File) -> Seen {
-        let stamp = Stamp::of(&self.folders.absolute(file));
+        let stamp = Stamp::of(&self.dirs.absolute(file));
         let latest = self.lock().state.version(file).filter(|then| {
             let is_enough = then.contents.digest.is_some() || !self.preprocessed.contains(file);
             Some(then.stamp) == stamp && !then.is_racy && is_enough
@@ -66,7 +66,7 @@ impl<'a> Files<'a> {
 
     /// Reads the file whatever its stamp says.
     pub fn read(&self, file: &File) -> Seen {
-        let path = self.folders.absolute(file);
+        let path = self.dirs.absolute(file);
         let version = Stamp::of(&path).and_then(|stamp| match file {
             File::Built(_) => {
                 self.built(file, stamp, Contents::read(&path, self.preprocessed.contains(file))?)
@@ -81,7 +81,7 @@ impl<'a> Files<'a> {
 
     /// [`Self::read`] for a built file whose bytes are wanted too.
     pub fn load(&self, file: &File) -> Option<(Contents, Vec<u8>)> {
-        let bytes = std::fs::read(self.folders.absolute(file)).ok()?;
+        let bytes = std::fs::read(self.dirs.absolute(file)).ok()?;
         let contents = Contents::of(&bytes, self.preprocessed.contains(file));
         self.written(file, contents).map(|()| (contents, bytes))
     }
@@ -90,15 +90,13 @@ impl<'a> Files<'a> {
     pub fn written(&self, file: &File, contents: Contents) -> Option<()> {
         let seen = match contents.digest.is_none() && self.preprocessed.contains(file) {
             true => self.read(file),
-            false => {
-                self.note(file, self.built(file, Stamp::of(&self.folders.absolute(file))?, contents), true)
-            }
+            false => self.note(file, self.built(file, Stamp::of(&self.dirs.absolute(file))?, contents), true),
         };
         seen.version.map(drop)
     }
 
     fn built(&self, file: &File, stamp: Stamp, contents: Contents) -> Option<Version> {
-        Some(Version { stamp, is_racy: false, mode: disk::mode(&self.folders.absolute(file))?, contents })
+        Some(Version { stamp, is_racy: false, mode: disk::mode(&self.dirs.absolute(file))?, contents })
     }
 
     /// Compilers are hundreds of megabytes, and the same for every output directory.

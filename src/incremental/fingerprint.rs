@@ -9,7 +9,7 @@ use super::files::Files;
 use super::lookups::{Finder, joined};
 use super::reason::Reason;
 use crate::cache::{Fields, Key};
-use crate::graph::{Action, Arg, Cwd, File, Folders, Job};
+use crate::graph::{Action, Arg, Cwd, Dirs, File, Job};
 use crate::source::{Digest, Features};
 use crate::text::{Named, Text};
 
@@ -64,9 +64,9 @@ impl Fingerprint {
                 Arg::Path { prefix, file } => {
                     parts.push(ARGUMENT, &[prefix, file.text()].concat(), &[&file.encode()[..1]])
                 }
-                Arg::Folder { prefix, folder, is_full, suffix } => parts.push(
+                Arg::Dir { prefix, dir, is_full, suffix } => parts.push(
                     ARGUMENT,
-                    &format!("{prefix}<{folder:?}>{suffix}"),
+                    &format!("{prefix}<{dir:?}>{suffix}"),
                     &[if *is_full { "full" } else { "" }],
                 ),
             }
@@ -88,10 +88,8 @@ impl Fingerprint {
         }
         match discovered.location {
             Location::Anywhere => {}
-            Location::Spelling => {
-                self.push(LOCATION, &files.folders.relative(&File::built(""), Cwd::Root), &[])
-            }
-            Location::Here => self.push(LOCATION, &format!("{:?}", files.folders), &[]),
+            Location::Spelling => self.push(LOCATION, &files.dirs.relative(&File::built(""), Cwd::Root), &[]),
+            Location::Here => self.push(LOCATION, &format!("{:?}", files.dirs), &[]),
         }
         self
     }
@@ -152,13 +150,13 @@ impl Fingerprint {
     }
 
     /// What tells it from `old`, which it differs from.
-    pub fn change(&self, old: &Self, job: &Job, folders: &Folders) -> Reason {
+    pub fn change(&self, old: &Self, job: &Job, dirs: &Dirs) -> Reason {
         let (new, old): (Vec<_>, Vec<_>) = (self.parts().collect(), old.parts().collect());
         let [added, removed] = [(&new, &old), (&old, &new)].map(|(these, those)| {
             let those: HashSet<_> = those.iter().collect();
             these.iter().filter(|part| !those.contains(part)).collect::<Vec<_>>()
         });
-        let shown = |name: &str| folders.relative(&File::decode(name), Cwd::Root);
+        let shown = |name: &str| dirs.relative(&File::decode(name), Cwd::Root);
         match added.iter().chain(&removed).min_by_key(|(kind, ..)| {
             [ARGUMENT, VARIABLE, INPUT, INODE, FOUND, LOCATION]
                 .iter()

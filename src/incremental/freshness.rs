@@ -15,7 +15,7 @@ use super::state::{Record, State};
 use crate::cache::Store;
 use crate::disk::{Stamp, nanoseconds};
 use crate::error::Result;
-use crate::graph::{Cwd, File, Folders, Graph, Job};
+use crate::graph::{Cwd, Dirs, File, Graph, Job};
 
 pub struct Freshness<'a> {
     pub(super) files: Files<'a>,
@@ -68,23 +68,18 @@ impl Start {
 
 impl<'a> Freshness<'a> {
     /// `hashes` keeps those of large tools.
-    pub fn open(
-        state: &Path,
-        graph: &'a Graph,
-        folders: &'a Folders,
-        hashes: Option<&'a Store>,
-    ) -> Result<Self> {
+    pub fn open(state: &Path, graph: &'a Graph, dirs: &'a Dirs, hashes: Option<&'a Store>) -> Result<Self> {
         Ok(Self {
-            files: Files::new(State::open(state)?, graph, folders, hashes),
-            finder: Mutex::new(Finder::new(&folders.root)),
+            files: Files::new(State::open(state)?, graph, dirs, hashes),
+            finder: Mutex::new(Finder::new(&dirs.root)),
             scans: Scans::default(),
             began: Start::now(),
             doubts: Mutex::default(),
         })
     }
 
-    pub fn folders(&self) -> &'a Folders {
-        self.files.folders
+    pub fn dirs(&self) -> &'a Dirs {
+        self.files.dirs
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -131,9 +126,9 @@ impl<'a> Freshness<'a> {
         };
         let declared = Fingerprint::declared(job, &self.files);
         let new = self.completed(&declared, job, &discovered).with_outputs(&old.outputs(), &self.files);
-        let doubtful = || self.doubtful_stand_in(job).map(|file| self.folders().relative(file, Cwd::Root));
+        let doubtful = || self.doubtful_stand_in(job).map(|file| self.dirs().relative(file, Cwd::Root));
         (new != old)
-            .then(|| new.change(&old, job, self.folders()))
+            .then(|| new.change(&old, job, self.dirs()))
             .or(discovered.volatile.map(|volatile| Reason::Volatile(volatile.reason)))
             .or_else(|| doubtful().map(Reason::Input))
     }
@@ -160,7 +155,7 @@ impl<'a> Freshness<'a> {
         location: Location,
     ) -> Option<[Discovered; 2]> {
         let whole =
-            Discovered { location, ..Discovered::after(job, &success.depfile, self.folders(), &self.scans) };
+            Discovered { location, ..Discovered::after(job, &success.depfile, self.dirs(), &self.scans) };
         let counts = match self.goes_by_stand_ins(job, &whole) {
             true => Discovered { location, ..Discovered::default() },
             false => whole.clone(),
@@ -187,7 +182,7 @@ impl<'a> Freshness<'a> {
         job.stand_ins().next().is_some()
             && job.stand_ins().all(is_enough)
             && job.unlisted_input.is_none()
-            && !(job.warns_of_layout && self.scans.have_fallthrough_comment(&whole.files, self.folders()))
+            && !(job.warns_of_layout && self.scans.have_fallthrough_comment(&whole.files, self.dirs()))
     }
 
     /// A file that no build had read before the job began has only its time to show an edit.
@@ -201,7 +196,7 @@ impl<'a> Freshness<'a> {
     /// The fingerprint has what this build first saw of each path, which may be older than what the job saw.
     fn has_same_lookups(&self, discovered: &Discovered, start: Start) -> bool {
         let first = self.finder.lock().expect("no thread panics under the lock").find(&discovered.lookups);
-        let mut now = Finder::new(&self.folders().root);
+        let mut now = Finder::new(&self.dirs().root);
         first == now.find(&discovered.lookups) && !now.has_new(&first, start.time)
     }
 
@@ -218,7 +213,7 @@ impl<'a> Freshness<'a> {
     }
 
     pub fn watched(self) -> Watched {
-        let (folders, seen) = (self.folders(), self.files.seen());
+        let (dirs, seen) = (self.dirs(), self.files.seen());
         let finder = self.finder.into_inner().expect("no thread panics under the lock");
         let Doubts { outputs, volatile } = self.doubts.into_inner().expect("no thread panics under the lock");
         let is_unfinished = !outputs.is_empty() || seen.iter().any(|(_, seen)| seen.was_edited);
@@ -228,12 +223,12 @@ impl<'a> Freshness<'a> {
         }
         watched.stamps.take_if(|_| is_unfinished || !watched.volatile.is_empty());
         for (file, version) in seen.iter().filter_map(|(file, seen)| Some((file, seen.version?))) {
-            watched.files.extend(matches!(file, File::Given(_)).then(|| folders.absolute(file)));
+            watched.files.extend(matches!(file, File::Given(_)).then(|| dirs.absolute(file)));
             watched.stamps.take_if(|_| version.is_racy);
             watched
                 .stamps
                 .iter_mut()
-                .for_each(|stamps| stamps.push((folders.absolute(file), Some(version.stamp))));
+                .for_each(|stamps| stamps.push((dirs.absolute(file), Some(version.stamp))));
         }
         watched
     }

@@ -90,8 +90,8 @@ mod tests {
 
     #[test]
     fn a_log_cut_or_damaged_anywhere_gives_a_prefix_and_can_go_on() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("state");
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("state");
         let written = [b"one".to_vec(), b"three".to_vec()];
         let mut log = records(&path).0;
         written.iter().for_each(|record| log.push(record));

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use crate::cache::{Fields, Key, checked};
 use crate::disk::{self, Stamp};
-use crate::graph::OWN_FOLDER;
+use crate::graph::OWN_DIR;
 
 pub struct NoOp {
     path: PathBuf,
@@ -32,7 +32,7 @@ impl NoOp {
     pub fn new(out: &Path, request: &str, started: SystemTime, variable: fn(&str) -> Option<String>) -> Self {
         let offcc = std::env::current_exe().ok().and_then(|path| Stamp::of(&path));
         let key = blake3::hash(format!("{offcc:?}{out:?}{request}").as_bytes());
-        Self { path: out.join(OWN_FOLDER).join("no-op"), key, started, variable }
+        Self { path: out.join(OWN_DIR).join("no-op"), key, started, variable }
     }
 
     fn setting(&self, name: &str) -> String {

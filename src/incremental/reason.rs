@@ -25,11 +25,10 @@ impl fmt::Display for Reason {
             Self::NeverBuilt => f.write_str("it has not been built before"),
             Self::Command { added, removed } => {
                 f.write_str("the command changed")?;
-                let mut changes = [("added", added), ("removed", removed)]
-                    .into_iter()
-                    .filter(|(_, words)| !words.is_empty());
-                changes.try_for_each(|(verb, words)| {
-                    let short: String = shell_line(words.iter().map(String::as_str))
+                let mut changes =
+                    [("added", added), ("removed", removed)].into_iter().filter(|(_, argv)| !argv.is_empty());
+                changes.try_for_each(|(verb, argv)| {
+                    let short: String = shell_line(argv.iter().map(String::as_str))
                         .replace('\n', " ")
                         .chars()
                         .take(200)

@@ -16,7 +16,7 @@ use super::freshness::{Freshness, Start};
 use crate::cache::{Fields, Key, Store};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::{Action, Cwd, File, Folders, Job, Sharing, Step};
+use crate::graph::{Action, Cwd, Dirs, File, Job, Sharing, Step};
 
 /// Enough for the branches that someone switches between.
 const VARIANTS: usize = 16;
@@ -44,11 +44,11 @@ fn is_cached(job: &Job) -> bool {
 }
 
 /// Looks for the directories' names in what a job made.
-fn location(job: &Job, folders: &Folders, made: &[u8]) -> Location {
-    let both = [&folders.root, &folders.out];
-    let resolved = both.into_iter().filter_map(|folder| folder.canonicalize().ok());
+fn location(job: &Job, dirs: &Dirs, made: &[u8]) -> Location {
+    let both = [&dirs.root, &dirs.out];
+    let resolved = both.into_iter().filter_map(|dir| dir.canonicalize().ok());
     let names: Vec<String> =
-        both.into_iter().cloned().chain(resolved).map(|folder| folder.to_string_lossy().into()).collect();
+        both.into_iter().cloned().chain(resolved).map(|dir| dir.to_string_lossy().into()).collect();
     let is_named = |name: &str| !name.is_empty() && memmem::find(made, name.as_bytes()).is_some();
     // Tools escape these characters, each in its own way.
     let may_hide = |name: &str| name.contains(|c: char| !c.is_ascii() || "\"\\".contains(c));
@@ -57,7 +57,7 @@ fn location(job: &Job, folders: &Folders, made: &[u8]) -> Location {
         || names.iter().any(|name| may_hide(name) || is_named(name))
     {
         Location::Here
-    } else if is_named(&folders.relative(&File::built(""), Cwd::Root)) {
+    } else if is_named(&dirs.relative(&File::built(""), Cwd::Root)) {
         Location::Spelling
     } else {
         Location::Anywhere
@@ -106,7 +106,7 @@ impl<'a> Results<'a> {
         }
         (names.len() == stored.len() && names.iter().all(File::is_in_out_dir)).then_some(())?;
         for (file, [contents, mode, bytes]) in names.iter().zip(stored) {
-            disk::create(&files.folders.absolute(file), bytes, *mode == [1]).ok()?;
+            disk::create(&files.dirs.absolute(file), bytes, *mode == [1]).ok()?;
             files.written(file, Contents::decode(contents)?)?;
         }
         self.freshness.record(job, &decode(discovered)?, &names[job.outputs.len()..]).then_some(())?;
@@ -126,10 +126,10 @@ impl<'a> Results<'a> {
             let Some((contents, bytes)) = files.load(file) else {
                 return self.freshness.finish(job, start, success);
             };
-            let mode = [disk::is_executable(&files.folders.absolute(file)).into()];
+            let mode = [disk::is_executable(&files.dirs.absolute(file)).into()];
             entry.push(contents.encode()).push(mode).push(bytes);
         }
-        let location = location(job, files.folders, &entry.0);
+        let location = location(job, files.dirs, &entry.0);
         let Some([whole, counts]) = self.freshness.conclude(job, start, success, location) else { return };
         entry.push(encode(&counts));
         // Messages have lines and columns, and quote the source.

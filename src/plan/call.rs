@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use super::device_link::{self, Inputs};
 use super::planner::{Planned, Planner};
 use super::unit::{Compiled, Unit};
-use super::{compile, library, link, ready_made};
+use super::{compile, library, link, prebuilt};
 use crate::disk::NULL;
 use crate::error::{Error, Result};
 use crate::graph::{File, Job, Kind, Response};
-use crate::spec::Language;
-use crate::spec::call::{Call, Goal, Word};
+use crate::project::Language;
+use crate::project::call::{Call, Goal, LinkArg};
 use crate::toolchain::host;
 
 /// With any of these, the driver is left to choose the C++ library.
@@ -32,8 +32,8 @@ pub fn plan(planner: &mut Planner, call: &Call) -> Result<Planned> {
             remains.insert(path, object);
         }
     }
-    for (index, input) in planner.artifact.ready_made.iter().enumerate() {
-        ready_made::add(planner, input, &mut compiled);
+    for (index, input) in planner.artifact.prebuilt.iter().enumerate() {
+        prebuilt::add(planner, input, &mut compiled);
         // The archive itself would offer its sealed members again, which --whole-archive would take.
         let members = std::mem::take(&mut compiled.members);
         if !members.is_empty() {
@@ -79,16 +79,16 @@ fn host_link(
     let target = &planner.facts.target;
     job = job.args(compiler.flags.iter().cloned().chain(target.clang_linker_flag()));
     let mut chooses_library = false;
-    for word in &call.line {
-        job = match word {
-            Word::Made(path) => {
+    for arg in &call.line {
+        job = match arg {
+            LinkArg::Made(path) => {
                 if call.open_inputs.contains(path) || !remains.contains_key(&**path) {
                     job = job.inputs(&std::mem::take(&mut sealed));
                 }
                 job.inputs(remains.get(&**path))
             }
-            Word::File(path) => job.input(&File::given(path)),
-            Word::Flag(flag) => {
+            LinkArg::File(path) => job.input(&File::given(path)),
+            LinkArg::Flag(flag) => {
                 chooses_library |= LIBRARY_CHOICES.iter().any(|choice| flag.starts_with(choice));
                 job.arg(flag)
             }

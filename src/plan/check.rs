@@ -1,6 +1,6 @@
 //! The job that checks an artifact's inputs before they are merged, archived or linked.
 //!
-//! It is given the words of the link, with this build's archives and sealed objects replaced by what went into
+//! It is given the arguments of the link, with this build's archives and sealed objects replaced by what went into
 //! them, so that a finding names a file that the user knows.
 
 use std::collections::{HashMap, HashSet};
@@ -8,8 +8,8 @@ use std::collections::{HashMap, HashSet};
 use crate::check::{Extent, LINKED, OWN, Output, is_system_library};
 use crate::graph::{Arg, File, Job, Kind, Library, Link, Step};
 use crate::probe::facts::{ArtifactFacts, Facts};
-use crate::spec::call::{Goal, Word};
-use crate::spec::{ArtifactKind, Origin};
+use crate::project::call::{Goal, LinkArg};
+use crate::project::{ArtifactKind, Origin};
 use crate::text::Named;
 
 /// `files` are what the artifact makes.
@@ -24,12 +24,12 @@ pub fn add(facts: &Facts, artifact: &ArtifactFacts, files: &[File], jobs: &mut V
         jobs.iter().enumerate().map(|(index, job)| (&job.outputs[0], index)).collect();
     let job = Job::step(Kind::Check, &last.subject, Step::Check).output(&last.outputs[0].with(".checked"));
     let job = job.args([&*facts.target.triple, facts.target.crt.value.name(), output.name(), extent.name()]);
-    let mut words = Words { jobs, producers: &producers, job, named: HashSet::new() };
+    let mut argv = Arguments { jobs, producers: &producers, job, named: HashSet::new() };
     match last.kind {
-        Kind::Link => words.link(last),
-        _ => words.library(&files[0], artifact, extent),
+        Kind::Link => argv.link(last),
+        _ => argv.library(&files[0], artifact, extent),
     }
-    let check = words.job;
+    let check = argv.job;
     let at = check.inputs.iter().filter_map(|file| producers.get(file)).max().map_or(0, |index| index + 1);
     let waits = |job: &&mut Job| is_its(job) && matches!(job.kind, Kind::Seal | Kind::Archive | Kind::Link);
     for job in jobs[at..].iter_mut().filter(waits) {
@@ -55,7 +55,7 @@ fn purpose(facts: &Facts, artifact: &ArtifactFacts) -> Option<(Output, Extent)> 
             (program(is_pie), Extent::Crate)
         }
         (ArtifactKind::Static, _) => {
-            return (!artifact.ready_made.is_empty()).then_some((Output::Archive, Extent::Library));
+            return (!artifact.prebuilt.is_empty()).then_some((Output::Archive, Extent::Library));
         }
         _ => return None,
     };
@@ -68,29 +68,29 @@ fn purpose(facts: &Facts, artifact: &ArtifactFacts) -> Option<(Output, Extent)> 
     };
     let reached = artifact.relations.reaches.iter().map(|&index| &facts.artifacts[index]);
     let is_doubtful = std::iter::once(artifact).chain(reached).any(|each| {
-        !each.ready_made.is_empty()
+        !each.prebuilt.is_empty()
             || each.links.iter().any(is_foreign)
             || !each.settings.pic && (settings.pic || output == Output::Shared || extent == Extent::Crate)
             || each.settings.cxx11_abi != settings.cxx11_abi
     });
     let line = artifact.call.iter().flat_map(|call| &call.line);
-    let has_inputs = line.clone().any(|word| match word {
-        Word::Flag(flag) => names_input(flag) || flag == "-shared",
-        Word::File(_) => true,
-        Word::Made(_) => false,
+    let has_inputs = line.clone().any(|arg| match arg {
+        LinkArg::Flag(flag) => names_input(flag) || flag == "-shared",
+        LinkArg::File(_) => true,
+        LinkArg::Made(_) => false,
     });
     (is_doubtful || has_inputs).then_some((output, extent))
 }
 
-struct Words<'a> {
+struct Arguments<'a> {
     jobs: &'a [Job],
     producers: &'a HashMap<&'a File, usize>,
     job: Job,
-    /// The ready-made archives that stand for their members in the present library.
+    /// The prebuilt archives that stand for their members in the present library.
     named: HashSet<&'a File>,
 }
 
-impl<'a> Words<'a> {
+impl<'a> Arguments<'a> {
     fn flag(&mut self, flag: &str) {
         self.job.args.push(flag.into());
     }
@@ -173,7 +173,7 @@ impl<'a> Words<'a> {
         }
     }
 
-    /// What was taken out of a ready-made archive is checked in its place there.
+    /// What was taken out of a prebuilt archive is checked in its place there.
     fn member(&mut self, file: &'a File) {
         let slice = self.producer(file).filter(|job| job.kind == Kind::Extract);
         match slice.filter(|job| job.subject.source.as_deref() != Some(job.inputs[0].text())) {

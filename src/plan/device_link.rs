@@ -6,8 +6,8 @@ use super::unit::Unit;
 use crate::error::{Error, Result};
 use crate::graph::File;
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::Arch;
-use crate::spec::{Lto, Model};
+use crate::project::arch::Arch;
+use crate::project::{Lto, Model};
 use crate::text::Named;
 
 pub fn check_lto(planner: &Planner, toolchain: &Toolchain) -> Result<()> {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::options::{Effects, Parsed, Tool, parse};
 use crate::probe::facts::{ArtifactFacts, Compiler, Facts, Group};
-use crate::spec::{ArtifactKind, Stream, offload_flags};
+use crate::project::{ArtifactKind, Stream, offload_flags};
 use crate::text::fingerprint;
 use crate::toolchain::host;
 

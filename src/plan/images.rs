@@ -6,8 +6,8 @@ use super::{compile_all, unresolved};
 use crate::error::{Error, Result};
 use crate::graph::{File, Image};
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::{Arch, Archs};
-use crate::spec::{Format, Model};
+use crate::project::arch::{Arch, Archs};
+use crate::project::{Format, Model};
 
 /// Images by architecture. A fatbinary has none.
 pub type Built = Vec<(Option<Arch>, File)>;
@@ -39,7 +39,7 @@ fn check<'a>(planner: &Planner<'a>, format: Format) -> Result<&'a Toolchain> {
         .filter(|group| group.model != Some(model))
         .flat_map(|group| group.sources.first());
     let inputs = artifact
-        .ready_made
+        .prebuilt
         .iter()
         .filter(|input| input.members.iter().all(|member| member.relocatable.is_none()));
     let stray = sources.chain(inputs.map(|input| &input.path)).next();

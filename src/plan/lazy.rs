@@ -5,7 +5,7 @@ use super::library;
 use super::planner::{Planner, Stem};
 use crate::graph::{Arg, File, Job, Kind, Link, Step};
 use crate::probe::lazy::Shim;
-use crate::spec::{ArtifactKind, Model};
+use crate::project::{ArtifactKind, Model};
 use crate::text::{fill, list};
 use crate::toolchain::host;
 
@@ -33,7 +33,7 @@ fn is_public(planner: &Planner) -> bool {
 pub fn link(planner: &Planner) -> Option<Link> {
     let file = match is_public(planner) {
         true => File::built(name(planner)),
-        false => planner.stem().folder.with(&format!("/{}", name(planner))),
+        false => planner.stem().dir.with(&format!("/{}", name(planner))),
     };
     (!planner.artifact.shims.is_empty()).then_some(Link::Archive { file, whole: false })
 }
@@ -73,7 +73,7 @@ fn objects(planner: &mut Planner, shim: &Shim) -> [File; 2] {
         let source = planner.write(&stem.file(extension), fill(template, &values));
         let job = match shim.assembler.as_ref().filter(|_| extension == ".asm") {
             Some(ml64) => Job::tool(Kind::HostCompile, &planner.subject, ml64)
-                .args(["-nologo".into(), "-c".into(), Arg::path("-I", &stem.folder)])
+                .args(["-nologo".into(), "-c".into(), Arg::path("-I", &stem.dir)])
                 .output_as("-Fo", &stem.file(".obj"))
                 .input(&source)
                 .in_out_dir(),

@@ -48,7 +48,7 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
 }
 
 pub fn archive(planner: &mut Planner, name: &str, members: &[File]) -> File {
-    let file = planner.stem().folder.with(&format!("/{name}"));
+    let file = planner.stem().dir.with(&format!("/{name}"));
     let job = msvc::archive(planner, &file).unwrap_or_else(|| {
         let job = Job::tool(Kind::Archive, &planner.subject, &planner.artifact.host.archiver);
         job.arg("qcsD").output(&file).response(Response::Gnu)

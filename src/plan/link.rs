@@ -4,7 +4,7 @@ use super::planner::{Planned, Planner};
 use super::{compile_all, device_link, lazy, pkg_config};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Library, Link};
-use crate::spec::{ArtifactKind, Language};
+use crate::project::{ArtifactKind, Language};
 use crate::text::unique;
 use crate::toolchain::host;
 use crate::toolchain::host::msvc;
@@ -29,10 +29,10 @@ pub fn link_line(planner: &Planner) -> Vec<Link> {
         .collect()
 }
 
-/// The folders that the loader must be told of.
+/// The directories that the loader must be told of.
 pub fn rpaths(links: &[Link]) -> Vec<String> {
     let rpath = |link: &Link| match link {
-        Link::Library(Library { rpath: Some(folder), .. }) => Some(folder.display().to_string()),
+        Link::Library(Library { rpath: Some(dir), .. }) => Some(dir.display().to_string()),
         _ => None,
     };
     unique(links.iter().filter_map(rpath))
@@ -64,7 +64,7 @@ pub fn with_links(mut job: Job, links: &[Link]) -> Job {
         origin
             .into_iter()
             .chain(rpaths(links))
-            .flat_map(|folder| ["-Xlinker".to_owned(), format!("-rpath={folder}")]),
+            .flat_map(|dir| ["-Xlinker".to_owned(), format!("-rpath={dir}")]),
     )
 }
 
@@ -85,7 +85,7 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
     let name =
         if is_shared { target.shared_name(planner.name()) } else { target.program_name(planner.name()) };
     let stem = planner.stem();
-    let own = |name: &str| stem.folder.with(&format!("/{name}"));
+    let own = |name: &str| stem.dir.with(&format!("/{name}"));
     let mut linked = Linked {
         // A DLL records its own name.
         file: if target.is_windows() { own(&name) } else { stem.file(".linked") },
@@ -130,8 +130,8 @@ fn by_driver(planner: &Planner, name: &str, objects: &[File], linked: &Linked) -
     };
     let host_flags = host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.host_flags);
     job = job.args(unique(host_flags.filter(|flag| flag.starts_with("-flto")))).inputs(objects);
-    let folders = host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.lib_dirs);
-    job = job.args(unique(folders).into_iter().map(|folder| Arg::path("-L", &File::given(folder))));
+    let dirs = host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.lib_dirs);
+    job = job.args(unique(dirs).into_iter().map(|dir| Arg::path("-L", &File::given(dir))));
     job = with_links(job, &links).to(&linked.file).response(crate::graph::Response::Gnu);
     match &linked.import {
         Some(import) => job.arg("-Xlinker").output_as("--out-implib=", import),

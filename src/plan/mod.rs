@@ -15,7 +15,7 @@ pub mod pgo;
 mod pkg_config;
 pub mod planner;
 pub mod portable;
-mod ready_made;
+mod prebuilt;
 pub mod seal;
 mod sharing;
 #[cfg(test)]
@@ -34,8 +34,8 @@ use crate::graph::{Arg, File, Form, Graph, Product};
 use crate::options::{Analysis, Effects, Tool};
 use crate::probe::facts::{Facts, Group, Query, Shortcuts};
 use crate::probe::implicit::{ToolFacts, ToolUse};
-use crate::spec::ArtifactKind;
-use crate::spec::call::Goal;
+use crate::project::ArtifactKind;
+use crate::project::call::Goal;
 use crate::text::unique;
 use crate::toolchain::host::{self, cl};
 use crate::toolchain::precompile;
@@ -121,14 +121,14 @@ fn plan_artifact(planner: &mut Planner) -> Result<Planned> {
     }
 }
 
-/// Every source as an object, with the ready-made inputs.
+/// Every source as an object, with the prebuilt inputs.
 fn compile_all(planner: &mut Planner) -> Result<Compiled> {
     let mut compiled = Compiled::default();
     for group in &planner.artifact.groups {
         compile(planner, group, &mut compiled)?;
     }
-    for file in &planner.artifact.ready_made {
-        ready_made::add(planner, file, &mut compiled);
+    for file in &planner.artifact.prebuilt {
+        prebuilt::add(planner, file, &mut compiled);
     }
     compiled.objects.extend(pgo::hook(planner));
     Ok(compiled)

@@ -6,12 +6,12 @@ use super::planner::{Planner, Source};
 use crate::graph::{Arg, Cwd, Env, File, Job, Kind, Response};
 use crate::probe::facts::{ArtifactFacts, Group};
 use crate::probe::pgo::{self, Profiler, Profiles, Profiling};
-use crate::spec::Model;
-use crate::spec::arch::Arch;
+use crate::project::Model;
+use crate::project::arch::Arch;
 use crate::text::{fill, fingerprint};
 use crate::toolchain::host;
 
-/// The folder is relative, so that a program can be trained on another machine.
+/// The directory is relative, so that a program can be trained on another machine.
 const GENERATE: &str = "-fprofile-generate=profiles";
 
 /// What one compile needs in order to count, or to use the counts.
@@ -31,7 +31,7 @@ impl Flags {
     /// For a job that gets `args` in another way.
     pub fn prepare(&self, mut job: Job) -> Job {
         if let Some(usual) = &self.env {
-            // gcc would take the shell's spelling of its folder, which may lead through a link.
+            // gcc would take the shell's spelling of its directory, which may lead through a link.
             let env = if job.env.is_empty() { usual } else { &job.env };
             job.env = env.iter().cloned().chain([("PWD".into(), "".into())]).collect();
         }
@@ -76,23 +76,23 @@ pub fn device_runtime(artifact: &ArtifactFacts) -> Option<File> {
     }
 }
 
-/// Left alone, gcc would name the counts after the object's full path, and find none from another output folder.
+/// Left alone, gcc would name the counts after the object's full path, and find none from another output directory.
 fn gcc(planner: &Planner, source: &Source) -> Flags {
     let name =
         format!("{}-{}", source.stem.name, fingerprint(&format!("{}/{}", planner.name(), source.portable)));
     let mut flags = Flags { env: Some(planner.facts.env.clone()), ..Flags::default() };
     match &planner.artifact.profiling {
-        Profiling::Use(Profiles { folder, counts, .. }) => {
+        Profiling::Use(Profiles { dir, counts, .. }) => {
             let Some(file) = counts.get(&format!("{name}.gcda")) else { return Flags::default() };
             flags.reads.push(File::given(file));
-            flags.args.push(Arg::path("-fprofile-use=", &File::given(folder)));
+            flags.args.push(Arg::path("-fprofile-use=", &File::given(dir)));
             // Threads make counts inexact, and an edit outdates them.
             flags.args.extend(["-fprofile-correction", "-Wno-error=coverage-mismatch"].map(Arg::from));
         }
         _ => flags.args.push(GENERATE.into()),
     }
     flags.args.extend(["-dumpdir", "", "-dumpbase", &name].map(Arg::from));
-    flags.args.push(Arg::folder("-fprofile-prefix-path=", Cwd::Root, ""));
+    flags.args.push(Arg::dir("-fprofile-prefix-path=", Cwd::Root, ""));
     flags
 }
 
@@ -129,7 +129,7 @@ pub fn check_counts(planner: &mut Planner) {
     if sources.peek().is_some() && sources.all(|path| gcc(planner, &planner.source(path)).args.is_empty()) {
         planner.notice(format!(
             "`{}` has no counts of gcc's for `{}`, so gcc builds it without a profile",
-            profiles.folder.display(),
+            profiles.dir.display(),
             planner.name()
         ));
     }

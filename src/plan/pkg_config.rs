@@ -4,13 +4,13 @@ use super::planner::Planner;
 use super::{link, usage};
 use crate::disk;
 use crate::graph::{File, Library, Link};
-use crate::spec::ArtifactKind;
+use crate::project::ArtifactKind;
 use crate::text::{fill, is_shell_plain};
 
 /// pkg-config splits values as a shell does, and `#` starts a comment.
-fn escape(word: &str) -> String {
+fn escape(arg: &str) -> String {
     let needs_escape = |c: char| c.is_ascii() && !is_shell_plain(c);
-    word.chars().flat_map(|c| needs_escape(c).then_some('\\').into_iter().chain([c])).collect()
+    arg.chars().flat_map(|c| needs_escape(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 fn own(file: &File) -> String {
@@ -28,8 +28,8 @@ fn outside(library: &Library) -> Vec<String> {
     let is_usual =
         ["so", "a", "dll.a"].iter().any(|extension| name == format!("lib{}.{extension}", library.name))
             || name == format!("{}.lib", library.name);
-    let folder = file.parent().unwrap_or(file).display();
-    vec![format!("-L{folder}"), if is_usual { format!("-l{}", library.name) } else { format!("-l:{name}") }]
+    let dir = file.parent().unwrap_or(file).display();
+    vec![format!("-L{dir}"), if is_usual { format!("-l{}", library.name) } else { format!("-l:{name}") }]
 }
 
 pub fn write(planner: &mut Planner, library: &File) -> File {
@@ -46,7 +46,7 @@ pub fn write(planner: &mut Planner, library: &File) -> File {
             Link::Flag(flag) => needs.push(escape(flag)),
         }
     }
-    needs.extend(link::rpaths(&links).iter().map(|folder| escape(&format!("-Wl,-rpath,{folder}"))));
+    needs.extend(link::rpaths(&links).iter().map(|dir| escape(&format!("-Wl,-rpath,{dir}"))));
     let has_shared =
         artifact.kind == ArtifactKind::Shared || links.iter().any(|link| matches!(link, Link::Shared(_)));
     if has_shared && !planner.facts.target.is_windows() {

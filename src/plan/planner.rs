@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::unit::Unit;
 use super::{identity, portable};
-use crate::graph::{Action, Env, File, Image, Job, Kind, Link, OWN_FOLDER, Step, Subject};
+use crate::graph::{Action, Env, File, Image, Job, Kind, Link, OWN_DIR, Step, Subject};
 use crate::owned::TEMPS;
 use crate::probe::facts::{ArtifactFacts, Facts, Query};
-use crate::spec::{ArtifactKind, Settings};
+use crate::project::{ArtifactKind, Settings};
 use crate::text::{Text, fingerprint};
 use crate::toolchain::precompile::Candidate;
 
@@ -23,7 +23,7 @@ pub struct Planner<'a> {
     /// Outputs that only `save-temps` wants.
     pub kept: Vec<File>,
     pub candidates: Vec<Candidate>,
-    folder: String,
+    dir: String,
     /// For each offload source, what its flags add to its identity.
     variants: HashMap<&'a str, Text>,
     /// What every tool is given.
@@ -43,23 +43,23 @@ pub struct Planned {
     pub images: Vec<Image>,
 }
 
-/// Names a family of intermediate files: `FOLDER/STEM` and a suffix.
+/// Names a family of intermediate files: `DIR/STEM` and a suffix.
 #[derive(Clone, Debug)]
 pub struct Stem {
-    pub folder: File,
+    pub dir: File,
     pub name: String,
     pub subject: Subject,
 }
 
 impl Stem {
     pub fn file(&self, suffix: &str) -> File {
-        File::built([self.folder.text(), "/", &self.name, suffix].concat())
+        File::built([self.dir.text(), "/", &self.name, suffix].concat())
     }
 
     /// The family of one architecture: `STEM.ARCH` and a suffix.
-    pub fn for_arch(&self, arch: &crate::spec::arch::Arch) -> Self {
+    pub fn for_arch(&self, arch: &crate::project::arch::Arch) -> Self {
         Self {
-            folder: self.folder.clone(),
+            dir: self.dir.clone(),
             name: format!("{}.{}", self.name, arch.file_tag()),
             subject: self.subject.arch(arch),
         }
@@ -68,12 +68,12 @@ impl Stem {
 
 pub struct Source {
     pub file: File,
-    /// Its name in every checkout, also where it lies in the output folder.
+    /// Its name in every checkout, also where it lies in the output directory.
     pub portable: String,
     pub stem: Stem,
     /// Tells this compilation from every other in a program, and is the same in every checkout.
     pub identity: String,
-    /// Its name is unique within the artifact, since archives keep no folders.
+    /// Its name is unique within the artifact, since archives keep no directories.
     pub object: File,
 }
 
@@ -86,13 +86,12 @@ impl<'a> Planner<'a> {
         notices: &'a mut Vec<String>,
     ) -> Self {
         let (name, settings) = (&artifact.name.value, &artifact.settings);
-        let folder = match settings.save_temps {
+        let dir = match settings.save_temps {
             true => format!("{TEMPS}/{}", plain(name)),
-            false => format!("{OWN_FOLDER}/work/{}", plain(name)),
+            false => format!("{OWN_DIR}/work/{}", plain(name)),
         };
-        // A compiler-style call has the whole output folder for the files that it keeps.
-        let folder =
-            if !artifact.policy.names_files && settings.save_temps { ".".to_owned() } else { folder };
+        // A compiler-style call has the whole output directory for the files that it keeps.
+        let dir = if !artifact.policy.names_files && settings.save_temps { ".".to_owned() } else { dir };
         let subject = Subject { artifact: name.as_str().into(), ..Subject::default() };
         let mut variants = HashMap::new();
         for group in artifact.groups.iter().filter(|group| group.model.is_some()) {
@@ -108,7 +107,7 @@ impl<'a> Planner<'a> {
             subject,
             kept: Vec::new(),
             candidates: Vec::new(),
-            folder,
+            dir,
             env: [&facts.env[..], &artifact.host.env].concat().into(),
             first_job: jobs.len(),
             jobs,
@@ -186,27 +185,26 @@ impl<'a> Planner<'a> {
         self.add(Job::step(Kind::Publish, subject, Step::Copy).output(&File::built(name)).input(file))
     }
 
-    /// Makes a folder of links, for tools that expect a layout that the toolkit does not have. Gives the
-    /// folder, and the file that stands for it among inputs.
+    /// Makes a directory of links, for tools that expect a layout that the toolkit does not have. Gives the
+    /// directory, and the file that stands for it among inputs.
     pub fn view(&mut self, name: &str, links: &[(String, &Path)]) -> (File, File) {
         // Artifacts share it, so that their flags can be the same.
-        let folder =
-            File::built(format!("{OWN_FOLDER}/work/.{name}-{}", &fingerprint(&format!("{links:?}"))[..8]));
-        let job = Job::step(Kind::Generate, &self.subject, Step::Symlinks).output(&folder.with("/links.txt"));
+        let dir = File::built(format!("{OWN_DIR}/work/.{name}-{}", &fingerprint(&format!("{links:?}"))[..8]));
+        let job = Job::step(Kind::Generate, &self.subject, Step::Symlinks).output(&dir.with("/links.txt"));
         let pairs = links.iter().flat_map(|(name, target)| [name.clone(), target.display().to_string()]);
-        (folder, self.add_once(job.args(pairs)))
+        (dir, self.add_once(job.args(pairs)))
     }
 
     /// The family of the artifact's own files: `NAME` and a suffix.
     pub fn stem(&self) -> Stem {
         Stem {
-            folder: File::built(self.folder.as_str()),
+            dir: File::built(self.dir.as_str()),
             name: self.name().to_owned(),
             subject: self.subject.clone(),
         }
     }
 
-    /// Each source has a folder named after its whole path, so that no two collide.
+    /// Each source has a directory named after its whole path, so that no two collide.
     pub fn source(&self, path: &str) -> Source {
         let portable = portable::path(self.facts, path);
         let variant = self.variants.get(path).map_or("", |variant| variant);
@@ -214,7 +212,7 @@ impl<'a> Planner<'a> {
         let name = Path::new(path).file_stem().map_or("source".into(), |stem| plain(&stem.to_string_lossy()));
         let subject = Subject { source: Some(path.into()), ..self.subject.clone() };
         let stem =
-            Stem { folder: File::built(format!("{}/{}", self.folder, plain_path(&portable))), name, subject };
+            Stem { dir: File::built(format!("{}/{}", self.dir, plain_path(&portable))), name, subject };
         // The objects of device images never reach the target's linker.
         let is_image = matches!(self.artifact.kind, ArtifactKind::Device(_));
         let suffix = if is_image { ".o" } else { self.facts.target.object_suffix() };

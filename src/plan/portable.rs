@@ -1,4 +1,4 @@
-//! Keeps the names of the project's and the output folder out of what compilers write.
+//! Keeps the names of the project's and the output directory out of what compilers write.
 
 use std::path::Path;
 
@@ -6,13 +6,13 @@ use super::planner::Planner;
 use crate::graph::{Arg, Cwd, File, Job};
 use crate::options::Effects;
 use crate::probe::facts::{Facts, Group};
-use crate::spec::Settings;
+use crate::project::Settings;
 use crate::text::unique;
 
-/// What the output folder is called in debug information and `__FILE__`.
+/// What the output directory is called in debug information and `__FILE__`.
 const OUT: &str = "build";
-/// A full path that leads to the working folder of whichever process reads it.
-pub const OWN_FOLDER: &str = "/proc/self/cwd";
+/// A full path that leads to the working directory of whichever process reads it.
+pub const OWN_DIR: &str = "/proc/self/cwd";
 /// Among `host-flags`, it asks for full paths.
 const NO_MAPPING: &str = "-fdebug-prefix-map=/=/";
 
@@ -35,7 +35,7 @@ pub fn given(planner: &Planner, path: &str) -> File {
 }
 
 fn in_out_dir<'a>(facts: &Facts, path: &'a str) -> Option<&'a Path> {
-    // Where the output folder holds the project, what lies in it is not generated.
+    // Where the output directory holds the project, what lies in it is not generated.
     let is_apart = !facts.out.as_os_str().is_empty() && !facts.root.starts_with(&facts.out);
     let path = Path::new(path);
     path.strip_prefix(&facts.root).unwrap_or(path).strip_prefix(&facts.out).ok().filter(|_| is_apart)
@@ -55,18 +55,18 @@ pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let included =
         crate::toolchain::host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.include);
     let paths: Vec<&String> = group.sources.iter().chain(&settings.include).chain(included).collect();
-    // Without debug information, only `__FILE__` can name a folder, and only if the way to a file leads through it.
+    // Without debug information, only `__FILE__` can name a directory, and only if the way to a file leads through it.
     let root = facts.root.to_string_lossy();
-    let names_folder = paths.iter().any(|path| in_out_dir(facts, path).is_some())
+    let names_dir = paths.iter().any(|path| in_out_dir(facts, path).is_some())
         || users.into_iter().flatten().any(|flag| flag.contains(&*root));
-    // gcc splits the flag at its last `=` and clang at its first, so such a folder cannot be mapped.
+    // gcc splits the flag at its last `=` and clang at its first, so such a directory cannot be mapped.
     let can_map =
         facts.root.parent().is_some() && !root.contains('=') && !facts.out.to_string_lossy().contains('=');
-    if !is_wanted(planner, settings) || !can_map || !has_debug_info && !names_folder {
+    if !is_wanted(planner, settings) || !can_map || !has_debug_info && !names_dir {
         return Vec::new();
     }
     let flag = "-ffile-prefix-map=";
-    let mut flags = vec![Arg::folder(flag, Cwd::Root, "=.")];
+    let mut flags = vec![Arg::dir(flag, Cwd::Root, "=.")];
     // Maps compare text, so `/w/app` would also claim `/w/app-sys`.
     let sibling = |path: &&String| {
         path.strip_prefix(&*root)?.split('/').next().filter(|rest| !rest.is_empty()).map(String::from)
@@ -74,29 +74,29 @@ pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let siblings = unique(paths.iter().filter_map(sibling)).into_iter().filter(|rest| !rest.contains('='));
     flags.extend(siblings.map(|rest| format!("{flag}{root}{rest}/={root}{rest}/").into()));
     if in_out_dir(facts, &facts.out.to_string_lossy()).is_some() {
-        flags.push(Arg::folder(flag, Cwd::Out, &format!("/={OUT}/")));
+        flags.push(Arg::dir(flag, Cwd::Out, &format!("/={OUT}/")));
         let suffix = format!("={OUT}/").into();
-        flags.push(Arg::Folder { prefix: flag.into(), folder: Cwd::Out, is_full: false, suffix });
+        flags.push(Arg::Dir { prefix: flag.into(), dir: Cwd::Out, is_full: false, suffix });
     }
     flags
 }
 
-/// For clang's NVIDIA passes, after the other `flags`. PTX joins a relative name to the working folder only if the file
-/// was found by one, so there the output folder gets a name that is not relative.
+/// For clang's NVIDIA passes, after the other `flags`. PTX joins a relative name to the working directory only if the file
+/// was found by one, so there the output directory gets a name that is not relative.
 pub fn ptx_flags(flags: &[Arg]) -> Vec<Arg> {
     let respell = |arg: &Arg| match arg {
-        Arg::Folder { folder: Cwd::Out, is_full, suffix, .. } => Some(Arg::Folder {
+        Arg::Dir { dir: Cwd::Out, is_full, suffix, .. } => Some(Arg::Dir {
             prefix: "-fdebug-prefix-map=".into(),
-            folder: Cwd::Out,
+            dir: Cwd::Out,
             is_full: *is_full,
-            suffix: suffix.replace('=', &format!("={OWN_FOLDER}/")).into(),
+            suffix: suffix.replace('=', &format!("={OWN_DIR}/")).into(),
         }),
         _ => None,
     };
     flags.iter().filter_map(respell).collect()
 }
 
-/// ptxas puts the time of each source that it can find into line tables. From the output folder it finds none of
+/// ptxas puts the time of each source that it can find into line tables. From the output directory it finds none of
 /// the project's.
 pub fn without_file_times(ptxas: Job) -> Job {
     let is_debug =

@@ -8,7 +8,7 @@ use crate::binary::Registration;
 use crate::error::{Error, Result};
 use crate::graph::{File, Job, Kind, Step};
 use crate::probe::facts::Toolchain;
-use crate::spec::{ArtifactKind, Language, Model};
+use crate::project::{ArtifactKind, Language, Model};
 use crate::text::fill;
 use crate::toolchain::host;
 

@@ -4,13 +4,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::graph::{Action, Folders, Link};
+use crate::graph::{Action, Dirs, Link};
 use crate::probe::Target;
 use crate::probe::facts::*;
 use crate::probe::headers::Headers;
 use crate::probe::pgo::Profiling;
-use crate::spec::arch::{Arch, Archs};
-use crate::spec::{ArtifactKind, Crt, Given, Language, Model, Origin, Relations, Settings};
+use crate::project::arch::{Arch, Archs};
+use crate::project::{ArtifactKind, Crt, Given, Language, Model, Origin, Relations, Settings};
 use crate::text::windows_line;
 
 const MSVC: &str = "x86_64-pc-windows-msvc";
@@ -47,8 +47,8 @@ fn host([cl, archiver, linker]: [&str; 3]) -> Arc<Host> {
     })
 }
 
-fn tools(folder: &str, names: &[&'static str]) -> Tools {
-    names.iter().map(|&name| (name, PathBuf::from(format!("{folder}/{name}.exe")))).collect()
+fn tools(dir: &str, names: &[&'static str]) -> Tools {
+    names.iter().map(|&name| (name, PathBuf::from(format!("{dir}/{name}.exe")))).collect()
 }
 
 fn headers(directory: &str) -> Headers {
@@ -78,7 +78,7 @@ fn nvcc() -> Toolchain {
         search: headers("/CUDA/include"),
         lib_dirs: vec!["/CUDA/lib/x64".into()],
         stub_dirs: Vec::new(),
-        target_folder: None,
+        target_dir: None,
         libdevice: "/CUDA/nvvm/libdevice/libdevice.10.bc".into(),
         libnvvm: None,
         device_runtime: None,
@@ -132,7 +132,7 @@ fn artifact(
         name: Given::new(name, &Origin::Default),
         kind,
         call: None,
-        policy: crate::spec::Policy::PROJECT,
+        policy: crate::project::Policy::PROJECT,
         named_files: Default::default(),
         relations: Relations::default(),
         absorbs: Vec::new(),
@@ -146,7 +146,7 @@ fn artifact(
             archs: Archs::default(),
             sources,
         }],
-        ready_made: Vec::new(),
+        prebuilt: Vec::new(),
         toolchains: Vec::new(),
         library_toolkits: Vec::new(),
         package_flags: Vec::new(),
@@ -183,18 +183,18 @@ fn check(name: &str, host: Arc<Host>, toolchain: Toolchain, crt: Crt, settings: 
         artifacts: vec![kernels, plugin, app],
         answers: Default::default(),
     };
-    let (folders, (graph, _)) = (
-        Folders { root: "/project".into(), out: "/project/build".into() },
+    let (dirs, (graph, _)) = (
+        Dirs { root: "/project".into(), out: "/project/build".into() },
         super::plan(&facts, &|_| Default::default()).unwrap(),
     );
     let mut text = String::new();
     for job in &graph.jobs {
-        let words = job.words(&folders);
+        let argv = job.argv(&dirs);
         if matches!(job.action, Action::Tool(_)) {
             assert!(job.env.iter().any(|(name, _)| &**name == "INCLUDE"), "{job}");
-            text += &format!("{job}\n    {}\n", windows_line(words.iter().map(String::as_str)));
+            text += &format!("{job}\n    {}\n", windows_line(argv.iter().map(String::as_str)));
         } else if job.outputs[0].text().ends_with(".host-flags") {
-            text += &format!("{job}\n    {}\n", words[2]);
+            text += &format!("{job}\n    {}\n", argv[2]);
         }
     }
     for product in &graph.products {

@@ -3,8 +3,8 @@
 use crate::binary::{ImageKind, Registration};
 use crate::error::{Error, Result};
 use crate::graph::File;
-use crate::spec::Model;
-use crate::spec::arch::Arch;
+use crate::project::Model;
+use crate::project::arch::Arch;
 use crate::text::{list, unique};
 
 #[derive(Clone, Debug, Default)]
@@ -14,7 +14,7 @@ pub struct Compiled {
     /// Objects that hold compiler IR for host LTO, and so cannot be merged with others.
     pub lto_objects: Vec<File>,
     pub units: Vec<Unit>,
-    /// Ready-made archives, and those of their members that need no device link.
+    /// Prebuilt archives, and those of their members that need no device link.
     pub archives: Vec<File>,
     pub members: Vec<File>,
 }

@@ -3,8 +3,8 @@
 use super::planner::Planner;
 use crate::graph::{File, Job, Kind, Step, Subject};
 use crate::probe::facts::ArtifactFacts;
-use crate::spec::arch::Archs;
-use crate::spec::{ArtifactKind, DeviceLink, Format};
+use crate::project::arch::Archs;
+use crate::project::{ArtifactKind, DeviceLink, Format};
 
 /// Whether the program links this artifact's PTX at run time, so that it must be compiled as relocatable code.
 pub fn is_linked_at_run_time(artifact: &ArtifactFacts, archs: &Archs) -> bool {

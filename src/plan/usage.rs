@@ -4,7 +4,7 @@ use super::planner::Planner;
 use super::{lazy, link};
 use crate::disk;
 use crate::graph::{File, Link, Usage};
-use crate::spec::ArtifactKind;
+use crate::project::ArtifactKind;
 use crate::text::unique;
 use crate::toolchain::host;
 use crate::toolchain::host::cl;
@@ -36,7 +36,7 @@ pub fn fixed_address(planner: &Planner) -> Option<Link> {
 }
 
 pub fn compile_flags(planner: &Planner) -> Vec<String> {
-    let include = |folder| format!("-I{}", disk::tidy(&planner.facts.root.join(folder)).display());
+    let include = |dir| format!("-I{}", disk::tidy(&planner.facts.root.join(dir)).display());
     let flags = host::with_dependencies(planner).flat_map(|each| {
         each.settings.include.iter().map(include).chain(each.toolkits().flat_map(host::header_flags))
     });

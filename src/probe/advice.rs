@@ -2,7 +2,7 @@
 
 use super::facts::{Compiler, Host, Toolchain};
 
-/// The mend for a compile that fails in the toolchain's headers rather than in the user's code.
+/// The fix for a compile that fails in the toolchain's headers rather than in the user's code.
 pub fn toolchain_advice(text: &str, toolchain: &Toolchain, host: &Host) -> Option<String> {
     if text.contains("exception specification") && text.contains("math_functions")
         || text.contains("mathcalls.h")

@@ -2,8 +2,8 @@
 
 use super::{Prober, flag_variables};
 use crate::error::{Error, Result};
-use crate::spec::arch::{Arch, ArchRequest, Archs, Code, Scope, Sm, Vendor};
-use crate::spec::{ArchList, Given, Model, Origin, Settings};
+use crate::project::arch::{Arch, ArchRequest, Archs, Code, Scope, Sm, Vendor};
+use crate::project::{ArchList, Given, Model, Origin, Settings};
 use crate::text::{list, unique};
 
 /// Its PTX runs on every GPU that CUDA 13 supports.

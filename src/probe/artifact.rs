@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::archs::{self, Resolver};
 use super::choose::{Need, choose};
-use super::facts::{ArtifactFacts, Group, ReadyMade, Toolchain};
+use super::facts::{ArtifactFacts, Group, Prebuilt, Toolchain};
 use super::open_input::OpenInput;
 use super::sources::{self, FileKind, Matcher};
 use super::{Prober, lazy, libraries, pgo, sealing};
@@ -15,9 +15,9 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
 use crate::linker;
-use crate::spec::arch::{Archs, Vendor};
-use crate::spec::call::{Call, Sources};
-use crate::spec::{
+use crate::project::arch::{Archs, Vendor};
+use crate::project::call::{Call, Sources};
+use crate::project::{
     ArchList, Artifact, ArtifactKind, Format, Given, Language, Lto, Model, Origin, Override, Relations,
     Settings, Spec,
 };
@@ -45,7 +45,7 @@ impl Gatherer<'_> {
             launcher: self.prober.launcher(&settings)?,
             settings,
             groups: Vec::new(),
-            ready_made: Vec::new(),
+            prebuilt: Vec::new(),
             toolchains: Vec::new(),
             library_toolkits: Vec::new(),
             package_flags: Vec::new(),
@@ -57,8 +57,8 @@ impl Gatherer<'_> {
         match &self.artifact.kind {
             ArtifactKind::Prebuilt { archive, .. } if facts.relations.is_open => {
                 facts
-                    .ready_made
-                    .push(self.read_ready_made(&Given::new(archive.to_string_lossy(), &facts.name.origin))?);
+                    .prebuilt
+                    .push(self.read_prebuilt(&Given::new(archive.to_string_lossy(), &facts.name.origin))?);
             }
             ArtifactKind::Prebuilt { .. } => {}
             _ => self.add_files(&mut facts)?,
@@ -78,7 +78,7 @@ impl Gatherer<'_> {
         Ok(facts)
     }
 
-    /// Sorts the files into groups of sources and ready-made inputs.
+    /// Sorts the files into groups of sources and prebuilt inputs.
     fn add_files(&self, facts: &mut ArtifactFacts) -> Result<()> {
         if let Some(call) = &self.artifact.call {
             return self.add_named_files(call, facts);
@@ -93,7 +93,7 @@ impl Gatherer<'_> {
             };
             return Err(Error::input(format!("`{}` {cause}", facts.name.value))
                 .at(&facts.name.origin)
-                .help("list files, folders or globs in `sources`, and check `exclude`"));
+                .help("list files, directories or globs in `sources`, and check `exclude`"));
         }
         let mut matching: Vec<Vec<usize>> = vec![Vec::new(); files.len()];
         for (index, glob) in overrides
@@ -109,7 +109,7 @@ impl Gatherer<'_> {
                     glob.value, facts.name.value
                 ))
                 .at(&glob.origin)
-                .help("mend the glob, or remove the override"));
+                .help("fix the glob, or remove the override"));
             }
         }
 
@@ -119,8 +119,8 @@ impl Gatherer<'_> {
             let by_extension = match FileKind::of(&file.value) {
                 Some(FileKind::Source(language)) => Some(language),
                 None => None,
-                Some(FileKind::ReadyMade) => {
-                    facts.ready_made.push(self.read_ready_made(&file)?);
+                Some(FileKind::Prebuilt) => {
+                    facts.prebuilt.push(self.read_prebuilt(&file)?);
                     continue;
                 }
                 Some(FileKind::SharedLibrary) => {
@@ -201,7 +201,7 @@ impl Gatherer<'_> {
             });
         }
         for path in &call.open_inputs {
-            facts.ready_made.push(self.read_ready_made(&Given::new(path, &Origin::Default))?);
+            facts.prebuilt.push(self.read_prebuilt(&Given::new(path, &Origin::Default))?);
         }
         Ok(())
     }
@@ -225,7 +225,7 @@ impl Gatherer<'_> {
         Ok(Group { settings, language, model, archs: Archs::default(), sources: Vec::new() })
     }
 
-    fn read_ready_made(&self, file: &Given<String>) -> Result<ReadyMade> {
+    fn read_prebuilt(&self, file: &Given<String>) -> Result<Prebuilt> {
         let machine = &self.prober.machine;
         let data = machine.bytes(&machine.root.join(&file.value))?;
         let members = binary::members(&data).map_err(|cause| {
@@ -233,13 +233,13 @@ impl Gatherer<'_> {
                 .at(&file.origin)
                 .help("build it again as an ordinary object or archive for this target")
         })?;
-        Ok(ReadyMade { path: file.value.clone(), is_archive: binary::is_archive(&data), members })
+        Ok(Prebuilt { path: file.value.clone(), is_archive: binary::is_archive(&data), members })
     }
 
     fn add_toolchains(&self, facts: &mut ArtifactFacts) -> Result<()> {
         let libraries: Vec<&ArtifactFacts> =
             facts.absorbs.iter().map(|&index| &self.earlier[index]).collect();
-        let files = facts.ready_made.iter().chain(libraries.iter().flat_map(|library| &library.ready_made));
+        let files = facts.prebuilt.iter().chain(libraries.iter().flat_map(|library| &library.prebuilt));
         let mut inputs: Vec<OpenInput> = files.flat_map(OpenInput::of_file).collect();
         inputs.extend(libraries.iter().flat_map(|library| OpenInput::of_library(library)));
 
@@ -298,7 +298,7 @@ impl Gatherer<'_> {
         }
         if own.is_empty()
             && facts.policy.advises_settings
-            && self.artifact.assignments.iter().any(|assignment| assignment.key == crate::spec::Key::Flags)
+            && self.artifact.assignments.iter().any(|assignment| assignment.key == crate::project::Key::Flags)
         {
             let name = &facts.name.value;
             self.prober.notice(format!(
@@ -318,7 +318,7 @@ impl Gatherer<'_> {
                 continue;
             };
             let runs =
-                |built: crate::spec::arch::Sm| built.number == sm.number || built.machine_code_suits(sm);
+                |built: crate::project::arch::Sm| built.number == sm.number || built.machine_code_suits(sm);
             let only_ptx = self.artifact.kind == ArtifactKind::Device(Format::Ptx);
             if only_ptx || !archs.machine.iter().filter_map(|arch| arch.sm()).any(runs) {
                 self.prober.notice(format!(
@@ -342,7 +342,7 @@ impl Gatherer<'_> {
         facts.library_toolkits = libraries::toolkits(self.prober, &settings.libs, &toolchains);
         let finder = libraries::Finder::new(self.prober, settings, &toolchains).with(&facts.library_toolkits);
         let is_cxx = facts.groups.iter().any(|group| group.language == Language::Cxx)
-            || !facts.ready_made.is_empty()
+            || !facts.prebuilt.is_empty()
             || facts.toolchains.iter().any(|toolchain| toolchain.model != Model::OpenMp);
         let inherited = &self.artifact.inherited;
         let inherited = if is_cxx { &inherited.cxx_link } else { &inherited.c_link };

@@ -6,22 +6,22 @@ use std::sync::Arc;
 use super::Machine;
 use crate::cache::{self, Cache};
 use crate::error::{Error, Result};
-use crate::spec::Origin;
+use crate::project::Origin;
 
 impl Machine {
-    /// A build script names a folder of its `own`, since it writes nowhere else unless a variable asks it to.
-    /// That folder holds no results: they would only repeat the files beside it.
+    /// A build script names a directory of its `own`, since it writes nowhere else unless a variable asks it to.
+    /// That directory holds no results: they would only repeat the files beside it.
     pub fn choose_cache(&mut self, own: Option<PathBuf>) {
         self.cache = self.chosen_cache(own).map(|cache| cache.map(Arc::new));
     }
 
     fn chosen_cache(&self, own: Option<PathBuf>) -> Result<Option<Cache>> {
-        let wrong = |name: &str, value: &str, mend: &str| {
+        let wrong = |name: &str, value: &str, fix: &str| {
             Error::input(format!("`{value}` makes no sense here"))
                 .at(&Origin::Variable(name.to_owned()))
-                .help(mend)
+                .help(fix)
         };
-        let help = "use `on` or `off`; OFFCC_CACHE_DIR names a folder";
+        let help = "use `on` or `off`; OFFCC_CACHE_DIR names a directory";
         let is_on = match self.switch("OFFCC_CACHE").map_err(|error| error.help(help))? {
             Some(false) => return Ok(None),
             is_on => is_on.unwrap_or(own.is_none()),
@@ -33,7 +33,7 @@ impl Machine {
         let named = self.var("OFFCC_CACHE_DIR").and_then(|path| std::path::absolute(path).ok());
         let usual = || {
             let windows = cfg!(windows).then(|| self.var("LOCALAPPDATA").map(PathBuf::from)).flatten();
-            Some(windows.or_else(|| self.user_folder("CACHE", ".cache"))?.join("offcc"))
+            Some(windows.or_else(|| self.user_dir("CACHE", ".cache"))?.join("offcc"))
         };
         let shared = named.or_else(|| is_on.then(usual)?).map(|root| Cache::new(&root, limit));
         Ok(shared.or_else(|| own.map(|root| Cache::new(&root, 0))))

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::archs::{Resolver, Supported};
+use super::candidate::Candidate;
 use super::facts::{Clang, Compiler, Cuda, Host, Rocm, Toolchain};
-use super::place::Place;
 use super::trial::trial;
 use super::{Prober, cuda, host, llvm};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
-use crate::spec::arch::{AMDGCN, Arch, ArchRequest, Archs, NVPTX, Vendor};
-use crate::spec::{ArchList, Given, Key, Model, Origin, Settings, offload_flags};
+use crate::project::arch::{AMDGCN, Arch, ArchRequest, Archs, NVPTX, Vendor};
+use crate::project::{ArchList, Given, Key, Model, Origin, Settings, offload_flags};
 
 pub struct Need<'a> {
     pub model: Model,
@@ -28,7 +28,7 @@ pub struct Choice {
 }
 
 /// What the user said about the compiler.
-enum Wish {
+enum Request {
     Any,
     Nvcc(Option<(PathBuf, Origin)>),
     AnyClang,
@@ -40,7 +40,7 @@ pub fn choose(prober: &Prober, need: &Need) -> Result<Choice> {
         return Err(Error::toolchain("LLVM has no OpenMP offload runtime for Windows")
             .help("build for a Linux `target`, or without `model` for plain host code"));
     }
-    let mut search = Search { prober, need, wish: wish(prober, need)?, rejected: Vec::new() };
+    let mut search = Search { prober, need, request: request(prober, need)?, rejected: Vec::new() };
     let found = match need.model {
         Model::Cuda => search.cuda()?,
         Model::Hip => search.hip()?,
@@ -57,7 +57,7 @@ pub fn choose(prober: &Prober, need: &Need) -> Result<Choice> {
     Ok(choice)
 }
 
-fn wish(prober: &Prober, need: &Need) -> Result<Wish> {
+fn request(prober: &Prober, need: &Need) -> Result<Request> {
     let variables: &[&str] = match need.model {
         Model::Cuda => &["NVCC", "CUDACXX"],
         Model::Hip => &["HIPCXX", "HIP_CLANG_PATH"],
@@ -71,33 +71,35 @@ fn wish(prober: &Prober, need: &Need) -> Result<Wish> {
     };
     let Some(given) = need.settings.compiler.clone().or_else(|| variables.iter().find_map(from_variable))
     else {
-        return Ok(if need.clang_input.is_some() { Wish::AnyClang } else { Wish::Any });
+        return Ok(if need.clang_input.is_some() { Request::AnyClang } else { Request::Any });
     };
-    let wish = match given.value.as_str() {
-        "nvcc" => Wish::Nvcc(None),
-        "clang" | "clang++" => Wish::AnyClang,
-        "hipcc" if need.model == Model::Hip => Wish::AnyClang,
+    let request = match given.value.as_str() {
+        "nvcc" => Request::Nvcc(None),
+        "clang" | "clang++" => Request::AnyClang,
+        "hipcc" if need.model == Model::Hip => Request::AnyClang,
         program if is_hipcc(program) && need.model != Model::Hip => {
             return Err(refuse_hipcc(need.model).at(&given.origin));
         }
         _ => match host::named(&prober.machine, &given)? {
-            path if disk::file_name(&path).contains("nvcc") => Wish::Nvcc(Some((path, given.origin.clone()))),
+            path if disk::file_name(&path).contains("nvcc") => {
+                Request::Nvcc(Some((path, given.origin.clone())))
+            }
             path => match llvm::load(&prober.machine, &prober.target, &path) {
-                Ok(clang) => Wish::Clang(Arc::new(clang), given.origin.clone()),
+                Ok(clang) => Request::Clang(Arc::new(clang), given.origin.clone()),
                 // A sound hipcc may fail when it is asked for its version as clang is.
                 Err(_) if is_hipcc(&given.value) => return Err(refuse_hipcc(need.model).at(&given.origin)),
                 Err(error) => return Err(error),
             },
         },
     };
-    let refusal = match (&wish, need.model, &need.clang_input) {
-        (Wish::Nvcc(_), Model::Hip | Model::OpenMp, _) => {
+    let refusal = match (&request, need.model, &need.clang_input) {
+        (Request::Nvcc(_), Model::Hip | Model::OpenMp, _) => {
             format!("nvcc cannot compile {}", need.model.title())
         }
-        (Wish::Nvcc(_), _, Some(input)) => {
+        (Request::Nvcc(_), _, Some(input)) => {
             format!("nvcc cannot link the device code that clang put in {input}")
         }
-        _ => return Ok(wish),
+        _ => return Ok(request),
     };
     Err(Error::input(refusal).at(&given.origin).help("set `compiler` to clang for this artifact"))
 }
@@ -122,15 +124,15 @@ fn refuse_hipcc(model: Model) -> Error {
 struct Search<'a> {
     prober: &'a Prober,
     need: &'a Need<'a>,
-    wish: Wish,
+    request: Request,
     rejected: Vec<Error>,
 }
 
 impl Search<'_> {
     fn cuda(&mut self) -> Result<Option<Choice>> {
-        let toolkits = match &self.wish {
-            Wish::Nvcc(Some((path, origin))) => {
-                let place = Place::of_program(path, &origin.to_string());
+        let toolkits = match &self.request {
+            Request::Nvcc(Some((path, origin))) => {
+                let place = Candidate::of_program(path, &origin.to_string());
                 let mut toolkit = cuda::load(&self.prober.machine, &self.prober.target, &place)?;
                 if !path.is_symlink() {
                     toolkit.tools.insert("nvcc", path.clone());
@@ -140,15 +142,15 @@ impl Search<'_> {
             _ => self.prober.cuda_toolkits()?,
         };
         for toolkit in toolkits {
-            if matches!(self.wish, Wish::Any | Wish::Nvcc(_))
+            if matches!(self.request, Request::Any | Request::Nvcc(_))
                 && let Some(choice) = self.consider(self.with_nvcc(&toolkit))
             {
                 return Ok(Some(choice));
             }
             // A toolkit's own compiler is never exchanged for clang behind the user's back.
-            let use_clang = match self.wish {
-                Wish::Any => !toolkit.tools.contains_key("nvcc"),
-                _ => !matches!(self.wish, Wish::Nvcc(_)),
+            let use_clang = match self.request {
+                Request::Any => !toolkit.tools.contains_key("nvcc"),
+                _ => !matches!(self.request, Request::Nvcc(_)),
             };
             if use_clang && let Some(choice) = self.first_clang(Some(&toolkit), None) {
                 return Ok(Some(choice));
@@ -191,14 +193,14 @@ impl Search<'_> {
 
     fn first_clang(&mut self, cuda: Option<&Arc<Cuda>>, rocm: Option<&Arc<Rocm>>) -> Option<Choice> {
         let (prober, title) = (self.prober, self.need.model.title());
-        if let Wish::Clang(clang, origin) = &self.wish {
+        if let Request::Clang(clang, origin) = &self.request {
             return self.consider(self.with_clang(clang, cuda, rocm, format!("named by {origin}")));
         }
         let own = rocm.and_then(|rocm| {
-            let mut folders = vec![rocm.root.join("llvm/bin"), rocm.root.join("lib/llvm/bin")];
+            let mut dirs = vec![rocm.root.join("llvm/bin"), rocm.root.join("lib/llvm/bin")];
             // So in HIP for Windows.
-            folders.extend(cfg!(windows).then(|| rocm.root.join("bin")));
-            prober.machine.find_program(&folders, "clang")
+            dirs.extend(cfg!(windows).then(|| rocm.root.join("bin")));
+            prober.machine.find_program(&dirs, "clang")
         });
         let own = own.and_then(|path| llvm::load(&prober.machine, &prober.target, &path).ok());
         let own = own.map(|clang| (Arc::new(clang), "it comes with this ROCm".to_owned()));
@@ -232,18 +234,18 @@ impl Search<'_> {
         reason: String,
     ) -> Result<Toolchain> {
         // These two choices are made elsewhere, where the settings can overrule them.
-        let words = |name| -> Result<Vec<String>> {
-            let mut words = self.prober.machine.var_words(name)?;
-            offload_flags::take_archs(&mut words);
-            offload_flags::take_setting(&mut words, Key::HostCompiler);
-            Ok(words)
+        let argv = |name| -> Result<Vec<String>> {
+            let mut argv = self.prober.machine.var_args(name)?;
+            offload_flags::take_archs(&mut argv);
+            offload_flags::take_setting(&mut argv, Key::HostCompiler);
+            Ok(argv)
         };
         let (leading_flags, trailing_flags) = match (self.need.model, &compiler) {
             (Model::Cuda, Compiler::Nvcc { .. }) => {
-                ([words("NVCC_PREPEND_FLAGS")?, words("CUDAFLAGS")?].concat(), words("NVCC_APPEND_FLAGS")?)
+                ([argv("NVCC_PREPEND_FLAGS")?, argv("CUDAFLAGS")?].concat(), argv("NVCC_APPEND_FLAGS")?)
             }
-            (Model::Cuda, _) => (words("CUDAFLAGS")?, Vec::new()),
-            (Model::Hip, _) => (words("HIPFLAGS")?, Vec::new()),
+            (Model::Cuda, _) => (argv("CUDAFLAGS")?, Vec::new()),
+            (Model::Hip, _) => (argv("HIPFLAGS")?, Vec::new()),
             (Model::OpenMp, _) => (Vec::new(), Vec::new()),
         };
         let (model, cuda, rocm) = (self.need.model, cuda.cloned(), rocm.cloned());
@@ -273,7 +275,7 @@ impl Search<'_> {
             ["NVCC_APPEND_FLAGS", "CUDAFLAGS", "NVCC_PREPEND_FLAGS"].into_iter().find_map(|name| {
                 Some((
                     name,
-                    offload_flags::take_setting(&mut machine.var_words(name).ok()?, Key::HostCompiler)?,
+                    offload_flags::take_setting(&mut machine.var_args(name).ok()?, Key::HostCompiler)?,
                 ))
             });
         let variable =
@@ -358,7 +360,7 @@ impl Search<'_> {
         }
         let supported = Supported { archs, by };
         // A compiler that the user named may need the user's flags, so the build itself is its trial.
-        if !matches!(self.wish, Wish::Clang(..)) {
+        if !matches!(self.request, Request::Clang(..)) {
             trial(self.prober, self.need.host, &toolchain, &supported)?;
         }
         Ok(Choice { toolchain, supported })
@@ -369,7 +371,7 @@ impl Search<'_> {
         let input = self.rejected.iter().position(|error| error.kind() == ErrorKind::Input);
         let only_nvcc = self.rejected.len() == 1
             && self.need.model == Model::Cuda
-            && !matches!(self.wish, Wish::AnyClang);
+            && !matches!(self.request, Request::AnyClang);
         if let Some(index) = input.or(only_nvcc.then_some(0)) {
             return self.rejected.swap_remove(index);
         }
@@ -379,7 +381,7 @@ impl Search<'_> {
             }
             Model::Hip => "install a clang that suits this ROCm (apt install clang-19 lld-19 clang-tools-19)",
             Model::OpenMp if self.prober.target.is_cross() => {
-                "put the target's libomp.so and libomptarget.so into that folder"
+                "put the target's libomp.so and libomptarget.so into that directory"
             }
             Model::OpenMp => {
                 "install clang and its offload runtime (apt install clang-19 clang-tools-19 libomp-19-dev)"

@@ -2,42 +2,42 @@
 
 use std::path::{Path, PathBuf};
 
+use super::candidate::{Candidate, under_program_files, watch_install};
 use super::facts::{Cuda, Query, Tools, Version};
 use super::headers::Headers;
-use super::place::{Place, under_program_files, watch_install};
 use super::target::Target;
 use super::{Machine, libraries};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::spec::arch::Sm;
+use crate::project::arch::Sm;
 use crate::text::{number_after, unique};
 
 const ROOT_VARIABLES: &[&str] =
     &["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
 const TOOLS: &[&str] = &["nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "nvdisasm"];
-/// Debian and Ubuntu spread a toolkit over `/usr` and these folders of it.
-const DEBIAN_FOLDERS: &[&str] = &["lib/nvidia-cuda-toolkit", "lib/cuda"];
+/// Debian and Ubuntu spread a toolkit over `/usr` and these directories of it.
+const DEBIAN_DIRS: &[&str] = &["lib/nvidia-cuda-toolkit", "lib/cuda"];
 
 /// Where to look, the most specific first.
-pub fn places(machine: &Machine) -> Vec<Place> {
-    let mut places = Place::of_variables(machine, ROOT_VARIABLES);
-    places.extend(machine.which("nvcc").map(|nvcc| Place::of_program(&nvcc, "nvcc on PATH")));
+pub fn candidates(machine: &Machine) -> Vec<Candidate> {
+    let mut places = Candidate::of_variables(machine, ROOT_VARIABLES);
+    places.extend(machine.which("nvcc").map(|nvcc| Candidate::of_program(&nvcc, "nvcc on PATH")));
     let environments = ["CONDA_PREFIX", "VIRTUAL_ENV"].map(|name| (name, machine.var_paths(name)));
     for (name, prefix) in
         environments.iter().flat_map(|(name, paths)| paths.iter().map(move |path| (name, path)))
     {
-        places.push(Place::new(prefix.clone(), name));
+        places.push(Candidate::new(prefix.clone(), name));
         places.extend(wheels_under(machine, prefix, name));
     }
     places
         .extend(machine.var_paths("PYTHONPATH").iter().flat_map(|site| wheels(machine, site, "PYTHONPATH")));
     let usual = ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"].map(PathBuf::from);
-    let versioned = ["/usr/local", "/opt"].iter().flat_map(|folder| machine.list(Path::new(folder), "cuda-"));
-    places.extend(usual.into_iter().chain(versioned).map(|root| Place::new(root, "a usual folder")));
+    let versioned = ["/usr/local", "/opt"].iter().flat_map(|dir| machine.list(Path::new(dir), "cuda-"));
+    places.extend(usual.into_iter().chain(versioned).map(|root| Candidate::new(root, "a usual directory")));
     let on_windows = under_program_files(machine, "NVIDIA GPU Computing Toolkit/CUDA");
-    places.extend(on_windows.into_iter().map(|root| Place::new(root, "a usual folder")));
-    let own = machine.user_folder("DATA", ".local/share").map(|data| data.join("offcc/cuda/nvidia/cu13"));
-    places.extend(own.map(|root| Place::new(root, "offcc's own folder for wheels")));
+    places.extend(on_windows.into_iter().map(|root| Candidate::new(root, "a usual directory")));
+    let own = machine.user_dir("DATA", ".local/share").map(|data| data.join("offcc/cuda/nvidia/cu13"));
+    places.extend(own.map(|root| Candidate::new(root, "offcc's own directory for wheels")));
     places.extend(
         machine
             .var_paths("HOME")
@@ -48,7 +48,7 @@ pub fn places(machine: &Machine) -> Vec<Place> {
 }
 
 /// The wheels of the Python on `PATH`. Starting it is slow, so this is the last resort.
-pub fn python_places(machine: &Machine) -> Vec<Place> {
+pub fn python_candidates(machine: &Machine) -> Vec<Candidate> {
     let Some(python) = machine.which(if cfg!(windows) { "python" } else { "python3" }) else {
         return Vec::new();
     };
@@ -58,13 +58,13 @@ pub fn python_places(machine: &Machine) -> Vec<Place> {
     sites.flat_map(|site| wheels(machine, Path::new(site), "python3 on PATH")).collect()
 }
 
-fn wheels_under(machine: &Machine, prefix: &Path, found_by: &str) -> Vec<Place> {
+fn wheels_under(machine: &Machine, prefix: &Path, found_by: &str) -> Vec<Candidate> {
     let pythons = machine.list(&prefix.join("lib"), "python3");
     pythons.iter().flat_map(|python| wheels(machine, &python.join("site-packages"), found_by)).collect()
 }
 
-/// From CUDA 13 the wheels share `nvidia/cu13`. Before, each had its own folder.
-fn wheels(machine: &Machine, site: &Path, found_by: &str) -> Vec<Place> {
+/// From CUDA 13 the wheels share `nvidia/cu13`. Before, each had its own directory.
+fn wheels(machine: &Machine, site: &Path, found_by: &str) -> Vec<Candidate> {
     let nvidia = site.join("nvidia");
     if !machine.exists(&nvidia) {
         return Vec::new();
@@ -75,20 +75,20 @@ fn wheels(machine: &Machine, site: &Path, found_by: &str) -> Vec<Place> {
     let found_by = format!("wheels of {found_by}");
     let groups =
         shared.into_iter().map(|root| vec![root]).chain([separate]).filter(|roots| !roots.is_empty());
-    groups.map(|roots| Place { roots, found_by: found_by.clone(), is_chosen: false }).collect()
+    groups.map(|roots| Candidate { roots, found_by: found_by.clone(), is_chosen: false }).collect()
 }
 
-/// A root, and the folders that its layout pairs with it.
+/// A root, and the directories that its layout pairs with it.
 fn related(machine: &Machine, root: &Path) -> Vec<PathBuf> {
-    let is_part = DEBIAN_FOLDERS.iter().any(|folder| root.ends_with(folder))
+    let is_part = DEBIAN_DIRS.iter().any(|dir| root.ends_with(dir))
         || root.parent().is_some_and(|parent| parent.ends_with("targets"));
     let prefix = if is_part { root.ancestors().nth(2).unwrap_or(root) } else { root };
     let prefix = vec![prefix.to_owned()];
-    [machine.folders(&prefix, DEBIAN_FOLDERS), prefix].concat()
+    [machine.dirs(&prefix, DEBIAN_DIRS), prefix].concat()
 }
 
 /// Reads the toolkit at `place`, or says what it lacks.
-pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
+pub fn load(machine: &Machine, target: &Target, place: &Candidate) -> Result<Cuda> {
     let lacks = |what: &str| Error::toolchain(format!("{}: no {what}", place.describe()));
     let roots = unique(
         place.roots.iter().filter(|root| machine.exists(root)).flat_map(|root| related(machine, root)),
@@ -113,10 +113,9 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
 
     // Headers are the same for every machine, and device images need no more than those.
     let builder = target.of_builder();
-    let (own, builders) =
-        (target_folders(machine, target, &roots), target_folders(machine, &builder, &roots));
+    let (own, builders) = (target_dirs(machine, target, &roots), target_dirs(machine, &builder, &roots));
     let homes = own.clone().or_else(|| builders.clone()).unwrap_or_else(|| roots.clone());
-    let mut includes = machine.folders(&homes, &["include"]);
+    let mut includes = machine.dirs(&homes, &["include"]);
     let header = machine
         .find(&includes, &["cuda_runtime_api.h"])
         .ok_or_else(|| lacks("include/cuda_runtime_api.h"))?;
@@ -124,17 +123,15 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
         .find(&roots, &["nvvm/libdevice/libdevice.10.bc", "libdevice/libdevice.10.bc"])
         .ok_or_else(|| lacks("nvvm/libdevice"))?;
     let lib_dirs = match &own {
-        Some(homes) => machine.folders(homes, &["lib64", "lib"]),
-        None => libraries::folders(machine, target, &roots),
+        Some(homes) => machine.dirs(homes, &["lib64", "lib"]),
+        None => libraries::dirs(machine, target, &roots),
     };
     let libnvvm = machine.find(&roots, &["nvvm/lib64/libnvvm.so"]).or_else(|| {
-        machine.find(
-            &libraries::folders(machine, &builder, builders.as_ref().unwrap_or(&roots)),
-            &["libnvvm.so.4"],
-        )
+        machine
+            .find(&libraries::dirs(machine, &builder, builders.as_ref().unwrap_or(&roots)), &["libnvvm.so.4"])
     });
-    let target_folder = homes.first().filter(|_| target.is_cross() && (own.is_some() || builders.is_some()));
-    let target_folder = target_folder.map(|home| disk::file_name(home).to_owned());
+    let target_dir = homes.first().filter(|_| target.is_cross() && (own.is_some() || builders.is_some()));
+    let target_dir = target_dir.map(|home| disk::file_name(home).to_owned());
 
     let home = header.ancestors().nth(2).unwrap_or(&header).to_owned();
     let suits_clang = |root: &&PathBuf| {
@@ -144,16 +141,13 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
             && ["bin", "include", "nvvm/libdevice"].iter().all(|part| machine.is_dir(&root.join(part)))
     };
     let clang_root = homes.iter().chain(&roots).find(suits_clang).cloned();
-    let headers = includes
-        .iter()
-        .filter(|_| clang_root.is_none())
-        .flat_map(|folder| machine.list(folder, ""))
-        .collect();
+    let headers =
+        includes.iter().filter(|_| clang_root.is_none()).flat_map(|dir| machine.list(dir, "")).collect();
     let limits = machine
         .find(&includes, &["crt/host_config.h"])
         .and_then(|path| machine.read(&path))
         .unwrap_or_default();
-    includes.extend(machine.folders(&includes, &["cccl"]));
+    includes.extend(machine.dirs(&includes, &["cccl"]));
 
     let version = Version::after(&machine.answer(&Query::new(&ptxas, ["--version"]))?, "release ");
     let root = place.roots.iter().find(|root| machine.exists(root)).cloned().unwrap_or(home);
@@ -163,7 +157,7 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
         root,
         version: version.ok_or_else(|| lacks("version in `ptxas --version`"))?,
         found_by: place.found_by.clone(),
-        stub_dirs: machine.folders(&lib_dirs, &["stubs"]),
+        stub_dirs: machine.dirs(&lib_dirs, &["stubs"]),
         device_runtime: machine.find(&lib_dirs, &[target.archive_name("cudadevrt")]),
         archs: architectures(&machine.answer(&Query::new(&ptxas, ["--help"]))?),
         newest_gcc: number_after(&limits, "gcc versions later than "),
@@ -173,7 +167,7 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
         tools,
         includes,
         lib_dirs,
-        target_folder,
+        target_dir,
         libdevice,
         libnvvm,
         clang_root,
@@ -181,11 +175,11 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Cuda> {
     })
 }
 
-/// The folders under `targets` that are for `target`, if there are any.
-fn target_folders(machine: &Machine, target: &Target, roots: &[PathBuf]) -> Option<Vec<PathBuf>> {
+/// The directories under `targets` that are for `target`, if there are any.
+fn target_dirs(machine: &Machine, target: &Target, roots: &[PathBuf]) -> Option<Vec<PathBuf>> {
     let mut found =
-        target.cuda_folders().into_iter().map(|name| machine.folders(roots, &[format!("targets/{name}")]));
-    found.find(|folders| !folders.is_empty())
+        target.cuda_dirs().into_iter().map(|name| machine.dirs(roots, &[format!("targets/{name}")]));
+    found.find(|dirs| !dirs.is_empty())
 }
 
 /// ptxas's help lists the `a` and `f` forms, which `nvcc --list-gpu-code` leaves out.

@@ -13,14 +13,14 @@ use crate::binary::Member;
 use crate::error::{Error, Result};
 use crate::graph::{Env, Link};
 use crate::options::{Analysis, Tool};
-use crate::spec::arch::{Archs, Sm};
-use crate::spec::{ArtifactKind, Given, Language, Model, Policy, Relations, Settings, offload_flags};
+use crate::project::arch::{Archs, Sm};
+use crate::project::{ArtifactKind, Given, Language, Model, Policy, Relations, Settings, offload_flags};
 
 #[derive(Clone, Debug)]
 pub struct Facts {
     pub namespace: String,
     pub root: PathBuf,
-    /// The output folder, relative to `root` if it lies inside.
+    /// The output directory, relative to `root` if it lies inside.
     pub out: PathBuf,
     pub target: Target,
     pub env: Env,
@@ -68,7 +68,7 @@ impl Query {
 pub struct ArtifactFacts {
     pub name: Given<String>,
     pub kind: ArtifactKind,
-    pub call: Option<crate::spec::call::Call>,
+    pub call: Option<crate::project::call::Call>,
     pub policy: Policy,
     pub relations: Relations,
     /// The `later` libraries whose device code it links.
@@ -78,7 +78,7 @@ pub struct ArtifactFacts {
     pub host: Arc<Host>,
     pub launcher: Option<super::Prefix>,
     pub groups: Vec<Group>,
-    pub ready_made: Vec<ReadyMade>,
+    pub prebuilt: Vec<Prebuilt>,
     /// One for each model that it uses.
     pub toolchains: Vec<Toolchain>,
     /// Those that `libs` calls for, where no toolchain of it or its dependencies has them.
@@ -151,7 +151,7 @@ pub struct Group {
 }
 
 #[derive(Clone, Debug)]
-pub struct ReadyMade {
+pub struct Prebuilt {
     pub path: String,
     pub is_archive: bool,
     pub members: Vec<Member>,
@@ -349,14 +349,14 @@ pub struct Cuda {
     pub search: Headers,
     pub lib_dirs: Vec<PathBuf>,
     pub stub_dirs: Vec<PathBuf>,
-    /// In a cross build, the folder under `targets` that has its headers.
-    pub target_folder: Option<String>,
+    /// In a cross build, the directory under `targets` that has its headers.
+    pub target_dir: Option<String>,
     pub libdevice: PathBuf,
     pub libnvvm: Option<PathBuf>,
     pub device_runtime: Option<PathBuf>,
-    /// A folder that clang takes as `--cuda-path`. Without one, the build makes a view out of links.
+    /// A directory that clang takes as `--cuda-path`. Without one, the build makes a view out of links.
     pub clang_root: Option<PathBuf>,
-    /// Each entry of the include folders, when such a view is needed.
+    /// Each entry of the include directories, when such a view is needed.
     pub headers: Vec<PathBuf>,
     pub archs: Vec<Sm>,
     /// The newest major versions that nvcc takes as its host compiler.
@@ -367,9 +367,7 @@ pub struct Cuda {
 impl Cuda {
     /// The parts of a split toolkit are not all where nvcc looks.
     pub fn includes_for_nvcc(&self) -> impl Iterator<Item = &PathBuf> {
-        self.includes
-            .iter()
-            .filter(|folder| !folder.starts_with(&self.root) && !folder.starts_with("/usr/include"))
+        self.includes.iter().filter(|dir| !dir.starts_with(&self.root) && !dir.starts_with("/usr/include"))
     }
 
     pub fn tool(&self, name: &str) -> Result<&Path> {
@@ -390,12 +388,12 @@ impl fmt::Display for Cuda {
 pub struct Rocm {
     pub root: PathBuf,
     pub found_by: String,
-    /// The version and folder of HIP's headers. OpenMP does without.
+    /// The version and directory of HIP's headers. OpenMP does without.
     pub hip: Option<(Version, PathBuf)>,
     /// How compilers are led to those headers.
     pub search: Headers,
     pub device_libs: PathBuf,
-    /// The files in that folder.
+    /// The files in that directory.
     pub bitcode: Vec<PathBuf>,
     pub lib_dirs: Vec<PathBuf>,
     /// Those that the device libraries cover.
@@ -434,7 +432,7 @@ pub struct Clang {
     /// Set where clang's own choice of a GCC install has no C++ headers.
     pub gcc_install: Option<PathBuf>,
     pub lib_dirs: Vec<PathBuf>,
-    /// The folder of `omp.h`, if it has OpenMP's host runtimes.
+    /// The directory of `omp.h`, if it has OpenMP's host runtimes.
     pub openmp_header: Option<PathBuf>,
     /// OpenMP's device runtimes, by processor, or by `nvptx` and `amdgpu` where one serves all.
     pub device_runtimes: BTreeMap<String, PathBuf>,

@@ -3,8 +3,8 @@
 use super::Prober;
 use super::facts::{ArtifactFacts, Toolchain};
 use crate::error::{Error, Result};
-use crate::spec::arch::{ArchRequest, Code};
-use crate::spec::{ArchList, Given, Key, Lto, Model, Origin, Runtime, offload_flags};
+use crate::project::arch::{ArchRequest, Code};
+use crate::project::{ArchList, Given, Key, Lto, Model, Origin, Runtime, offload_flags};
 use crate::text::{Named, list, unique};
 
 fn names(model: Model) -> &'static [&'static str] {
@@ -18,7 +18,7 @@ fn names(model: Model) -> &'static [&'static str] {
 pub fn requests(prober: &Prober, model: Model, implies_ptx: bool) -> Result<ArchList> {
     let mut requests = Vec::new();
     for &name in names(model) {
-        for arch in offload_flags::take_archs(&mut prober.machine.var_words(name)?).names(implies_ptx) {
+        for arch in offload_flags::take_archs(&mut prober.machine.var_args(name)?).names(implies_ptx) {
             requests.push(Given::new(ArchRequest::parse(&arch)?, &Origin::Variable(name.to_owned())));
         }
     }
@@ -32,21 +32,21 @@ pub fn check(prober: &Prober, artifact: &ArtifactFacts) -> Result<()> {
     for toolchain in artifact.toolchains.iter().filter(is_used) {
         let is_read = |name: &&&str| toolchain.is_nvcc() || !name.starts_with("NVCC_");
         for &name in names(toolchain.model).iter().filter(is_read) {
-            let (mut words, origin) = (prober.machine.var_words(name)?, Origin::Variable(name.to_owned()));
-            let archs = offload_flags::take_archs(&mut words);
+            let (mut argv, origin) = (prober.machine.var_args(name)?, Origin::Variable(name.to_owned()));
+            let archs = offload_flags::take_archs(&mut argv);
             for key in
-                offload_flags::take_linking(&mut words).into_iter().chain(archs.is_lto.then_some(Key::Lto))
+                offload_flags::take_linking(&mut argv).into_iter().chain(archs.is_lto.then_some(Key::Lto))
             {
                 check_linking(artifact, key, name).map_err(|error| error.at(&origin))?;
             }
             tell_of_unused(prober, artifact, toolchain.model, &archs.names(false), name)?;
             let linked = artifact.settings.runtime.as_ref().map_or(Runtime::Static, |given| given.value);
             if let Some(asked) =
-                offload_flags::take_setting(&mut words, Key::Runtime).filter(|own| own != linked.name())
+                offload_flags::take_setting(&mut argv, Key::Runtime).filter(|own| own != linked.name())
             {
-                let mend =
+                let fix =
                     if artifact.policy.advises_settings { "set `runtime`" } else { "add it to the call" };
-                prober.notice(format!("{name} asks for -cudart {asked} in vain; {mend}"));
+                prober.notice(format!("{name} asks for -cudart {asked} in vain; {fix}"));
             }
         }
     }
@@ -62,12 +62,12 @@ fn check_linking(artifact: &ArtifactFacts, key: Key, name: &str) -> Result<()> {
     if is_on {
         return Ok(());
     }
-    let mend = match artifact.policy.advises_settings {
+    let fix = match artifact.policy.advises_settings {
         false => format!("add {option} to the call"),
         true => format!("set `{key}` to true"),
     };
     Err(Error::input(format!("{name} asks for `{key}`, which is off for `{}`", artifact.name.value))
-        .help(format!("{mend}, or take the option out of {name}")))
+        .help(format!("{fix}, or take the option out of {name}")))
 }
 
 fn tell_of_unused(

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Machine;
 use super::facts::{Query, Version};
-use crate::spec::arch::{Arch, Gfx, Sm};
+use crate::project::arch::{Arch, Gfx, Sm};
 use crate::text::number_after;
 
 #[derive(Clone, Debug)]

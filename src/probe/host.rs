@@ -8,7 +8,7 @@ use super::{Machine, msvc};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::Env;
-use crate::spec::{Given, Origin};
+use crate::project::{Given, Origin};
 use crate::text::number_after;
 
 pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) -> Result<Host> {
@@ -95,18 +95,18 @@ pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) 
 /// The wrapper and the flags of a value such as `ccache g++ -m64`. `cc` shows them only in a whole command.
 fn around_compiler(tool: &cc::Tool) -> Result<(Option<String>, Vec<String>)> {
     let command = tool.to_command();
-    let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let mut words: Vec<String> = words.map(|word| word.to_string_lossy().into_owned()).collect();
-    words.truncate(words.len().saturating_sub(tool.args().len()));
-    let at = words.iter().position(|word| Path::new(word) == tool.path()).unwrap_or(0);
-    let flags: Vec<String> = words.iter().skip(at + 1).cloned().collect();
-    if let Some(word) = flags.first().filter(|word| !word.starts_with(['-', '@']) && !tool.is_like_msvc()) {
-        return Err(Error::toolchain(format!("`{} {word}` is not a compiler and its flags", words[at]))
+    let argv = std::iter::once(command.get_program()).chain(command.get_args());
+    let mut argv: Vec<String> = argv.map(|arg| arg.to_string_lossy().into_owned()).collect();
+    argv.truncate(argv.len().saturating_sub(tool.args().len()));
+    let at = argv.iter().position(|arg| Path::new(arg) == tool.path()).unwrap_or(0);
+    let flags: Vec<String> = argv.iter().skip(at + 1).cloned().collect();
+    if let Some(arg) = flags.first().filter(|arg| !arg.starts_with(['-', '@']) && !tool.is_like_msvc()) {
+        return Err(Error::toolchain(format!("`{} {arg}` is not a compiler and its flags", argv[at]))
             .help("put that command into a script and name the script, or give a prefix as `launcher`"));
     }
     // `cc` also takes up this one, which is the launcher's to judge.
     let cargos = Machine::untracked_var("RUSTC_WRAPPER");
-    Ok((words.into_iter().take(at).find(|wrapper| Some(wrapper) != cargos.as_ref()), flags))
+    Ok((argv.into_iter().take(at).find(|wrapper| Some(wrapper) != cargos.as_ref()), flags))
 }
 
 /// `cc` reads these itself. Gives those that are set in any of their forms.
@@ -140,11 +140,11 @@ pub fn named(machine: &Machine, program: &Given<String>) -> Result<PathBuf> {
     machine.which(&program.value).ok_or_else(|| {
         Error::input(format!("there is no program `{}`", program.value))
             .at(&program.origin)
-            .help("give its full path, or put its folder on PATH")
+            .help("give its full path, or put its directory on PATH")
     })
 }
 
-/// nvcc also takes the folder that holds the compiler, which there has the `usual` name.
+/// nvcc also takes the directory that holds the compiler, which there has the `usual` name.
 fn named_compiler(machine: &Machine, chosen: &Given<String>, usual: &str) -> Result<PathBuf> {
     named(machine, chosen).map(|path| if machine.is_dir(&path) { path.join(usual) } else { path })
 }

@@ -160,11 +160,11 @@ fn is_named_clang(tool: &Path) -> bool {
     disk::file_name(tool).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').ends_with("clang")
 }
 
-/// `tool` may be a wrapper, so clang is asked where it is. Its folder changes when a configuration file comes.
+/// `tool` may be a wrapper, so clang is asked where it is. Its directory changes when a configuration file comes.
 fn of_clang(machine: &Machine, tool: &Path) -> Vec<PathBuf> {
     let own = tool.canonicalize().ok();
-    let folders = [Some(tool), own.as_deref()].into_iter().flatten().filter_map(Path::parent);
-    let reply = machine.ask(&Query::new(tool, ["--version"]).depending_on(folders.map(Path::to_owned)));
+    let dirs = [Some(tool), own.as_deref()].into_iter().flatten().filter_map(Path::parent);
+    let reply = machine.ask(&Query::new(tool, ["--version"]).depending_on(dirs.map(Path::to_owned)));
     let named = |label: &'static str| {
         reply.text.lines().filter_map(move |line| line.strip_prefix(label)).map(PathBuf::from)
     };

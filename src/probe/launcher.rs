@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use super::Prober;
 use super::facts::{Query, Version};
 use crate::error::{Error, Result};
-use crate::spec::{Given, Origin, Settings};
+use crate::project::{Given, Origin, Settings};
 
 const CARGOS: &str = "RUSTC_WRAPPER";
 
 #[derive(Clone, Debug)]
 pub struct Prefix {
     /// The program's full path, then its arguments.
-    pub words: Vec<String>,
+    pub argv: Vec<String>,
     pub family: Family,
     pub origin: Origin,
 }
@@ -60,21 +60,22 @@ impl Prober {
 
     fn find_launcher(&self, command: &Given<String>) -> Result<Prefix> {
         let failed = |cause: String| format!("the launcher `{}` failed: {cause}", command.value);
-        // The path of a file needs no quotes, whatever blanks or backslashes it has.
+        // The path of a file needs no quotes, whatever spaces or backslashes it has.
         let is_file = Path::new(&command.value).components().count() > 1
             && self.machine.is_file(&self.machine.root.join(&command.value));
-        let words = if is_file { Some(vec![command.value.clone()]) } else { shlex::split(&command.value) };
-        let mut words = words.filter(|words| !words.is_empty()).ok_or_else(|| {
-            Error::input(failed("it is not a command".into())).help("quote its words as you would in a shell")
+        let argv = if is_file { Some(vec![command.value.clone()]) } else { shlex::split(&command.value) };
+        let mut argv = argv.filter(|argv| !argv.is_empty()).ok_or_else(|| {
+            Error::input(failed("it is not a command".into()))
+                .help("quote its arguments as you would in a shell")
         })?;
         let program =
-            self.machine.which(&words[0]).filter(|path| self.machine.is_file(path)).ok_or_else(|| {
-                Error::toolchain(failed(format!("there is no program `{}`", words[0])))
-                    .help("install it, give its full path, or put its folder on PATH")
+            self.machine.which(&argv[0]).filter(|path| self.machine.is_file(path)).ok_or_else(|| {
+                Error::toolchain(failed(format!("there is no program `{}`", argv[0])))
+                    .help("install it, give its full path, or put its directory on PATH")
             })?;
-        words[0] = program.to_string_lossy().into_owned();
+        argv[0] = program.to_string_lossy().into_owned();
         // The last word runs the tool, as in `nice sccache`.
-        let last = &words[words.len() - 1];
+        let last = &argv[argv.len() - 1];
         let family = if is_named(last, "sccache") {
             let sccache = self.machine.which(last).unwrap_or_else(|| PathBuf::from(last));
             let reply = self.machine.ask(&Query::new(&sccache, ["--version"]));
@@ -88,7 +89,7 @@ impl Prober {
         } else {
             Family::Other
         };
-        Ok(Prefix { words, family, origin: command.origin.clone() })
+        Ok(Prefix { argv, family, origin: command.origin.clone() })
     }
 }
 

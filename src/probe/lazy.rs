@@ -4,10 +4,10 @@
 use std::path::PathBuf;
 
 use super::facts::{ArtifactFacts, Cuda, HostCompiler, Rocm};
-use super::{Prober, System, is_system_folder};
+use super::{Prober, System, is_system_dir};
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
-use crate::spec::{Model, Runtime};
+use crate::project::{Model, Runtime};
 
 /// The CUDA driver's API, with its interoperation headers.
 const DRIVER_HEADERS: &[&str] = &["", "Profiler", "GL", "EGL", "VDPAU", "D3D9", "D3D10", "D3D11"];
@@ -119,7 +119,7 @@ fn driver(prober: &Prober, cuda: &Cuda) -> Shim {
 fn hip(prober: &Prober, rocm: &Rocm) -> Shim {
     let (machine, (version, include)) =
         (&prober.machine, rocm.hip.as_ref().expect("HIP's ROCm has its headers"));
-    let files = ["hip", "hip/amd_detail"].iter().flat_map(|folder| machine.list(&include.join(folder), ""));
+    let files = ["hip", "hip/amd_detail"].iter().flat_map(|dir| machine.list(&include.join(dir), ""));
     let mut api: Vec<PathBuf> = files.filter(|file| file.extension().is_some_and(|end| end == "h")).collect();
     if prober.target.is_windows() {
         api.extend(machine.find(&rocm.lib_dirs, &["amdhip64.lib"]));
@@ -129,11 +129,10 @@ fn hip(prober: &Prober, rocm: &Rocm) -> Shim {
     }
     let name = format!("libamdhip64.so.{}", version.0);
     let library = machine.find(&rocm.lib_dirs, &[name.as_str(), "libamdhip64.so"]);
-    // The folder that would have been the rpath.
-    let own = library.as_deref().and_then(|file| file.parent()).filter(|folder| !is_system_folder(folder));
-    let folders =
-        own.map(|folder| folder.display().to_string()).into_iter().chain(["/opt/rocm/lib".to_owned()]);
-    let places = std::iter::once(name.clone()).chain(folders.map(|folder| format!("{folder}/{name}")));
+    // The directory that would have been the rpath.
+    let own = library.as_deref().and_then(|file| file.parent()).filter(|dir| !is_system_dir(dir));
+    let dirs = own.map(|dir| dir.display().to_string()).into_iter().chain(["/opt/rocm/lib".to_owned()]);
+    let places = std::iter::once(name.clone()).chain(dirs.map(|dir| format!("{dir}/{name}")));
     let places = crate::text::unique(places);
     api.extend(library);
     Shim { model: Model::Hip, api, places, assembler: None }

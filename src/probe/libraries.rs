@@ -8,25 +8,25 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
 use crate::linker::{self, Search};
-use crate::spec::vendor_library::VendorLibrary;
-use crate::spec::{Given, Model, Runtime, Settings};
+use crate::project::vendor_library::VendorLibrary;
+use crate::project::{Given, Model, Runtime, Settings};
 use crate::text::unique;
 
-/// The folders of a toolkit's `homes` that hold libraries for `target`.
-pub fn folders(machine: &Machine, target: &Target, homes: &[PathBuf]) -> Vec<PathBuf> {
+/// The directories of a toolkit's `homes` that hold libraries for `target`.
+pub fn dirs(machine: &Machine, target: &Target, homes: &[PathBuf]) -> Vec<PathBuf> {
     let windows = if target.cpu() == "aarch64" { "lib/arm64" } else { "lib/x64" };
     let own = if target.is_windows() { windows.to_owned() } else { format!("lib/{}", target.gnu_name()) };
-    let mut folders = machine.folders(homes, &[own.as_str(), "lib64", "lib"]);
-    folders.retain(|folder| folder.ends_with(&own) || serves(machine, target, folder));
-    folders
+    let mut dirs = machine.dirs(homes, &[own.as_str(), "lib64", "lib"]);
+    dirs.retain(|dir| dir.ends_with(&own) || serves(machine, target, dir));
+    dirs
 }
 
-/// Whether a folder whose name does not tell holds libraries for `target`. In a cross build they must show it.
-pub fn serves(machine: &Machine, target: &Target, folder: &Path) -> bool {
+/// Whether a directory whose name does not tell holds libraries for `target`. In a cross build they must show it.
+pub fn serves(machine: &Machine, target: &Target, dir: &Path) -> bool {
     if !target.is_cross() {
         return true;
     }
-    let mut files = machine.list(folder, "").into_iter();
+    let mut files = machine.list(dir, "").into_iter();
     if target.is_windows() {
         return files.any(|file| [".lib", ".dll.a"].iter().any(|end| disk::file_name(&file).ends_with(end)));
     }
@@ -39,7 +39,7 @@ pub fn serves(machine: &Machine, target: &Target, folder: &Path) -> bool {
 }
 
 /// The toolkits that the vendors' libraries among `libs` belong to, apart from those that `toolchains` have.
-/// One that is missing is no error, as the system's own folders may hold the library.
+/// One that is missing is no error, as the system's own directories may hold the library.
 pub fn toolkits(prober: &Prober, libs: &[String], toolchains: &[&Toolchain]) -> Vec<Toolkit> {
     let models = unique(libs.iter().filter_map(|name| Some(VendorLibrary::named(name)?.model)));
     let lacking = models.into_iter().filter(|&model| toolchains.iter().all(|own| own.model != model));
@@ -52,22 +52,22 @@ pub fn toolkits(prober: &Prober, libs: &[String], toolchains: &[&Toolchain]) -> 
 
 pub struct Finder<'a> {
     prober: &'a Prober,
-    folders: Vec<PathBuf>,
-    stub_folders: Vec<PathBuf>,
+    dirs: Vec<PathBuf>,
+    stub_dirs: Vec<PathBuf>,
 }
 
 impl<'a> Finder<'a> {
     /// Searches `lib-dirs`, then the toolkits.
     pub fn new(prober: &'a Prober, settings: &Settings, toolchains: &[&Toolchain]) -> Self {
-        let mut folders: Vec<PathBuf> =
-            settings.lib_dirs.iter().map(|folder| disk::tidy(&prober.machine.root.join(folder))).collect();
-        let mut stub_folders = Vec::new();
+        let mut dirs: Vec<PathBuf> =
+            settings.lib_dirs.iter().map(|dir| disk::tidy(&prober.machine.root.join(dir))).collect();
+        let mut stub_dirs = Vec::new();
         for toolchain in toolchains {
-            folders.extend(toolchain.cuda.iter().flat_map(|cuda| cuda.lib_dirs.clone()));
-            folders.extend(toolchain.rocm.iter().flat_map(|rocm| rocm.lib_dirs.clone()));
-            stub_folders.extend(toolchain.cuda.iter().flat_map(|cuda| cuda.stub_dirs.clone()));
+            dirs.extend(toolchain.cuda.iter().flat_map(|cuda| cuda.lib_dirs.clone()));
+            dirs.extend(toolchain.rocm.iter().flat_map(|rocm| rocm.lib_dirs.clone()));
+            stub_dirs.extend(toolchain.cuda.iter().flat_map(|cuda| cuda.stub_dirs.clone()));
         }
-        Self { prober, folders, stub_folders }
+        Self { prober, dirs, stub_dirs }
     }
 
     /// Searches these last.
@@ -75,10 +75,10 @@ impl<'a> Finder<'a> {
         for toolkit in toolkits {
             match toolkit {
                 Toolkit::Cuda(cuda) => {
-                    self.folders.extend(cuda.lib_dirs.clone());
-                    self.stub_folders.extend(cuda.stub_dirs.clone());
+                    self.dirs.extend(cuda.lib_dirs.clone());
+                    self.stub_dirs.extend(cuda.stub_dirs.clone());
                 }
-                Toolkit::Rocm(rocm) => self.folders.extend(rocm.lib_dirs.clone()),
+                Toolkit::Rocm(rocm) => self.dirs.extend(rocm.lib_dirs.clone()),
             }
         }
         self
@@ -88,11 +88,11 @@ impl<'a> Finder<'a> {
     pub fn links(mut self, libs: &[String], flags: &[String]) -> Vec<Link> {
         let mut search = Search::new(&linker::unwrapped(flags.iter().map(String::as_str)));
         let root = &self.prober.machine.root;
-        self.folders.splice(0..0, search.folders.iter().map(|folder| disk::tidy(&root.join(folder))));
+        self.dirs.splice(0..0, search.dirs.iter().map(|dir| disk::tidy(&root.join(dir))));
         let mut links: Vec<Link> = libs.iter().map(|name| self.link(name, search.is_static)).collect();
         for flag in &linker::joined(flags, &["-L", "-l"]) {
             let is_wrapped = matches!(links.last(), Some(Link::Flag(last)) if last == "-Xlinker");
-            linker::unwrapped([flag.as_str()]).into_iter().for_each(|word| search.pass(word));
+            linker::unwrapped([flag.as_str()]).into_iter().for_each(|arg| search.pass(arg));
             links.push(
                 match flag.strip_prefix("-l").filter(|name| !name.is_empty() && !name.starts_with(':')) {
                     Some(name) if !is_wrapped => self.link(name, search.is_static),
@@ -105,58 +105,49 @@ impl<'a> Finder<'a> {
 
     fn link(&self, name: &str, is_static: bool) -> Link {
         let found = if is_static && !self.prober.target.is_windows() {
-            self.prober.machine.find(&self.folders, &[format!("lib{name}.a")]).map(|file| at(name, file))
+            self.prober.machine.find(&self.dirs, &[format!("lib{name}.a")]).map(|file| at(name, file))
         } else {
             // A stub only satisfies the linker; the real library comes with the driver.
-            let stub = || Some(Library { rpath: None, ..find(self.prober, &self.stub_folders, name)? });
-            find(self.prober, &self.folders, name).or_else(stub)
+            let stub = || Some(Library { rpath: None, ..find(self.prober, &self.stub_dirs, name)? });
+            find(self.prober, &self.dirs, name).or_else(stub)
         };
         Link::Library(found.unwrap_or_else(|| Library::system(name)))
     }
 }
 
-fn find(prober: &Prober, folders: &[PathBuf], name: &str) -> Option<Library> {
+fn find(prober: &Prober, dirs: &[PathBuf], name: &str) -> Option<Library> {
     let Prober { machine, target, .. } = prober;
     if target.is_windows() {
         // NVIDIA's import libraries hold code that only MSVC can link.
-        let dll = folders.iter().filter(|folder| !target.is_msvc() && folder.ends_with("lib/x64")).find_map(
-            |folder| {
-                let bins = machine
-                    .folders(&[folder.ancestors().nth(2)?.to_owned()], &["bin/x64", "bin/x86_64", "bin"]);
-                bins.iter().flat_map(|bin| machine.list(bin, &format!("{name}64_"))).next()
-            },
-        );
-        return Some(at(name, dll.or_else(|| machine.find(folders, &target.windows_library_names(name)))?));
+        let dll = dirs.iter().filter(|dir| !target.is_msvc() && dir.ends_with("lib/x64")).find_map(|dir| {
+            let bins = machine.dirs(&[dir.ancestors().nth(2)?.to_owned()], &["bin/x64", "bin/x86_64", "bin"]);
+            bins.iter().flat_map(|bin| machine.list(bin, &format!("{name}64_"))).next()
+        });
+        return Some(at(name, dll.or_else(|| machine.find(dirs, &target.windows_library_names(name)))?));
     }
-    let file = folders.iter().find_map(|folder| {
-        let folders = std::slice::from_ref(folder);
+    let file = dirs.iter().find_map(|dir| {
+        let dirs = std::slice::from_ref(dir);
         // Wheels have only the versioned name.
-        let versioned = || machine.list(folder, &format!("lib{name}.so.")).into_iter().next();
+        let versioned = || machine.list(dir, &format!("lib{name}.so.")).into_iter().next();
         machine
-            .find(folders, &[format!("lib{name}.so")])
+            .find(dirs, &[format!("lib{name}.so")])
             .or_else(versioned)
-            .or_else(|| machine.find(folders, &[format!("lib{name}.a")]))
+            .or_else(|| machine.find(dirs, &[format!("lib{name}.a")]))
     })?;
     Some(at(name, file))
 }
 
 /// Whether the linker and the loader look there anyway.
-pub fn is_system_folder(folder: &Path) -> bool {
-    let folder = if disk::file_name(folder).ends_with("-linux-gnu") {
-        folder.parent().unwrap_or(folder)
-    } else {
-        folder
-    };
-    ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|system| folder == Path::new(system))
+pub fn is_system_dir(dir: &Path) -> bool {
+    let dir = if disk::file_name(dir).ends_with("-linux-gnu") { dir.parent().unwrap_or(dir) } else { dir };
+    ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|system| dir == Path::new(system))
 }
 
-/// The library in `file`, with its folder as an rpath unless the loader looks there anyway.
+/// The library in `file`, with its directory as an rpath unless the loader looks there anyway.
 pub fn at(name: &str, file: PathBuf) -> Library {
     let mut library =
         Library { name: name.to_owned(), rpath: file.parent().map(Path::to_owned), file: Some(file) };
-    if library.is_static()
-        || library.is_for_windows()
-        || library.rpath.as_deref().is_some_and(is_system_folder)
+    if library.is_static() || library.is_for_windows() || library.rpath.as_deref().is_some_and(is_system_dir)
     {
         library.rpath = None;
     }
@@ -178,7 +169,7 @@ pub fn runtime(prober: &Prober, toolchain: &Toolchain, chosen: Option<&Given<Run
     let has_static = toolchain.model == Model::Cuda && (target.is_msvc() || !target.is_windows());
     let whose = if target.is_cross() { format!(" for {}", target.triple) } else { String::new() };
     let usual = if has_static { Runtime::Static } else { Runtime::Shared };
-    let (own, system, folders): (&[&str], &[&str], &[PathBuf]) =
+    let (own, system, dirs): (&[&str], &[&str], &[PathBuf]) =
         match (toolchain.model, chosen.map_or(usual, |given| given.value)) {
             (_, Runtime::None) => return Ok(Vec::new()),
             // A shim takes its place, so it need not be there.
@@ -204,14 +195,14 @@ pub fn runtime(prober: &Prober, toolchain: &Toolchain, chosen: Option<&Given<Run
         };
     let lib = if target.is_windows() { "" } else { "lib" };
     let place =
-        match target.cuda_folders().first().filter(|_| target.is_cross() && toolchain.model == Model::Cuda) {
-            Some(folder) => format!("in the toolkit's targets/{folder}"),
+        match target.cuda_dirs().first().filter(|_| target.is_cross() && toolchain.model == Model::Cuda) {
+            Some(dir) => format!("in the toolkit's targets/{dir}"),
             None => "beside the toolkit".to_owned(),
         };
     let found = own.iter().map(|name| {
-        find(prober, folders, name).ok_or_else(|| {
+        find(prober, dirs, name).ok_or_else(|| {
             Error::toolchain(format!("the {} runtime {lib}{name} is missing{whose}", toolchain.model.title()))
-                .notes(folders.iter().map(|folder| format!("looked in {}", folder.display())))
+                .notes(dirs.iter().map(|dir| format!("looked in {}", dir.display())))
                 .help(format!("install it {place}, or set `runtime` to none and link your own"))
         })
     });

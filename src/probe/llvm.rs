@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::candidate::watch_install;
 use super::facts::{Clang, Query, Version};
-use super::place::watch_install;
 use super::target::Target;
 use super::{Machine, libraries};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::spec::arch::{AMDGCN, NVPTX};
+use crate::project::arch::{AMDGCN, NVPTX};
 use crate::text::{after, unique};
 
 const TOOLS: &[&str] = &[
@@ -44,7 +44,7 @@ pub fn all(machine: &Machine, target: &Target) -> Vec<Clang> {
 pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {
     let mut args = vec!["-v".to_owned()];
     args.extend(target.clang_flag());
-    let gccs = ["/usr/lib/gcc", "/usr/lib/gcc-cross"].map(|folder| Path::new(folder).join(target.gnu_name()));
+    let gccs = ["/usr/lib/gcc", "/usr/lib/gcc-cross"].map(|dir| Path::new(dir).join(target.gnu_name()));
     let banner = machine.answer(&Query::new(path, args).depending_on(gccs))?;
     let version = Version::after(&banner, "clang version ").ok_or_else(|| {
         Error::toolchain(format!("{} is neither nvcc nor clang", path.display()))
@@ -53,7 +53,7 @@ pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {
     let installed = banner
         .lines()
         .find_map(|line| after(line, "InstalledDir: "))
-        .map(|folder| Path::new(folder).join(format!("clang{}", std::env::consts::EXE_SUFFIX)));
+        .map(|dir| Path::new(dir).join(format!("clang{}", std::env::consts::EXE_SUFFIX)));
     let real = installed.and_then(|clang| disk::real(&clang).ok()).unwrap_or_else(|| path.to_owned());
     let bin = real.parent().unwrap_or(&real).to_owned();
     let home = [bin.parent().unwrap_or(&bin).to_owned()];
@@ -63,13 +63,13 @@ pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {
         let beside = machine.find_program(std::slice::from_ref(&bin), name);
         Some((name, beside.or_else(|| machine.which(format!("{name}-{}", version.0)))?))
     };
-    let folders = |target: &Target| {
-        let mut folders = machine.folders(&home, &[format!("lib/{}", target.llvm_name())]);
-        let shared = machine.folders(&home, &["lib", "lib64"]);
-        folders.extend(shared.into_iter().filter(|folder| libraries::serves(machine, target, folder)));
-        folders
+    let dirs = |target: &Target| {
+        let mut dirs = machine.dirs(&home, &[format!("lib/{}", target.llvm_name())]);
+        let shared = machine.dirs(&home, &["lib", "lib64"]);
+        dirs.extend(shared.into_iter().filter(|dir| libraries::serves(machine, target, dir)));
+        dirs
     };
-    let lib_dirs = folders(target);
+    let lib_dirs = dirs(target);
     let resources = format!("lib/clang/{}/include/omp.h", version.0);
     let has_runtime = machine.find(&lib_dirs, &["libomptarget.so"]).is_some();
     let header = machine.find(&home, &[resources.as_str(), "include/omp.h"]).filter(|_| has_runtime);
@@ -84,7 +84,7 @@ pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {
         tools: TOOLS.iter().filter_map(tool).collect(),
         gcc_install: complete_gcc(machine, &banner),
         openmp_header: header,
-        device_runtimes: device_runtimes(machine, &folders(&target.of_builder())),
+        device_runtimes: device_runtimes(machine, &dirs(&target.of_builder())),
         lib_dirs,
     })
 }
@@ -110,12 +110,12 @@ fn complete_gcc(machine: &Machine, banner: &str) -> Option<PathBuf> {
 
 /// They are named `libomptarget-amdgpu-gfx90a.bc` up to LLVM 19, and `libomptarget-amdgpu.bc` since.
 fn device_runtimes(machine: &Machine, lib_dirs: &[PathBuf]) -> BTreeMap<String, PathBuf> {
-    let folders = machine.folders(lib_dirs, &["", "libdevice", AMDGCN, NVPTX]);
+    let dirs = machine.dirs(lib_dirs, &["", "libdevice", AMDGCN, NVPTX]);
     let runtime = |path: PathBuf| {
         let key = disk::file_name(&path).strip_suffix(".bc")?.rsplit('-').next()?.to_owned();
         Some((key, path))
     };
-    folders.iter().flat_map(|folder| machine.list(folder, "libomptarget-")).filter_map(runtime).collect()
+    dirs.iter().flat_map(|dir| machine.list(dir, "libomptarget-")).filter_map(runtime).collect()
 }
 
 /// The processors that `clang` can generate code for, under `triple`.

@@ -15,7 +15,7 @@ use crate::children::Group;
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result};
 use crate::graph::Env;
-use crate::spec::{Assignment, Key, Origin, Shape};
+use crate::project::{Assignment, Key, Origin, Shape};
 use crate::text::Named;
 
 /// Variables that change what compilers and linkers do. Jobs carry them, so that a change rebuilds.
@@ -53,7 +53,7 @@ const COMPILER_VARIABLES: &[&str] = &[
 const NVCC_VARIABLES: &[&str] = &["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 pub struct Machine {
-    /// The project's folder, against which relative paths are taken.
+    /// The project's directory, against which relative paths are taken.
     pub root: PathBuf,
     /// An error if a variable for it is wrong, which does not keep a probe from working.
     pub cache: Result<Option<Arc<Cache>>>,
@@ -70,9 +70,9 @@ pub struct Seen {
     pub missing: BTreeSet<PathBuf>,
     /// Those of the missing paths that are for the project's own inputs.
     pub awaited: BTreeSet<PathBuf>,
-    /// Folders that were searched for sources.
-    pub source_folders: BTreeSet<PathBuf>,
-    /// Folders and links that change when a toolkit is upgraded or switched.
+    /// Directories that were searched for sources.
+    pub source_dirs: BTreeSet<PathBuf>,
+    /// Directories and links that change when a toolkit is upgraded or switched.
     pub installs: BTreeSet<PathBuf>,
     /// Whatever else was found, listed or depended on. Build tools would watch too much with these.
     pub others: BTreeSet<PathBuf>,
@@ -130,12 +130,12 @@ impl Machine {
         self.var(name).map(read).transpose()
     }
 
-    /// A variable that holds words, quoted as for a shell.
-    pub fn var_words(&self, name: &str) -> Result<Vec<String>> {
+    /// A variable that holds arguments, quoted as for a shell.
+    pub fn var_args(&self, name: &str) -> Result<Vec<String>> {
         shlex::split(&self.var(name).unwrap_or_default()).ok_or_else(|| {
             Error::input("a quote is not closed")
                 .at(&Origin::Variable(name.to_owned()))
-                .help("quote its words as you would in a shell")
+                .help("quote its arguments as you would in a shell")
         })
     }
 
@@ -145,8 +145,8 @@ impl Machine {
         std::env::split_paths(&value).filter_map(|path| std::path::absolute(path).ok()).collect()
     }
 
-    /// `$XDG_<kind>_HOME`, or its usual place under the home folder.
-    pub fn user_folder(&self, kind: &str, usual: &str) -> Option<PathBuf> {
+    /// `$XDG_<kind>_HOME`, or its usual place under the home directory.
+    pub fn user_dir(&self, kind: &str, usual: &str) -> Option<PathBuf> {
         let chosen = self.var(&format!("XDG_{kind}_HOME")).map(PathBuf::from);
         let on_windows = || self.var("LOCALAPPDATA").map(PathBuf::from);
         chosen.or_else(|| {
@@ -161,7 +161,7 @@ impl Machine {
             let name = key.variable();
             let Some(value) = self.var(&name) else { continue };
             let values = match key.shape() {
-                Shape::Words => self.var_words(&name)?,
+                Shape::Words => self.var_args(&name)?,
                 Shape::Paths => {
                     std::env::split_paths(&value).map(|path| path.display().to_string()).collect()
                 }
@@ -190,8 +190,8 @@ impl Machine {
     /// The environment that every tool is given, on top of offcc's own.
     pub fn tool_env(&self) -> Env {
         let kept = COMPILER_VARIABLES.iter().filter_map(|&name| Some((name.into(), self.var(name)?.into())));
-        let blanked = NVCC_VARIABLES.iter().filter(|name| self.var(name).is_some());
-        kept.chain(blanked.map(|&name| (name.into(), "".into()))).collect()
+        let emptied = NVCC_VARIABLES.iter().filter(|name| self.var(name).is_some());
+        kept.chain(emptied.map(|&name| (name.into(), "".into()))).collect()
     }
 
     fn look(&self, path: &Path) -> Option<Metadata> {
@@ -224,14 +224,14 @@ impl Machine {
         self.look(path).is_some_and(|found| found.is_dir())
     }
 
-    /// The first of `places` that exists under any of `folders`, the earlier folder winning.
-    pub fn find(&self, folders: &[PathBuf], places: &[impl AsRef<Path>]) -> Option<PathBuf> {
-        let mut paths = folders.iter().flat_map(|folder| places.iter().map(move |place| folder.join(place)));
+    /// The first of `places` that exists under any of `dirs`, the earlier directory winning.
+    pub fn find(&self, dirs: &[PathBuf], places: &[impl AsRef<Path>]) -> Option<PathBuf> {
+        let mut paths = dirs.iter().flat_map(|dir| places.iter().map(move |place| dir.join(place)));
         paths.find(|path| self.exists(path)).map(|path| disk::tidy(&path))
     }
 
-    /// Each of `places` that is a folder under any of `homes`.
-    pub fn folders(&self, homes: &[PathBuf], places: &[impl AsRef<Path>]) -> Vec<PathBuf> {
+    /// Each of `places` that is a directory under any of `homes`.
+    pub fn dirs(&self, homes: &[PathBuf], places: &[impl AsRef<Path>]) -> Vec<PathBuf> {
         let paths = homes.iter().flat_map(|home| places.iter().map(move |place| home.join(place)));
         paths.filter(|path| self.is_dir(path)).collect()
     }
@@ -254,10 +254,10 @@ impl Machine {
         Some(text)
     }
 
-    /// The entries of `folder` whose names start with `prefix`, the highest version first.
-    pub fn list(&self, folder: &Path, prefix: &str) -> Vec<PathBuf> {
-        self.record(|seen| seen.others.insert(folder.to_owned()));
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    /// The entries of `dir` whose names start with `prefix`, the highest version first.
+    pub fn list(&self, dir: &Path, prefix: &str) -> Vec<PathBuf> {
+        self.record(|seen| seen.others.insert(dir.to_owned()));
+        let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
         let named =
             entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()));
         let mut paths: Vec<PathBuf> = named.map(|entry| entry.path()).collect();
@@ -268,20 +268,16 @@ impl Machine {
         paths
     }
 
-    /// Programs on `PATH` named `name-VERSION`, the highest version of each folder first.
+    /// Programs on `PATH` named `name-VERSION`, the highest version of each directory first.
     pub fn versioned(&self, name: &str) -> Vec<PathBuf> {
         let prefix = format!("{name}-");
         let is_version = |path: &PathBuf| {
             disk::file_name(path).strip_prefix(&prefix).is_some_and(|rest| rest.parse::<u32>().is_ok())
         };
-        self.var_paths("PATH")
-            .iter()
-            .flat_map(|folder| self.list(folder, &prefix))
-            .filter(is_version)
-            .collect()
+        self.var_paths("PATH").iter().flat_map(|dir| self.list(dir, &prefix)).filter(is_version).collect()
     }
 
-    /// Finds a program as a shell in the project's folder would.
+    /// Finds a program as a shell in the project's directory would.
     pub fn which(&self, program: impl AsRef<Path>) -> Option<PathBuf> {
         let program = program.as_ref();
         match program.components().count() {
@@ -305,11 +301,11 @@ impl Machine {
     }
 
     /// [`Self::find`] for a program, whose `.exe` goes without saying on Windows.
-    pub fn find_program(&self, folders: &[PathBuf], program: impl AsRef<Path>) -> Option<PathBuf> {
+    pub fn find_program(&self, dirs: &[PathBuf], program: impl AsRef<Path>) -> Option<PathBuf> {
         let program = program.as_ref();
         let mut full = program.as_os_str().to_owned();
         full.push(std::env::consts::EXE_SUFFIX);
-        self.find(folders, &crate::text::unique([Path::new(&full), program]))
+        self.find(dirs, &crate::text::unique([Path::new(&full), program]))
     }
 
     /// Runs a tool whose answer can change at any time.
@@ -337,7 +333,7 @@ impl Machine {
     }
 
     /// Runs a tool, unless it has answered this before and nothing that the query names has changed.
-    /// Failures are not kept between runs, so that a mend takes effect at once.
+    /// Failures are not kept between runs, so that a fix takes effect at once.
     pub fn ask(&self, query: &Query) -> Reply {
         if let Some(reply) = self.replies.borrow().get(query) {
             return reply.clone();

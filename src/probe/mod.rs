@@ -4,6 +4,7 @@ mod advice;
 mod archs;
 mod artifact;
 mod cache;
+mod candidate;
 mod choose;
 mod cuda;
 pub mod facts;
@@ -23,7 +24,6 @@ mod one_toolkit;
 mod open_input;
 mod packages;
 pub mod pgo;
-mod place;
 mod rocm;
 mod sealing;
 pub mod sources;
@@ -38,20 +38,20 @@ use std::sync::Arc;
 
 pub use advice::toolchain_advice;
 pub use archs::model_of_cu;
+use candidate::Candidate;
 pub use choose::Choice;
 use facts::{Clang, Cuda, Facts, Host, Query, Rocm, Shortcuts};
 pub use gpus::Gpu;
 pub use launcher::{Family, Prefix};
-pub use libraries::{Finder, at as library_at, is_system_folder};
+pub use libraries::{Finder, at as library_at, is_system_dir};
 pub use machine::{Machine, Seen};
-use place::Place;
 pub use survey::{Survey, View};
 pub use target::{System, Target};
 
 use crate::error::{Error, Result};
 use crate::options::{Analysis, Tool};
-use crate::spec::arch::Vendor;
-use crate::spec::{Given, Model, Relations, Settings, Spec};
+use crate::project::arch::Vendor;
+use crate::project::{Given, Model, Relations, Settings, Spec};
 
 pub struct Prober {
     pub machine: Machine,
@@ -181,16 +181,16 @@ impl Prober {
     /// Never empty; the preferred one comes first.
     pub fn cuda_toolkits(&self) -> Result<Vec<Arc<Cuda>>> {
         let search = || {
-            let load = |place: &Place| cuda::load(&self.machine, &self.target, place);
+            let load = |place: &Candidate| cuda::load(&self.machine, &self.target, place);
             let (mut found, mut misses) =
-                self.load_all(cuda::places(&self.machine), load, |cuda| &cuda.libdevice);
+                self.load_all(cuda::candidates(&self.machine), load, |cuda| &cuda.libdevice);
             if found.is_empty() {
                 let in_python =
-                    self.load_all(cuda::python_places(&self.machine), load, |cuda| &cuda.libdevice);
+                    self.load_all(cuda::python_candidates(&self.machine), load, |cuda| &cuda.libdevice);
                 found = in_python.0;
                 misses.extend(in_python.1);
             }
-            let help = "install one (pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl), or set CUDA_PATH to its folder";
+            let help = "install one (pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl), or set CUDA_PATH to its directory";
             some_found(found, "no CUDA toolkit was found", misses, help)
         };
         self.cuda_toolkits.get_or_init(search).clone()
@@ -198,13 +198,13 @@ impl Prober {
 
     /// Never empty; the preferred one comes first.
     pub fn rocms(&self, with_hip: bool) -> Result<Vec<Arc<Rocm>>> {
-        let load = |place: &Place| match rocm::load(&self.machine, &self.target, place)? {
+        let load = |place: &Candidate| match rocm::load(&self.machine, &self.target, place)? {
             rocm if with_hip && rocm.hip.is_none() => {
                 Err(Error::toolchain(format!("{}: no include/hip", place.describe())))
             }
             rocm => Ok(rocm),
         };
-        let (found, misses) = self.load_all(rocm::places(&self.machine), load, |rocm| &rocm.root);
+        let (found, misses) = self.load_all(rocm::candidates(&self.machine), load, |rocm| &rocm.root);
         let help = "install it (apt install libamdhip64-dev rocm-device-libs), or set ROCM_PATH or HIP_DEVICE_LIB_PATH";
         some_found(found, "no ROCm was found", misses, help)
     }
@@ -213,8 +213,8 @@ impl Prober {
     /// ends the search.
     fn load_all<T>(
         &self,
-        places: Vec<Place>,
-        load: impl Fn(&Place) -> Result<T>,
+        places: Vec<Candidate>,
+        load: impl Fn(&Candidate) -> Result<T>,
         identity: impl Fn(&T) -> &Path,
     ) -> (Vec<Arc<T>>, Vec<String>) {
         let (mut found, mut misses): (Vec<Arc<T>>, Vec<String>) = (Vec::new(), Vec::new());

@@ -30,9 +30,9 @@ pub fn tool(machine: &Machine, target: &Target, name: &str) -> Option<PathBuf> {
 
 /// One of LLVM's programs, preferably from the install of `compiler`.
 pub fn llvm_tool(machine: &Machine, compiler: Option<&Path>, name: &str) -> Option<PathBuf> {
-    let folder = compiler.and_then(|path| Some(disk::real(path).ok()?.parent()?.to_owned()));
+    let dir = compiler.and_then(|path| Some(disk::real(path).ok()?.parent()?.to_owned()));
     machine
-        .find_program(folder.as_slice(), name)
+        .find_program(dir.as_slice(), name)
         .or_else(|| machine.which(name))
         .or_else(|| machine.versioned(name).into_iter().next())
 }
@@ -63,9 +63,9 @@ pub fn identify(machine: &Machine, path: &Path) -> Option<HostCompiler> {
 /// Microsoft's counts only beside cl.
 pub fn binutils(machine: &Machine, target: &Target, compiler: &HostCompiler) -> Result<[PathBuf; 2]> {
     let cl = if compiler.is_clang { tool(machine, target, "cl.exe") } else { Some(compiler.path.clone()) };
-    let folder = cl.as_deref().and_then(Path::parent).map(Path::to_owned);
+    let dir = cl.as_deref().and_then(Path::parent).map(Path::to_owned);
     let find = |own: &str, llvms: &str| {
-        let own = || machine.find(folder.as_slice(), &[own]);
+        let own = || machine.find(dir.as_slice(), &[own]);
         let llvm = || llvm_tool(machine, Some(&compiler.path), llvms);
         if compiler.is_clang { llvm().or_else(own) } else { own().or_else(llvm) }
             .ok_or_else(|| missing(llvms))
@@ -90,9 +90,9 @@ pub fn environment(machine: &Machine, target: &Target, compiler: &HostCompiler) 
         own.and_then(|(_, value)| value.map(OsString::from)).or(inherited)
     };
     let cl = if compiler.is_clang { found.as_ref().map(cc::Tool::path) } else { Some(&*compiler.path) };
-    let path = cl.and_then(Path::parent).and_then(|folder| {
+    let path = cl.and_then(Path::parent).and_then(|dir| {
         let rest = value("PATH").unwrap_or_default();
-        std::env::join_paths(unique([folder.to_owned()].into_iter().chain(std::env::split_paths(&rest)))).ok()
+        std::env::join_paths(unique([dir.to_owned()].into_iter().chain(std::env::split_paths(&rest)))).ok()
     });
     let values = TOOL_VARIABLES.iter().map(|&name| (name, value(name))).chain([("PATH", path)]);
     values.filter_map(|(name, value)| Some((name.into(), Text::from(value?.to_string_lossy())))).collect()

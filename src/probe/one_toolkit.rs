@@ -3,7 +3,7 @@
 use super::Prober;
 use super::facts::{ArtifactFacts, Toolkit};
 use crate::error::{Error, Result};
-use crate::spec::{ArtifactKind, Model};
+use crate::project::{ArtifactKind, Model};
 
 pub fn check(prober: &Prober, facts: &ArtifactFacts, earlier: &[ArtifactFacts]) -> Result<()> {
     for toolkit in facts.toolkits() {

@@ -1,9 +1,9 @@
 //! Relocatable device code that comes from elsewhere than an artifact's own sources.
 
-use super::facts::{ArtifactFacts, ReadyMade, Toolchain};
+use super::facts::{ArtifactFacts, Prebuilt, Toolchain};
 use crate::binary::{ImageKind, Registration, Relocatable};
-use crate::spec::arch::{Arch, ArchRequest, Archs, Code};
-use crate::spec::{ArchList, Given, Model, Origin};
+use crate::project::arch::{Arch, ArchRequest, Archs, Code};
+use crate::project::{ArchList, Given, Model, Origin};
 use crate::text::unique;
 
 pub struct OpenInput {
@@ -15,7 +15,7 @@ pub struct OpenInput {
 }
 
 impl OpenInput {
-    pub fn of_file(file: &ReadyMade) -> impl Iterator<Item = Self> {
+    pub fn of_file(file: &Prebuilt) -> impl Iterator<Item = Self> {
         file.members.iter().filter_map(|member| member.relocatable.as_ref()).map(
             |Relocatable { model, registration, images }| {
                 let code = images.iter().filter(|image| image.kind != ImageKind::Ptx);

@@ -8,7 +8,7 @@ use super::machine::Reply;
 use super::target::System;
 use crate::error::{Error, Result};
 use crate::linker;
-use crate::spec::Given;
+use crate::project::Given;
 use crate::text::unique;
 
 /// With one of these, the user has set pkg-config up for a cross build, as Rust's `pkg-config` crate has it.
@@ -38,7 +38,7 @@ impl Prober {
         })?;
         let env = self.search_variables(own.is_some());
         OTHER_VARIABLES.iter().for_each(|name| drop(self.machine.var(name)));
-        // A list of names is split at blanks, so a least version arrives as an entry of its own.
+        // A list of names is split at spaces, so a least version arrives as an entry of its own.
         for parts in names.chunk_by(|_, next| next.value.starts_with(">=")) {
             let request: String = parts.iter().map(|part| part.value.replace(">=", " >= ")).collect();
             let ask = |option: &str| {
@@ -97,7 +97,7 @@ impl Prober {
         }
     }
 
-    /// The words of its answer, or its complaint.
+    /// The arguments of its answer, or its complaint.
     fn ask_pkg_config(
         &self,
         query: &Query,
@@ -108,7 +108,7 @@ impl Prober {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         // It escapes each byte of an accented letter, so its answer is text only once that is undone.
         match shlex::bytes::split(&output.stdout).filter(|_| output.status.success()) {
-            Some(words) => Ok(words.iter().map(|word| text(word)).collect()),
+            Some(argv) => Ok(argv.iter().map(|arg| text(arg)).collect()),
             None => Err(Reply { success: false, text: text(&output.stderr) }.complaint().to_owned()),
         }
     }
@@ -118,7 +118,7 @@ impl Prober {
             true => (format!(" for {}", self.target.triple), "TARGET_PKG_CONFIG_PATH"),
             false => (String::new(), "PKG_CONFIG_PATH"),
         };
-        format!("install its development files{whose}, or add the folder of its .pc file to {variable}")
+        format!("install its development files{whose}, or add the directory of its .pc file to {variable}")
     }
 
     /// `name` in one of the forms that are for the target alone.
@@ -126,25 +126,25 @@ impl Prober {
         self.target.variables(name).iter().find_map(|name| self.machine.var(name))
     }
 
-    /// A pkg-config that the user named, such as a sysroot's wrapper, knows its own folders.
+    /// A pkg-config that the user named, such as a sysroot's wrapper, knows its own directories.
     fn search_variables(&self, is_named: bool) -> Vec<(&'static str, String)> {
         let (machine, target) = (&self.machine, &self.target);
         let is_set_up = !target.is_cross() || CROSS_SIGNS.iter().any(|name| machine.var(name).is_some());
         let value = |name| self.target_variable(name).or_else(|| machine.var(name).filter(|_| is_set_up));
         let sysroot = value("PKG_CONFIG_SYSROOT_DIR");
-        let folders = value("PKG_CONFIG_LIBDIR").or_else(|| {
+        let dirs = value("PKG_CONFIG_LIBDIR").or_else(|| {
             let (root, prefix) = (Path::new(sysroot.as_deref().unwrap_or("/")), target.gnu_name());
             let mut places = vec![format!("usr/lib/{prefix}"), format!("usr/{prefix}/lib")];
             places
                 .extend(["usr/lib64", "usr/lib"].map(String::from).into_iter().filter(|_| sysroot.is_some()));
             // These are the same for every processor.
             places.extend((target.system() == System::Linux).then(|| "usr/share".to_owned()));
-            let folders = places.iter().map(|place| root.join(place).join("pkgconfig"));
-            let list = std::env::join_paths(folders.collect::<Vec<PathBuf>>()).unwrap_or_default();
+            let dirs = places.iter().map(|place| root.join(place).join("pkgconfig"));
+            let list = std::env::join_paths(dirs.collect::<Vec<PathBuf>>()).unwrap_or_default();
             (target.is_cross() && !is_named).then(|| list.to_string_lossy().into_owned())
         });
         let mut env = vec![("PKG_CONFIG_PATH", value("PKG_CONFIG_PATH").unwrap_or_default())];
-        env.extend(folders.map(|folders| ("PKG_CONFIG_LIBDIR", folders)));
+        env.extend(dirs.map(|dirs| ("PKG_CONFIG_LIBDIR", dirs)));
         env.extend(sysroot.map(|sysroot| ("PKG_CONFIG_SYSROOT_DIR", sysroot)));
         env
     }

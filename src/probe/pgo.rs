@@ -8,7 +8,7 @@ use super::{Prober, libraries};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
-use crate::spec::{ArtifactKind, Language, Model, Pgo, Runtime};
+use crate::project::{ArtifactKind, Language, Model, Pgo, Runtime};
 use crate::text::unique;
 
 /// Nothing refers to this symbol on Linux, yet only its object writes the counters out.
@@ -32,7 +32,7 @@ pub enum Profiling {
 /// Paths are as the user gave them.
 #[derive(Clone, Debug, Default)]
 pub struct Profiles {
-    pub folder: PathBuf,
+    pub dir: PathBuf,
     /// GCC's, by file name.
     pub counts: BTreeMap<String, PathBuf>,
     /// LLVM's, by AMD processor, or under the empty name for host code.
@@ -221,14 +221,14 @@ impl Search<'_> {
     ) -> Result<std::result::Result<Library, Vec<PathBuf>>> {
         let (target, name) = (&self.prober.target, format!("clang_rt.{part}"));
         let (start, end) = if target.is_msvc() { ("", "lib") } else { ("lib", "a") };
-        let (system, folder) =
+        let (system, dir) =
             (if target.is_windows() { "windows" } else { "linux" }, self.resources(clang)?.join("lib"));
         let mut triples = vec![target.triple.clone(), target.triple.replace("-unknown-", "-pc-")];
         triples
             .extend([target.triple.replace("-unknown-", "-redhat-"), target.triple.replace("-pc-", "-w64-")]);
         let by_triple =
-            unique(triples).into_iter().map(|triple| folder.join(format!("{triple}/{start}{name}.{end}")));
-        let by_system = folder.join(format!("{system}/{start}{name}-{}.{end}", target.cpu()));
+            unique(triples).into_iter().map(|triple| dir.join(format!("{triple}/{start}{name}.{end}")));
+        let by_system = dir.join(format!("{system}/{start}{name}-{}.{end}", target.cpu()));
         let places: Vec<PathBuf> = std::iter::once(by_system).chain(by_triple).collect();
         let found = places.iter().find(|place| self.prober.machine.exists(place)).cloned();
         Ok(found.map(|file| Library { rpath: None, ..libraries::at(&name, file) }).ok_or(places))
@@ -248,12 +248,12 @@ impl Search<'_> {
         let machine = &self.prober.machine;
         let (place, mut profiles) = (machine.root.join(path), Profiles::default());
         let files = if machine.is_dir(&place) {
-            machine.record(|seen| seen.source_folders.insert(disk::tidy(&place)));
-            profiles.folder = path.to_owned();
+            machine.record(|seen| seen.source_dirs.insert(disk::tidy(&place)));
+            profiles.dir = path.to_owned();
             machine.list(&place, "").iter().map(|file| path.join(disk::file_name(file))).collect()
         } else {
-            profiles.folder =
-                path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref()).to_owned();
+            profiles.dir =
+                path.parent().filter(|dir| *dir != Path::new("")).unwrap_or(".".as_ref()).to_owned();
             machine.exists(&place).then(|| path.to_owned()).into_iter().collect::<Vec<_>>()
         };
         for file in files {
@@ -269,7 +269,7 @@ impl Search<'_> {
         if profiles.counts.is_empty() && profiles.llvm.is_empty() {
             return Err(Error::input(format!("there is no profile at `{}`", path.display()))
                 .note("profiles end in .profraw, .profdata or .gcda")
-                .help("build with --pgo generate and run the program, which writes the folder `profiles` where it runs"));
+                .help("build with --pgo generate and run the program, which writes the directory `profiles` where it runs"));
         }
         for profiler in self.profilers.iter().filter(|profiler| profiler.is_clang) {
             if !profiles.llvm.contains_key("") {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::candidate::{Candidate, under_program_files, watch_install};
 use super::facts::{Rocm, Version};
 use super::headers::Headers;
-use super::place::{Place, under_program_files, watch_install};
 use super::target::Target;
 use super::{Machine, libraries};
 use crate::disk;
@@ -12,34 +12,34 @@ use crate::error::{Error, Result};
 use crate::text::number_after;
 
 /// Where to look, the most specific first.
-pub fn places(machine: &Machine) -> Vec<Place> {
-    let mut places = Place::of_variables(machine, &["ROCM_PATH", "ROCM_HOME", "HIP_PATH"]);
+pub fn candidates(machine: &Machine) -> Vec<Candidate> {
+    let mut places = Candidate::of_variables(machine, &["ROCM_PATH", "ROCM_HOME", "HIP_PATH"]);
     for name in ["HIPCC", "HIPCXX"] {
         places.extend(
             machine
                 .var(name)
                 .and_then(|value| machine.which(value))
-                .map(|path| Place::of_program(&path, name)),
+                .map(|path| Candidate::of_program(&path, name)),
         );
     }
-    places.extend(machine.which("hipcc").map(|hipcc| Place::of_program(&hipcc, "hipcc on PATH")));
+    places.extend(machine.which("hipcc").map(|hipcc| Candidate::of_program(&hipcc, "hipcc on PATH")));
     places.extend(
-        machine.var_paths("CONDA_PREFIX").into_iter().map(|prefix| Place::new(prefix, "CONDA_PREFIX")),
+        machine.var_paths("CONDA_PREFIX").into_iter().map(|prefix| Candidate::new(prefix, "CONDA_PREFIX")),
     );
     let usual = [PathBuf::from("/opt/rocm")].into_iter().chain(machine.list(Path::new("/opt"), "rocm-"));
     places.extend(
         usual
             .chain(under_program_files(machine, "AMD/ROCm"))
             .chain(["/usr".into()])
-            .map(|root| Place::new(root, "a usual folder")),
+            .map(|root| Candidate::new(root, "a usual directory")),
     );
     places
 }
 
 /// Reads the ROCm at `place`, or says what it lacks.
-pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Rocm> {
+pub fn load(machine: &Machine, target: &Target, place: &Candidate) -> Result<Rocm> {
     let mut roots: Vec<PathBuf> = place.roots.iter().filter(|root| machine.exists(root)).cloned().collect();
-    // Before ROCm 6, HIP_PATH named a folder inside it.
+    // Before ROCm 6, HIP_PATH named a directory inside it.
     let parents: Vec<PathBuf> = roots
         .iter()
         .filter(|root| root.ends_with("hip"))
@@ -80,21 +80,19 @@ pub fn load(machine: &Machine, target: &Target, place: &Place) -> Result<Rocm> {
         processors,
         bitcode: machine.list(&device_libs, "").into_iter().filter(|path| machine.is_file(path)).collect(),
         device_libs,
-        lib_dirs: libraries::folders(machine, target, &roots),
+        lib_dirs: libraries::dirs(machine, target, &roots),
     })
 }
 
-/// One file of the device libraries, which marks their folder.
+/// One file of the device libraries, which marks their directory.
 fn device_library(machine: &Machine, target: &Target, roots: &[PathBuf]) -> Option<PathBuf> {
     let chosen = machine.var_paths("HIP_DEVICE_LIB_PATH");
     if !chosen.is_empty() {
         return machine.find(&chosen, &["ocml.bc"]);
     }
-    let mut homes = machine.folders(
-        roots,
-        &["", "lib", "lib64", "lib/llvm", &format!("lib/{}", target.of_builder().gnu_name())],
-    );
-    // ROCm 6.1 and newer Debian keep them in a clang's resource folder.
+    let mut homes = machine
+        .dirs(roots, &["", "lib", "lib64", "lib/llvm", &format!("lib/{}", target.of_builder().gnu_name())]);
+    // ROCm 6.1 and newer Debian keep them in a clang's resource directory.
     let llvms = roots.iter().flat_map(|root| machine.list(&root.join("lib"), "llvm"));
     homes.extend(
         llvms

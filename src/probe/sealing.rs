@@ -3,7 +3,7 @@
 
 use super::facts::ArtifactFacts;
 use crate::error::{Error, Result};
-use crate::spec::ArtifactKind;
+use crate::project::ArtifactKind;
 
 pub fn absorbed(facts: &ArtifactFacts, earlier: &[ArtifactFacts]) -> Result<Vec<usize>> {
     let relations = &facts.relations;
@@ -49,12 +49,12 @@ fn sealed_twice(
 ) -> Error {
     let [library_name, first, second, user_name] =
         [library, first, second, user].map(|facts| &facts.name.value);
-    let mend =
+    let fix =
         if second == user_name { format!("`{first}`") } else { format!("both `{first}` and `{second}`") };
     Error::input(format!("`{first}` and `{second}` both seal the device code of `{library_name}`"))
         .at(&user.name.origin)
         .note(format!("`{user_name}` would hold two copies of it"))
         .help(format!(
-            "make {mend} static with device-link = \"later\", so that `{user_name}` does one device link"
+            "make {fix} static with device-link = \"later\", so that `{user_name}` does one device link"
         ))
 }

@@ -9,15 +9,15 @@ use walkdir::WalkDir;
 use super::Machine;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::OWN_FOLDER;
+use crate::graph::OWN_DIR;
 use crate::owned::{Owned, TEMPS};
-use crate::spec::{Given, Language, Settings};
+use crate::project::{Given, Language, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     Source(Language),
     /// An object or archive.
-    ReadyMade,
+    Prebuilt,
     SharedLibrary,
 }
 
@@ -28,7 +28,7 @@ impl FileKind {
             "cc" | "cpp" | "cxx" | "c++" | "C" => Self::Source(Language::Cxx),
             "cu" => Self::Source(Language::Cuda),
             "hip" => Self::Source(Language::Hip),
-            "o" | "a" | "obj" | "lib" => Self::ReadyMade,
+            "o" | "a" | "obj" | "lib" => Self::Prebuilt,
             "so" => Self::SharedLibrary,
             number if number.parse::<u32>().is_ok() && path.contains(".so.") => Self::SharedLibrary,
             _ => return None,
@@ -37,14 +37,14 @@ impl FileKind {
 }
 
 /// A glob over the paths of sources. With no slash it matches a name at any depth, and what matches a
-/// folder matches everything in it.
+/// directory matches everything in it.
 pub struct Matcher {
     literal: PathBuf,
     pattern: Pattern,
 }
 
 const MOST_SOURCES: usize = 100_000;
-/// Links can give a small folder any number of paths.
+/// Links can give a small directory any number of paths.
 const MOST_SEARCHED: usize = 5_000_000;
 
 const OPTIONS: MatchOptions = MatchOptions {
@@ -82,7 +82,7 @@ fn project_path(machine: &Machine, text: &str) -> PathBuf {
     disk::tidy(path.strip_prefix(&machine.root).unwrap_or(path))
 }
 
-/// The files of an artifact, each once, in the order given. Folders and globs pass over what builds have made.
+/// The files of an artifact, each once, in the order given. Directories and globs pass over what builds have made.
 pub fn gather(machine: &Machine, settings: &Settings, out: &Path) -> Result<Vec<Given<String>>> {
     let excluded: Vec<Matcher> =
         settings.exclude.iter().map(|glob| Matcher::new(machine, glob)).collect::<Result<_>>()?;
@@ -122,7 +122,7 @@ fn expand(machine: &Machine, entry: &Given<String>, out: &Path) -> Result<Vec<Pa
         let files = walk(machine, &path, usize::MAX, out, &is_source)?;
         return some(
             files,
-            format!("the folder `{}` has no C, C++, CUDA or HIP source", entry.value),
+            format!("the directory `{}` has no C, C++, CUDA or HIP source", entry.value),
             machine,
         );
     }
@@ -152,7 +152,7 @@ fn expand(machine: &Machine, entry: &Given<String>, out: &Path) -> Result<Vec<Pa
 fn some(files: Vec<PathBuf>, complaint: String, machine: &Machine) -> Result<Vec<PathBuf>> {
     if files.is_empty() {
         let help = format!(
-            "mend or remove it: paths start at {}, and `**/` matches any depth",
+            "fix or remove it: paths start at {}, and `**/` matches any depth",
             machine.root.display()
         );
         return Err(Error::input(complaint).help(help));
@@ -161,19 +161,19 @@ fn some(files: Vec<PathBuf>, complaint: String, machine: &Machine) -> Result<Vec
 }
 
 fn missing(machine: &Machine, path: &Path) -> Error {
-    let folder = path.parent().unwrap_or(Path::new(""));
+    let dir = path.parent().unwrap_or(Path::new(""));
     let neighbours: Vec<String> = machine
-        .list(&machine.root.join(folder), "")
+        .list(&machine.root.join(dir), "")
         .iter()
-        .map(|other| folder.join(disk::file_name(other)).display().to_string())
+        .map(|other| dir.join(disk::file_name(other)).display().to_string())
         .collect();
     let sources = neighbours.iter().map(String::as_str).filter(|other| FileKind::of(other).is_some());
     Error::input(format!("the source `{}` does not exist", path.display()))
         .suggest(&path.to_string_lossy(), sources.take(20))
-        .help(format!("mend or remove it: paths start at {}", machine.root.display()))
+        .help(format!("fix or remove it: paths start at {}", machine.root.display()))
 }
 
-/// The wanted files under `base`, sorted, without hidden ones and without build folders.
+/// The wanted files under `base`, sorted, without hidden ones and without build directories.
 fn walk(
     machine: &Machine,
     base: &Path,
@@ -190,7 +190,7 @@ fn walk(
     let mut made: HashSet<PathBuf> = HashSet::new();
     let mut is_output = |path: &Path, is_directory: bool| {
         let is_tagged = is_directory && path.join("CACHEDIR.TAG").exists();
-        if is_directory && path.join(OWN_FOLDER).exists() {
+        if is_directory && path.join(OWN_DIR).exists() {
             let owned = Owned::read(path);
             made.extend(owned.names().map(|name| path.join(name)));
             // Compilers keep more there than offcc knows of.
@@ -201,7 +201,7 @@ fn walk(
         is_tagged
             || made.contains(path)
             || skips_out && path == out
-            // CMake's build folders hold sources of its own.
+            // CMake's build directories hold sources of its own.
             || is_directory && (path.ends_with("CMakeFiles") || path.join("CMakeFiles").exists() && !path.join("CMakeLists.txt").exists())
     };
     let walker = WalkDir::new(&top).max_depth(depth).follow_links(true).sort_by_file_name().into_iter();
@@ -218,7 +218,7 @@ fn walk(
                 "{} has more than {MOST_SEARCHED} entries to search",
                 top.display()
             ))
-            .help("name a folder nearer to the sources"));
+            .help("name a directory nearer to the sources"));
         }
         match entry {
             Ok(entry) if !entry.file_type().is_dir() => {
@@ -226,7 +226,7 @@ fn walk(
                 files.extend(is_wanted(&file).then_some(file));
             }
             Ok(entry) if entry.depth() < depth => {
-                machine.record(|seen| seen.source_folders.insert(disk::tidy(entry.path())))
+                machine.record(|seen| seen.source_dirs.insert(disk::tidy(entry.path())))
             }
             Ok(_) => {}
             // A link that leads back up holds no sources.

@@ -9,8 +9,8 @@ use super::{Choice, Machine, Prober, Target, archs, libraries};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::Link;
-use crate::spec::arch::{Arch, ArchRequest};
-use crate::spec::{Model, Settings};
+use crate::project::arch::{Arch, ArchRequest};
+use crate::project::{Model, Settings};
 use crate::text::Named;
 
 /// Links by their names, and what they lead to.
@@ -153,7 +153,7 @@ fn cuda_view(machine: &Machine, cuda: &Cuda) -> View {
         ["lib64/libcudart.so", "bin/nvlink"].iter().all(|part| machine.exists(&root.join(part)))
     };
     // CMake knows Debian's layout too, and that of Windows.
-    if cuda.lib_dirs.iter().any(|folder| folder.ends_with("lib/x64")) && cfg!(windows)
+    if cuda.lib_dirs.iter().any(|dir| dir.ends_with("lib/x64")) && cfg!(windows)
         || cuda.clang_root.as_ref().is_some_and(is_usual)
         || cuda.includes.iter().any(|path| path == Path::new("/usr/include"))
     {
@@ -166,17 +166,16 @@ fn cuda_view(machine: &Machine, cuda: &Cuda) -> View {
     for (name, path) in &cuda.tools {
         add(format!("{}/{name}", if *name == "cicc" { "nvvm/bin" } else { "bin" }), path);
     }
-    let folders: Vec<PathBuf> =
-        cuda.tools.values().filter_map(|path| Some(path.parent()?.to_owned())).collect();
+    let dirs: Vec<PathBuf> = cuda.tools.values().filter_map(|path| Some(path.parent()?.to_owned())).collect();
     for name in ["nvcc.profile", "crt", "bin2c", "cuobjdump", "__nvcc_device_query"] {
-        machine.find(&folders, &[name]).into_iter().for_each(|path| add(format!("bin/{name}"), &path));
+        machine.find(&dirs, &[name]).into_iter().for_each(|path| add(format!("bin/{name}"), &path));
     }
     for path in
         cuda.includes.iter().filter(|path| !path.ends_with("cccl")).flat_map(|path| machine.list(path, ""))
     {
         add(format!("include/{}", disk::file_name(&path)), &path);
     }
-    for path in cuda.lib_dirs.iter().flat_map(|folder| machine.list(folder, "")) {
+    for path in cuda.lib_dirs.iter().flat_map(|dir| machine.list(dir, "")) {
         let name = disk::file_name(&path);
         add(format!("lib64/{name}"), &path);
         // Wheels have only the versioned name.

@@ -1,7 +1,7 @@
 //! The machine that the built code will run on.
 
 use crate::error::{Error, Result};
-use crate::spec::{Crt, Given, Origin, Settings};
+use crate::project::{Crt, Given, Origin, Settings};
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -94,7 +94,7 @@ impl Target {
         Self::new(&self.builder, &self.builder, Crt::Dynamic)
     }
 
-    /// GCC's name for it, which starts its cross tools' names and names Debian's folder of its libraries.
+    /// GCC's name for it, which starts its cross tools' names and names Debian's directory of its libraries.
     pub fn gnu_name(&self) -> String {
         let cpu = match self.cpu() {
             "riscv64gc" => "riscv64",
@@ -139,8 +139,8 @@ impl Target {
         ]
     }
 
-    /// The folders under a CUDA toolkit's `targets` that can serve it, the preferred one first.
-    pub fn cuda_folders(&self) -> Vec<String> {
+    /// The directories under a CUDA toolkit's `targets` that can serve it, the preferred one first.
+    pub fn cuda_dirs(&self) -> Vec<String> {
         match self.cpu() {
             _ if self.is_windows() => Vec::new(),
             "aarch64" => vec!["sbsa-linux".to_owned(), "aarch64-linux".to_owned()],

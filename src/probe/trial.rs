@@ -5,7 +5,7 @@ use super::facts::{Host, Query, Toolchain};
 use super::{Prober, toolchain_advice};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::spec::Model;
+use crate::project::Model;
 
 pub fn trial(prober: &Prober, host: &Host, toolchain: &Toolchain, supported: &Supported) -> Result<()> {
     let (mut args, watched) = match (toolchain.model, &toolchain.cuda, &toolchain.rocm) {

@@ -99,7 +99,7 @@ fn skip_to(rest: &mut &[u8], end: &[u8]) {
 
 /// The next name, string or sign, which is empty at the end.
 pub fn word<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
-    let text = past_blanks(rest);
+    let text = past_spaces(rest);
     let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%.".contains(byte);
     let length = match text {
         [] => 0,
@@ -110,7 +110,7 @@ pub fn word<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
     &text[..length]
 }
 
-pub fn past_blanks(mut text: &[u8]) -> &[u8] {
+pub fn past_spaces(mut text: &[u8]) -> &[u8] {
     loop {
         text = text.trim_ascii_start();
         let end = match text {
@@ -129,7 +129,7 @@ pub fn past_body(mut text: &[u8]) -> Option<&[u8]> {
         text = &text[memchr3(b'{', b'}', b'/', text)?..];
         match text {
             [b'/', b'/' | b'*', ..] => {
-                text = past_blanks(text);
+                text = past_spaces(text);
                 continue;
             }
             [b'{', ..] => depth += 1,

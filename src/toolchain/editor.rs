@@ -8,15 +8,15 @@ use crate::graph::{Arg, Editor, File};
 use crate::options::{Effects, Meaning, Parsed, Tool, parse};
 use crate::plan::planner::Planner;
 use crate::probe::facts::{Cuda, Group, Toolchain, Version};
-use crate::spec::{Model, Stream};
+use crate::project::{Model, Stream};
 
 pub fn command(planner: &Planner, group: &Group) -> Editor {
     let Some(model) = group.model else {
         let compiler = Arg::path("", &File::given(&host::compiler(planner, group.language).path));
-        return Editor { words: [vec![compiler], host::flags(planner, group)].concat(), headers: Vec::new() };
+        return Editor { argv: [vec![compiler], host::flags(planner, group)].concat(), headers: Vec::new() };
     };
     let (toolchain, settings) = (planner.artifact.toolchain(model), &group.settings);
-    let mut words: Vec<String> = match toolchain.is_nvcc() {
+    let mut argv: Vec<String> = match toolchain.is_nvcc() {
         true => {
             let target = &planner.facts.target;
             [Some("clang++".to_owned()), target.clang_flag(), target.clang_crt_flag()]
@@ -34,29 +34,29 @@ pub fn command(planner: &Planner, group: &Group) -> Editor {
         Model::Hip => (hip(toolchain), Vec::new()),
         Model::OpenMp => openmp(planner, group, toolchain),
     };
-    words.extend(own);
-    words.extend(toolchain.header_flags());
+    argv.extend(own);
+    argv.extend(toolchain.header_flags());
     if model != Model::OpenMp {
-        words.extend(["--cuda-host-only", "-nogpulib"].map(String::from));
-        words.extend(planner.settings.rdc.then(|| "-fgpu-rdc".to_owned()));
+        argv.extend(["--cuda-host-only", "-nogpulib"].map(String::from));
+        argv.extend(planner.settings.rdc.then(|| "-fgpu-rdc".to_owned()));
         let per_thread = settings.default_stream == Stream::PerThread;
-        words.extend(per_thread.then(|| "-fgpu-default-stream=per-thread".to_owned()));
+        argv.extend(per_thread.then(|| "-fgpu-default-stream=per-thread".to_owned()));
     }
-    words.extend(settings.std_for(group.language).map(|std| format!("-std={std}")));
+    argv.extend(settings.std_for(group.language).map(|std| format!("-std={std}")));
 
-    let folder = planner.stem().folder.with(&format!("/editor-{model}"));
-    let mut words: Vec<Arg> = words.into_iter().map(Arg::from).collect();
-    words.extend((!headers.is_empty()).then(|| Arg::path("-idirafter", &folder)));
-    words.extend([host::includes(planner, group), host::defines(planner, group)].concat());
+    let dir = planner.stem().dir.with(&format!("/editor-{model}"));
+    let mut argv: Vec<Arg> = argv.into_iter().map(Arg::from).collect();
+    argv.extend((!headers.is_empty()).then(|| Arg::path("-idirafter", &dir)));
+    argv.extend([host::includes(planner, group), host::defines(planner, group)].concat());
     let [leading, trailing] = toolchain.flags_under(settings, group.language);
     let users = [&leading, &settings.flags, &settings.device_flags, &trailing].map(Vec::as_slice).concat();
     let users = match toolchain.is_nvcc() {
         true => [meaningful(Tool::Nvcc, &users), meaningful(Tool::Gnu, &settings.host_flags)].concat(),
         false => without_archs(&[users, settings.host_flags.clone()].concat()),
     };
-    words.extend(users.into_iter().map(Arg::from));
-    let headers = headers.into_iter().map(|(name, text)| (folder.with(&format!("/{name}")), text)).collect();
-    Editor { words, headers }
+    argv.extend(users.into_iter().map(Arg::from));
+    let headers = headers.into_iter().map(|(name, text)| (dir.with(&format!("/{name}")), text)).collect();
+    Editor { argv, headers }
 }
 
 type Headers = Vec<(&'static str, String)>;
@@ -65,29 +65,29 @@ type Headers = Vec<(&'static str, String)>;
 fn cuda(cuda: &Cuda) -> (Vec<String>, Headers) {
     // This only picks the way that `<<<>>>` launches, which clang gets wrong for a version that it does not know.
     let version = format!("-target-sdk-version={}", cuda.version.min(Version(11, 0)));
-    let mut words = ["-xcuda", "-nogpuinc", "-Xclang", &version].map(String::from).to_vec();
-    words.extend(
+    let mut argv = ["-xcuda", "-nogpuinc", "-Xclang", &version].map(String::from).to_vec();
+    argv.extend(
         ["-Wno-unknown-cuda-version", "-include", "__clang_cuda_runtime_wrapper.h"].map(String::from),
     );
     // nvcc lets device code declare them, and libcu++ does.
-    words.extend(["-Xclang", "-fcuda-allow-variadic-functions"].map(String::from));
+    argv.extend(["-Xclang", "-fcuda-allow-variadic-functions"].map(String::from));
     // clang's wrapper includes these. CUDA 13 has dropped the first, and the second comes only with cuRAND.
     let text =
         "// Written by offcc, for editors: clang asks for this header, and does without its contents.\n";
     (
-        words,
+        argv,
         ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"].map(|name| (name, text.to_owned())).to_vec(),
     )
 }
 
 fn hip(toolchain: &Toolchain) -> Vec<String> {
     let rocm = toolchain.rocm.as_ref().expect("HIP comes with a ROCm");
-    let mut words = [&["-xhip".to_owned()][..], &rocm.path_flags()].concat();
+    let mut argv = [&["-xhip".to_owned()][..], &rocm.path_flags()].concat();
     // Older headers need a macro that newer clangs no longer define.
     if rocm.hip.as_ref().is_some_and(|(version, _)| *version < Version(7, 0)) {
-        words.extend(["-U__AMDGCN_WAVEFRONT_SIZE", "-D__AMDGCN_WAVEFRONT_SIZE=64"].map(String::from));
+        argv.extend(["-U__AMDGCN_WAVEFRONT_SIZE", "-D__AMDGCN_WAVEFRONT_SIZE=64"].map(String::from));
     }
-    words
+    argv
 }
 
 /// `omp.h` lies among one clang's built-in headers, the rest of which another must not see.

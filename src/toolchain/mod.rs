@@ -22,8 +22,8 @@ use crate::plan::images::Built;
 use crate::plan::planner::Planner;
 use crate::plan::unit::Compiled;
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, Query, Toolchain};
-use crate::spec::arch::Arch;
-use crate::spec::{Format, Model};
+use crate::project::arch::Arch;
+use crate::project::{Format, Model};
 
 /// One compiler for one model.
 pub trait Pipeline {

@@ -10,9 +10,9 @@ use crate::plan::planner::{Planner, Stem};
 use crate::plan::unit::{Part, Unit};
 use crate::plan::{portable, unresolved};
 use crate::probe::facts::Toolchain;
-use crate::spec::Format;
-use crate::spec::arch::{Arch, Archs, NVPTX};
-use crate::spec::{Lto, Settings};
+use crate::project::Format;
+use crate::project::arch::{Arch, Archs, NVPTX};
+use crate::project::{Lto, Settings};
 
 /// Finished code, by architecture.
 #[derive(Default)]
@@ -94,7 +94,7 @@ pub fn keep_sass(planner: &mut Planner, toolchain: &Toolchain, stem: &Stem, cubi
     }
 }
 
-/// Ready-made static libraries, such as NVSHMEM's, can hold device code that nvlink must see.
+/// Prebuilt static libraries, such as NVSHMEM's, can hold device code that nvlink must see.
 pub fn static_libraries(planner: &Planner) -> Vec<File> {
     let links = super::host::with_dependencies(planner).flat_map(|artifact| &artifact.links);
     let archives = links.filter_map(|link| match link {

@@ -3,7 +3,7 @@
 use crate::graph::Job;
 use crate::plan::planner::Planner;
 use crate::probe::facts::{Cuda, Version};
-use crate::spec::{Lto, Settings};
+use crate::project::{Lto, Settings};
 
 pub const OLDEST_NVCC: Version = Version(12, 1);
 /// 12.4's does not know the option.

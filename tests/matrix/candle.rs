@@ -27,7 +27,7 @@ fn main() {
 }"#;
 
 /// File-local names hold a hash of the source's path, as in `2c38aed8_12_quantized_cu`. offcc gives the
-/// compiler a path that does not depend on the folder.
+/// compiler a path that does not depend on the directory.
 fn without_path_hash(ptx: &str, stem: &str) -> String {
     let file = format!("_{}_{stem}_cu", stem.len() + 3);
     ptx.find(&file).map_or_else(|| ptx.to_owned(), |at| ptx.replace(&ptx[at - 8..at + file.len()], &file))

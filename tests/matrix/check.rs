@@ -51,9 +51,9 @@ fn no_archive_gets_a_false_alarm() {
 
 #[test]
 fn cudas_runtime_for_windows_suits_every_c_runtime() {
-    let folder = crate::support::installed("matrix/cuda-windows/nvidia/cu13/lib/x64");
+    let dir = crate::support::installed("matrix/cuda-windows/nvidia/cu13/lib/x64");
     let files = ["cudart_static.lib", "cudadevrt.lib", "cudart.lib", "cuda.lib"]
-        .map(|name| crate::support::text(folder.join(name)));
+        .map(|name| crate::support::text(dir.join(name)));
     for mode in ["static", "dynamic", "static-debug", "dynamic-debug"] {
         let mut args = vec!["check", "--target", "x86_64-pc-windows-msvc", "--crt", mode];
         args.extend(files.iter().map(String::as_str));

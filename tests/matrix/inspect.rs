@@ -32,10 +32,8 @@ fn candles_kernels_agree_with_cuobjdump() {
 #[test]
 fn other_toolkits_libraries_agree_with_cuobjdump() {
     let conda = |version| format!("matrix/cuda-{version}/targets/{}-linux/lib", std::env::consts::ARCH);
-    for folder in [conda("12.4"), conda("12.9"), "matrix/cuda-13.5/nvidia/cu13/lib".to_owned()] {
-        assert!(
-            agrees_with_cuobjdump(&Project::new(), &text(installed(&folder).join("libcurand.so.10"))) > 200
-        );
+    for dir in [conda("12.4"), conda("12.9"), "matrix/cuda-13.5/nvidia/cu13/lib".to_owned()] {
+        assert!(agrees_with_cuobjdump(&Project::new(), &text(installed(&dir).join("libcurand.so.10"))) > 200);
     }
 }
 

@@ -4,7 +4,7 @@ use crate::support::{Project, example, installed, machine_code, repository, shar
 
 const PACKAGE: &str = concat!("offcc-", env!("CARGO_PKG_VERSION"));
 
-/// A project whose folder `PACKAGE` holds what `cargo package` would publish.
+/// A project whose directory `PACKAGE` holds what `cargo package` would publish.
 fn packaged() -> Project {
     let project = Project::new();
     let manifest = text(repository().join("Cargo.toml"));
@@ -67,9 +67,9 @@ fn dependent(name: &str, source: &str) -> Project {
 #[test]
 fn the_package_serves_a_crate_and_installs() {
     let package = packaged();
-    let folder = text(package.path(PACKAGE));
-    dependent("from-package", &format!("path = {folder:?}")).cargo(&["run"]).ok().says(&["heat: ok"]);
-    assert_installs(package, &["--path", &folder]);
+    let dir = text(package.path(PACKAGE));
+    dependent("from-package", &format!("path = {dir:?}")).cargo(&["run"]).ok().says(&["heat: ok"]);
+    assert_installs(package, &["--path", &dir]);
 }
 
 #[test]

@@ -100,8 +100,8 @@ fn the_headers_alone_give_every_function_of_nvidias_stub() {
     let toolkit = installed("matrix/cuda-12.9");
     let mut project = driver_caller("");
     project.manifest("[lib.all]\nsources = 'caller.c'\nlibs = 'cuda'\nruntime = 'lazy'");
-    for folder in ["bin", "nvvm", "targets/x86_64-linux/include"] {
-        project.symlink(format!("cuda/{}", folder.rsplit('/').next().unwrap()), toolkit.join(folder));
+    for dir in ["bin", "nvvm", "targets/x86_64-linux/include"] {
+        project.symlink(format!("cuda/{}", dir.rsplit('/').next().unwrap()), toolkit.join(dir));
     }
     project.env("CUDA_PATH", project.path("cuda"));
     assert!(!project.plan(&[]).mentions("stubs"));

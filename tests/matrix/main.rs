@@ -5,11 +5,11 @@ mod support;
 
 #[path = "../suite/device_link/checks.rs"]
 mod checks;
+#[path = "../suite/stages/dirs.rs"]
+mod dirs;
 #[path = "../suite/fixtures.rs"]
 #[allow(dead_code)]
 mod fixtures;
-#[path = "../suite/stages/folders.rs"]
-mod folders;
 #[path = "../suite/device_link/kit.rs"]
 mod kit;
 

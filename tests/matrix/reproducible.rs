@@ -1,6 +1,6 @@
-//! The same bytes in other folders, for each toolchain and kind of device link.
+//! The same bytes in other directories, for each toolchain and kind of device link.
 
-use crate::folders::assert_reproducible;
+use crate::dirs::assert_reproducible;
 use crate::kit::{Kit, each};
 
 each!(plain: nvcc clang hip openmp);

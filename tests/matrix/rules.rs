@@ -53,7 +53,7 @@ fn cmake_3_20_and_ninja_1_10_are_enough() {
     oldest.iter().for_each(checks::regeneration);
     oldest.iter().for_each(checks::unlisted_inputs);
     checks::early_cutoff(&oldest[..2]);
-    // Before 3.25 the include folders count as the system's. gcc then reports the real path of an awkward one
+    // Before 3.25 the include directories count as the system's. gcc then reports the real path of an awkward one
     // for CMake's own objects, which the build tools cannot read.
     oldest[1..].iter().for_each(|tool| checks::subdirectory_including(tool, "an inc"));
     oldest[1..].iter().for_each(checks::module);

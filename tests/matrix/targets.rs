@@ -152,9 +152,9 @@ fn nvcc_for_windows_takes_the_planned_calls_and_gives_each_cl_the_mode() {
     // The prober must be able to run ptxas, so that one is Linux's.
     project.symlink("linux/bin/ptxas", cuda_root().join("bin/ptxas"));
     project.env("CUDA_PATH", format!("{}:{}", text(project.path("linux")), text(&windows)));
-    let folder = text(project.path(tools));
-    project.env("VCINSTALLDIR", &folder).env("VSINSTALLDIR", &folder).env("INCLUDE", "sdk");
-    project.env("WINEPATH", format!("Z:{folder}"));
+    let dir = text(project.path(tools));
+    project.env("VCINSTALLDIR", &dir).env("VSINSTALLDIR", &dir).env("INCLUDE", "sdk");
+    project.env("WINEPATH", format!("Z:{dir}"));
     project.manifest(
         "[lib.a]\nsources = ['kernel.cu']\narch = ['sm_80']\nrdc = true\nstd = 'c++17'\ndebug = true",
     );

@@ -34,13 +34,13 @@ impl Kit {
 
     fn clang_with_cuda_12_9(major: u32) -> Self {
         let nvcc = Self::nvcc_12_9();
-        // clang's own driver wants conda's scattered folders under one root.
+        // clang's own driver wants conda's scattered directories under one root.
         let (root, view) = (installed("matrix/cuda-12.9"), shared("cuda-12.9-for-clang"));
         std::fs::create_dir_all(&view).unwrap();
-        for folder in [root.join("bin"), root.join("nvvm"), nvcc.lib_dir.with_file_name("include")] {
-            let link = view.join(folder.file_name().unwrap());
-            let made = std::os::unix::fs::symlink(&folder, &link);
-            assert!(made.is_ok() || link.read_link().unwrap() == folder, "remove {}", link.display());
+        for dir in [root.join("bin"), root.join("nvvm"), nvcc.lib_dir.with_file_name("include")] {
+            let link = view.join(dir.file_name().unwrap());
+            let made = std::os::unix::fs::symlink(&dir, &link);
+            assert!(made.is_ok() || link.read_link().unwrap() == dir, "remove {}", link.display());
         }
         Self {
             family: Family::ClangCuda,

@@ -50,7 +50,7 @@ fn a_shared_library_brings_its_runtime_and_moves_with_its_program() {
 }
 
 #[test]
-fn ready_made_objects_and_archives_are_linked_and_tracked() {
+fn prebuilt_objects_and_archives_are_linked_and_tracked() {
     let project = Project::with(&[("main.c", &printing(&["a", "b"])), ("b.c", "int b(void) { return 2; }")]);
     project.manifest("[bin.x]\nsources = ['main.c', 'a.o', 'libb.a']");
     for value in [1, 3] {

@@ -1,4 +1,4 @@
-//! A wrong manifest or call gets exit status 2, with the place and the mend, before any job runs.
+//! A wrong manifest or call gets exit status 2, with the place and the fix, before any job runs.
 
 use crate::fixtures::{KERNEL, MAIN, library};
 use crate::support::Project;
@@ -61,7 +61,7 @@ fn a_flag_of_a_compiler_or_of_cargo_gets_the_name_that_it_has_here() {
 
 #[test]
 fn a_wrong_value_lists_the_right_ones() {
-    for (setting, mend) in [
+    for (setting, fix) in [
         ("model = 'sycl'", "cuda, hip, openmp"),
         ("rdc = 'maybe'", "true or false"),
         ("opt-level = 7", "0, 1, 2, 3, s, z"),
@@ -76,7 +76,7 @@ fn a_wrong_value_lists_the_right_ones() {
         ("compiler = 'no-such-compiler'", "PATH"),
         ("pkg-config = ['no-such-package']", "PKG_CONFIG_PATH"),
     ] {
-        assert_manifest_refused(&format!("[lib.x]\nsources = ['src']\n{setting}"), 3, &[setting, mend]);
+        assert_manifest_refused(&format!("[lib.x]\nsources = ['src']\n{setting}"), 3, &[setting, fix]);
     }
     assert_manifest_refused(
         "[device.x]\nsources = ['src']\nformat = 'elf'",

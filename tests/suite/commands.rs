@@ -50,10 +50,10 @@ fn clean_removes_what_was_built() {
 fn clean_never_removes_the_users_own_files() {
     let project = two_programs();
     project.write("notes/plan.txt", "mine").write("build/mine.txt", "mine");
-    for folder in ["notes", ".", "build"] {
-        project.offcc(&["clean", "--out-dir", folder]);
-        project.offcc(&["build", "--out-dir", folder]);
-        project.offcc(&["clean", "--out-dir", folder]);
+    for dir in ["notes", ".", "build"] {
+        project.offcc(&["clean", "--out-dir", dir]);
+        project.offcc(&["build", "--out-dir", dir]);
+        project.offcc(&["clean", "--out-dir", dir]);
     }
     assert!(
         ["notes/plan.txt", "build/mine.txt", "echo.c", "offcc.toml"].iter().all(|path| project.exists(path))
@@ -149,7 +149,7 @@ fn doctor_chooses_a_working_set_with_no_manifest_and_no_flag() {
 }
 
 #[test]
-fn doctor_gives_the_mend_for_what_is_missing() {
+fn doctor_gives_the_fix_for_what_is_missing() {
     let mut project = Project::new();
     hide_wheels(&mut project);
     let nowhere = project.path("nowhere");

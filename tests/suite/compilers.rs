@@ -82,8 +82,8 @@ fn a_clash_between_the_toolkit_and_glibc_names_both() {
     let mut project = ptx("");
     let newer = "#include_next <bits/mathcalls.h>\nextern double rsqrt(double) noexcept(true);\n";
     project.write("glibc/bits/mathcalls.h", newer);
-    let folder = project.path("glibc");
-    let run = project.env("CPLUS_INCLUDE_PATH", folder).offcc(&["build"]).exits(1).says(&[
+    let dir = project.path("glibc");
+    let run = project.env("CPLUS_INCLUDE_PATH", dir).offcc(&["build"]).exits(1).says(&[
         "rsqrt",
         "CUDA 13.0",
         "help:",
@@ -227,8 +227,8 @@ fn clang_is_not_tried_on_a_generic_target_that_nobody_asked_for() {
     let usual = Path::new(words.find_map(|word| word.strip_prefix("--rocm-device-lib-path=")).unwrap());
     link_entries(&project, usual, "bitcode");
     project.symlink("bitcode/oclc_isa_version_10-3-generic.bc", usual.join("oclc_isa_version_1030.bc"));
-    let folder = project.path("bitcode");
-    assert!(project.env("HIP_DEVICE_LIB_PATH", folder).plan(&[]).mentions("llvm-19"));
+    let dir = project.path("bitcode");
+    assert!(project.env("HIP_DEVICE_LIB_PATH", dir).plan(&[]).mentions("llvm-19"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The projects in `examples/`, each copied to a temporary folder and used as its comments say.
+//! The projects in `examples/`, each copied to a temporary directory and used as its comments say.
 
 use crate::support::{Project, example, machine_code, shared, text};
 

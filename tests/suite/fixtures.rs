@@ -92,8 +92,8 @@ pub fn keep_only_host_tools(project: &mut Project) {
     for name in ["cc", "c++", "ar", "objcopy"] {
         project.symlink(format!("few/{name}"), tool(name));
     }
-    let folder = project.path("few");
-    project.env("PATH", folder);
+    let dir = project.path("few");
+    project.env("PATH", dir);
 }
 
 /// Keeps offcc from finding the wheels that the set-up script installs.
@@ -102,7 +102,7 @@ pub fn hide_wheels(project: &mut Project) {
     project.env("XDG_DATA_HOME", empty);
 }
 
-/// Fills the folder `to` with a link to each entry of `from`.
+/// Fills the directory `to` with a link to each entry of `from`.
 pub fn link_entries(project: &Project, from: &Path, to: &str) {
     for entry in from.read_dir().unwrap().map(Result::unwrap) {
         project.symlink(Path::new(to).join(entry.file_name()), entry.path());
@@ -111,8 +111,8 @@ pub fn link_entries(project: &Project, from: &Path, to: &str) {
 
 /// A toolkit at `root` made of links to the wheels, so that a test can replace one of its files.
 pub fn linked_toolkit(project: &Project, root: &str) -> PathBuf {
-    for folder in ["bin", "nvvm/bin", "nvvm/libdevice", "include", "lib"] {
-        link_entries(project, &cuda_root().join(folder), &format!("{root}/{folder}"));
+    for dir in ["bin", "nvvm/bin", "nvvm/libdevice", "include", "lib"] {
+        link_entries(project, &cuda_root().join(dir), &format!("{root}/{dir}"));
     }
     project.path(root)
 }
@@ -179,9 +179,9 @@ pub fn holds(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
     bytes.windows(part.as_ref().len()).any(|window| window == part.as_ref())
 }
 
-/// Every file under `folder`, with its size and time.
-pub fn snapshot(folder: &Path) -> Vec<(PathBuf, u64, std::time::SystemTime)> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
+/// Every file under `dir`, with its size and time.
+pub fn snapshot(dir: &Path) -> Vec<(PathBuf, u64, std::time::SystemTime)> {
+    let entries = walkdir::WalkDir::new(dir).sort_by_file_name().into_iter().map(Result::unwrap);
     let stamp = |entry: walkdir::DirEntry| {
         let metadata = entry.metadata().unwrap();
         (entry.into_path(), metadata.len(), metadata.modified().unwrap())

@@ -1,4 +1,4 @@
-//! The table of folders in docs/architecture.md, held against the source text.
+//! The table of directories in docs/architecture.md, held against the source text.
 
 use crate::support::{repository, text};
 
@@ -8,30 +8,30 @@ const BASE: &str = "disk error text";
 const USES: &[(&str, &str)] = &[
     ("disk", ""),
     ("text", ""),
-    ("error", "spec"),
+    ("error", "project"),
     ("demangle", ""),
     ("linker", ""),
     ("memory", ""),
     ("children", ""),
     ("cache", ""),
-    ("spec", "options"),
+    ("project", "options"),
     ("graph", ""),
     ("options", ""),
     ("source", ""),
     ("owned", "graph"),
     ("incremental", "binary cache graph linker options source"),
-    ("verify", "graph owned probe run"),
-    ("binary", "source spec"),
-    ("check", "binary demangle linker spec"),
-    ("step", "binary check demangle graph source spec"),
-    ("probe", "binary cache children graph linker memory options owned spec"),
-    ("plan", "binary check graph linker options owned probe spec toolchain"),
-    ("toolchain", "binary graph options plan probe spec"),
-    ("run", "cache children graph incremental memory owned probe step"),
-    ("export", "cache graph incremental owned probe spec"),
-    ("diagnose", "demangle graph probe run spec"),
-    ("driver", "cache diagnose graph owned plan probe run spec verify"),
-    ("cargo", "driver export graph incremental linker owned plan probe run spec"),
+    ("verify", "graph owned probe exec"),
+    ("binary", "source project"),
+    ("check", "binary demangle linker project"),
+    ("step", "binary check demangle graph source project"),
+    ("probe", "binary cache children graph linker memory options owned project"),
+    ("plan", "binary check graph linker options owned probe project toolchain"),
+    ("toolchain", "binary graph options plan probe project"),
+    ("exec", "cache children graph incremental memory owned probe step"),
+    ("export", "cache graph incremental owned probe project"),
+    ("diagnose", "demangle graph probe exec project"),
+    ("driver", "cache diagnose graph owned plan probe exec project verify"),
+    ("cargo", "driver export graph incremental linker owned plan probe exec project"),
 ];
 
 /// The ways to the disk that `Machine` would not record.
@@ -95,7 +95,7 @@ fn modules(line: &str) -> impl Iterator<Item = &str> {
 }
 
 #[test]
-fn each_folder_keeps_to_what_it_may_touch() {
+fn each_directory_keeps_to_what_it_may_touch() {
     let mut faults = Vec::new();
     for (path, line) in code() {
         let module = path.split(['/', '.']).next().unwrap();
@@ -107,7 +107,7 @@ fn each_folder_keeps_to_what_it_may_touch() {
             |other| other == module || BASE.split(' ').chain(uses.split(' ')).any(|name| name == other);
         let has = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
         let is_banned = match module {
-            "spec" | "graph" | "plan" | "toolchain" | "linker" | "binary" | "options" | "source" => {
+            "project" | "graph" | "plan" | "toolchain" | "linker" | "binary" | "options" | "source" => {
                 has(LOOKS) || has(EFFECTS)
             }
             // These record what they read by themselves, or read what only the kernel writes.
@@ -115,7 +115,7 @@ fn each_folder_keeps_to_what_it_may_touch() {
                 let doors = ["machine.rs", "sources.rs", "gpus.rs"];
                 has(LOOKS) && !doors.iter().any(|door| path.ends_with(door))
             }
-            "run" | "incremental" | "export" if !path.starts_with("export/toolchain") => {
+            "exec" | "incremental" | "export" if !path.starts_with("export/toolchain") => {
                 VENDORS.iter().any(|word| line.to_lowercase().contains(word))
             }
             _ => false,

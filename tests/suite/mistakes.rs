@@ -1,4 +1,4 @@
-//! The vendors' libraries in `libs`, and the mends for a new user's mistakes.
+//! The vendors' libraries in `libs`, and the fixes for a new user's mistakes.
 
 use crate::support::{Project, Run, cuda_root, text};
 
@@ -83,18 +83,18 @@ fn code_for_a_later_gpu_names_the_architecture() {
         project.manifest(format!("[device.k]\nsources = [\"k.cu\"]\nformat = \"cubin\"\n{settings}\n"));
         project.offcc(&["build"])
     };
-    let (copy, mend) = ("asm volatile(\"cp.async.wait_all;\");", "needs-arch = \">=sm_80\"");
-    device(copy, "arch = \"sm_75\"").exits(1).says(&["requires .target sm_80", mend]);
-    device(copy, mend).ok();
+    let (copy, fix) = ("asm volatile(\"cp.async.wait_all;\");", "needs-arch = \">=sm_80\"");
+    device(copy, "arch = \"sm_75\"").exits(1).says(&["requires .target sm_80", fix]);
+    device(copy, fix).ok();
     device("*p = __nvvm_redux_sync_add(1, -1);", "arch = \"sm_75\"\ncompiler = \"clang\"")
         .exits(1)
-        .says(&["needs target feature", mend]);
+        .says(&["needs target feature", fix]);
 }
 
 #[test]
 fn device_code_in_a_host_source_names_the_language() {
-    let mend = ["r.cpp has device code", "language = \"cuda\""];
-    failure("r.cpp", "__global__ void k() {}", "").says(&mend);
-    failure("r.cpp", "void k();\nint main() { k<<<1, 1>>>(); }", "").says(&mend);
+    let fix = ["r.cpp has device code", "language = \"cuda\""];
+    failure("r.cpp", "__global__ void k() {}", "").says(&fix);
+    failure("r.cpp", "void k();\nint main() { k<<<1, 1>>>(); }", "").says(&fix);
     failure("r.cpp", "<<<<<<< ours\n=======\n>>>>>>> theirs\n", "").never_says("help:");
 }

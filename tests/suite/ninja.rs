@@ -4,8 +4,8 @@ use crate::fixtures::{KERNEL, Toolchain, printing};
 use crate::support::{Project, Run};
 
 #[track_caller]
-fn ninja(project: &Project, folder: &str) -> Run {
-    project.run("ninja", &["-C", folder]).ok()
+fn ninja(project: &Project, dir: &str) -> Run {
+    project.run("ninja", &["-C", dir]).ok()
 }
 
 fn assert_ninja_builds_and_tracks(toolchain: Toolchain) {

@@ -3,12 +3,12 @@
 use crate::fixtures::{KERNEL, MAIN};
 use crate::support::Project;
 
-/// A project that finds the package `p`, of version 1.3, in a folder with an accent.
+/// A project that finds the package `p`, of version 1.3, in a directory with an accent.
 fn with_package(flags: &str) -> Project {
     let mut project = Project::new();
     project.write("é/p.pc", format!("Name: p\nDescription: p\nVersion: 1.3\n{flags}\n"));
-    let folder = project.path("é");
-    project.env("PKG_CONFIG_PATH", folder);
+    let dir = project.path("é");
+    project.env("PKG_CONFIG_PATH", dir);
     project
 }
 

@@ -5,7 +5,7 @@ use crate::support::{Project, cuda_tool};
 
 const AWKWARD: &str = "a b$HOME#c,d'e\"é";
 
-/// Awkward project, output, source and header folders, and a define whose length and text are checked.
+/// Awkward project, output, source and header directories, and a define whose length and text are checked.
 fn awkward_project(toolchain: Toolchain, extra: &str) -> Project {
     let project = Project::named(&format!("project {AWKWARD}"));
     let source = format!("src {AWKWARD}/k {AWKWARD}.{}", toolchain.extension());
@@ -65,8 +65,8 @@ fn awkward_names_and_defines_reach_openmp_as_typed() {
 fn sources_with_one_name_are_all_built_archived_and_linked() {
     for toolchain in [Toolchain::Nvcc, Toolchain::OpenMp] {
         let project = Project::with(&[("main.c", &printing(&["a", "b", "up"]))]);
-        for (folder, name, value) in [("a", "a", "1"), ("b", "b", "2"), ("../a", "up", "3")] {
-            project.write(format!("{folder}/util.{}", toolchain.extension()), toolchain.source(name, value));
+        for (dir, name, value) in [("a", "a", "1"), ("b", "b", "2"), ("../a", "up", "3")] {
+            project.write(format!("{dir}/util.{}", toolchain.extension()), toolchain.source(name, value));
         }
         let library = format!("[lib.util]\nsources = ['a', 'b', '../a']\n{}", toolchain.settings());
         project.manifest(format!("{library}\n[bin.x]\nsources = 'main.c'\ndeps = ['util']"));
@@ -100,13 +100,12 @@ fn a_source_named_like_a_flag_is_a_source() {
 #[test]
 fn hundreds_of_long_names_go_through_response_files() {
     let mut project = Project::with(&[("main.c", &printing(&["f0", "f199"]))]);
-    let folder = vec!["a long name ".repeat(20) + "$x"; 4].join("/");
+    let dir = vec!["a long name ".repeat(20) + "$x"; 4].join("/");
     project.write("seven.c", "__attribute__((weak)) int main(void) { return 7; }");
     project.run("gcc", &["-c", "seven.c"]).ok();
     for index in 0..200 {
-        project.write(format!("objects/{folder}/{index}.o"), project.bytes("seven.o"));
-        project
-            .write(format!("src/{folder}/f{index}.c"), format!("int f{index}(void) {{ return {index}; }}"));
+        project.write(format!("objects/{dir}/{index}.o"), project.bytes("seven.o"));
+        project.write(format!("src/{dir}/f{index}.c"), format!("int f{index}(void) {{ return {index}; }}"));
     }
     // Linux allows longer commands than other systems, so these stand in for a tighter limit.
     for name in ["ar", "cc", "c++"] {

@@ -31,7 +31,7 @@ fn profiles(project: &Project, extension: &str) -> Vec<String> {
     names.filter(|name| name.ends_with(extension)).collect()
 }
 
-/// The profile is used from another output folder than the one that it was made in.
+/// The profile is used from another output directory than the one that it was made in.
 #[track_caller]
 fn assert_round_trip(project: &Project, generate: &str) {
     project.build(&["--pgo", generate, "--out-dir", "training"]);
@@ -110,19 +110,19 @@ fn hip_without_a_device_runtime_is_refused_and_its_host_code_can_be_profiled_bes
     assert_eq!((profiles(&project, ".gcda").len(), profiles(&project, ".profraw").len()), (1, 1));
 }
 
-/// No package has the runtime for amdgcn, so clang 19 is shown a resource folder with empty stand-ins.
+/// No package has the runtime for amdgcn, so clang 19 is shown a resource directory with empty stand-ins.
 #[test]
 fn hip_device_code_gets_its_runtime_and_then_the_profile_of_each_gpu() {
     let project = project("w.hip", "arch = ['gfx90a', 'gfx908']\ncompiler = './clang'");
-    let folder = text(project.path("llvm/lib/clang/19"));
+    let dir = text(project.path("llvm/lib/clang/19"));
     project.script(
         "clang",
-        &format!("[ \"$1\" = -print-resource-dir ] && exec echo '{folder}'\nexec clang-19 \"$@\""),
+        &format!("[ \"$1\" = -print-resource-dir ] && exec echo '{dir}'\nexec clang-19 \"$@\""),
     );
     let runtimes = ["linux/libclang_rt.profile_rocm-x86_64.a", "linux/libclang_rt.profile-x86_64.a"];
     let device = "amdgcn-amd-amdhsa/libclang_rt.profile.a";
     for file in runtimes.iter().chain([&device]) {
-        project.write(format!("{folder}/lib/{file}"), "!<arch>\n");
+        project.write(format!("{dir}/lib/{file}"), "!<arch>\n");
     }
     for rdc in ["--rdc=false", "--rdc=true"] {
         let plan = project.plan(&["--pgo", "generate", rdc]);
@@ -145,7 +145,7 @@ fn hip_device_code_gets_its_runtime_and_then_the_profile_of_each_gpu() {
         .exits(2)
         .says(&["/MT", "only for /MD"]);
     for name in ["profile_rocm", "profile"] {
-        project.write(format!("{folder}/lib/windows/clang_rt.{name}-x86_64.lib"), "!<arch>\n");
+        project.write(format!("{dir}/lib/windows/clang_rt.{name}-x86_64.lib"), "!<arch>\n");
     }
     let plan = project.plan(&[&["w"], &windows[..]].concat());
     assert!(
@@ -201,7 +201,7 @@ fn the_runtimes_of_both_compilers_are_linked_by_rustc_in_a_dependent_crate() {
 }
 
 #[test]
-fn what_cannot_work_is_refused_with_its_mend() {
+fn what_cannot_work_is_refused_with_its_fix() {
     let project =
         Project::with(&[("main.cpp", MAIN), ("k.hip", ""), ("notes/a.txt", ""), ("p/a.profraw", "")]);
     let refuses = |settings: &str, code: i32, parts: &[&str]| {

@@ -90,7 +90,7 @@ fn a_failed_link_leaves_no_half_written_program() {
 }
 
 #[test]
-fn a_failure_is_repeated_until_it_is_mended() {
+fn a_failure_is_repeated_until_it_is_fixed() {
     let project = Project::with(&[("main.c", MAIN)]);
     project.manifest("[bin.x]\nsources = 'main.c'").build(&[]);
     project.write("main.c", "int main(void) { return oops; }");
@@ -118,7 +118,7 @@ fn a_jobserver_that_make_did_not_pass_on_does_not_stop_the_build() {
 }
 
 #[test]
-fn two_builds_in_one_folder_take_turns() {
+fn two_builds_in_one_directory_take_turns() {
     let project = ptx("format = 'fatbin'");
     let runs = std::thread::scope(|scope| {
         [(); 2].map(|()| scope.spawn(|| project.build(&[]))).map(|build| build.join().unwrap())

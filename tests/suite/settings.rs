@@ -62,7 +62,7 @@ fn an_override_reaches_only_its_files() {
 }
 
 #[test]
-fn folders_globs_and_exclusions_choose_the_sources() {
+fn directories_globs_and_exclusions_choose_the_sources() {
     let project = Project::new();
     for path in "a.c b.h src/c.c src/c_test.c src/deep/d.c src/deep/d_test.c src/old/e.c src/.f.c".split(' ')
     {
@@ -233,8 +233,8 @@ fn a_pkg_config_package_adds_compile_and_link_flags() {
     let flags = "Cflags: -I${pcfiledir} -DFROM_PACKAGE=3\nLibs: -L${pcfiledir} -lseven";
     project.write("pkg/seven.pc", format!("Name: seven\nDescription: seven\nVersion: 1\n{flags}\n"));
     project.manifest("[bin.x]\nsources = 'main.c'\npkg-config = ['seven']");
-    let folder = project.path("pkg");
-    project.env("PKG_CONFIG_PATH", folder).offcc(&["run"]).exits(10);
+    let dir = project.path("pkg");
+    project.env("PKG_CONFIG_PATH", dir).offcc(&["run"]).exits(10);
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn assert_used_and_unchanged(project: &Project) {
     assert_eq!(snapshot(&project.path("kit")), before);
 }
 
-/// Links a folder of the wheels entry by entry, for each pair of it and its new place.
+/// Links a directory of the wheels entry by entry, for each pair of it and its new place.
 fn lay_out(project: &Project, places: &[(&str, &str)]) {
     for (from, to) in places {
         link_entries(project, &cuda_root().join(from), &format!("kit/{to}"));

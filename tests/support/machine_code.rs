@@ -112,9 +112,9 @@ pub fn ptx_targets(file: impl AsRef<Path>) -> Vec<String> {
 
 /// cuobjdump writes files named like `sim.1.sm_80.cubin`.
 fn extract(file: &Path, options: &[&str]) -> Vec<(String, Vec<u8>)> {
-    let folder = Project::new();
-    folder.run(cuda_tool("cuobjdump"), &[options, &["all", &text(file)]].concat()).ok();
-    let mut paths: Vec<_> = fs::read_dir(folder.root()).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let dir = Project::new();
+    dir.run(cuda_tool("cuobjdump"), &[options, &["all", &text(file)]].concat()).ok();
+    let mut paths: Vec<_> = fs::read_dir(dir.root()).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     let arch = |path: &Path| text(path).rsplit('.').nth(1).unwrap().to_owned();
     paths.iter().map(|path| (arch(path), fs::read(path).unwrap())).collect()

@@ -1,4 +1,4 @@
-//! What the test programs share: projects in temporary folders, and where the toolchains are.
+//! What the test programs share: projects in temporary directories, and where the toolchains are.
 
 // Each test program uses its own part of this.
 #![allow(dead_code, unused_imports)]
@@ -22,7 +22,7 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// A folder that all tests share, and that outlives a test run.
+/// A directory that all tests share, and that outlives a test run.
 pub fn shared(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
 }
@@ -58,7 +58,7 @@ pub fn cuda_tool(name: &str) -> PathBuf {
 #[track_caller]
 pub fn tool(name: &str) -> PathBuf {
     let path = var("PATH").unwrap_or_default();
-    let found = std::env::split_paths(&path).map(|folder| folder.join(name)).find(|path| path.is_file());
+    let found = std::env::split_paths(&path).map(|dir| dir.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not on PATH; scripts/test installs it"))
 }
 
@@ -69,13 +69,13 @@ pub fn text(path: impl AsRef<Path>) -> String {
 
 /// A copy of a project in `examples/`, which depends on this checkout.
 pub fn example(name: &str) -> Project {
-    let (project, folder) = (Project::new(), repository().join("examples").join(name));
+    let (project, dir) = (Project::new(), repository().join("examples").join(name));
     let is_source = |entry: &walkdir::DirEntry| entry.file_name() != "target" && entry.file_name() != "build";
-    for entry in walkdir::WalkDir::new(&folder).into_iter().filter_entry(is_source).map(Result::unwrap) {
+    for entry in walkdir::WalkDir::new(&dir).into_iter().filter_entry(is_source).map(Result::unwrap) {
         if entry.file_type().is_file() {
             let contents = std::fs::read_to_string(entry.path()).unwrap();
             let contents = contents.replace("path = \"../..\"", &format!("path = {:?}", repository()));
-            project.write(entry.path().strip_prefix(&folder).unwrap(), contents);
+            project.write(entry.path().strip_prefix(&dir).unwrap(), contents);
         }
     }
     project.share_lock_file();

@@ -1,4 +1,4 @@
-//! A project in a temporary folder, the commands that run in it, and what they printed.
+//! A project in a temporary directory, the commands that run in it, and what they printed.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -20,7 +20,7 @@ const FOREIGN_VARIABLES: &str = "VIRTUAL_ENV PYTHONPATH CC CXX AR CFLAGS CXXFLAG
 pub struct Project {
     root: PathBuf,
     env: BTreeMap<String, OsString>,
-    _folder: tempfile::TempDir,
+    _dir: tempfile::TempDir,
 }
 
 impl Project {
@@ -28,12 +28,12 @@ impl Project {
         Self::named("project")
     }
 
-    /// An empty project whose folder has this name. Its parent is private to the test too.
+    /// An empty project whose directory has this name. Its parent is private to the test too.
     pub fn named(name: &str) -> Self {
-        let folder = tempfile::Builder::new().prefix("offcc-test-").tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap().join(name);
+        let dir = tempfile::Builder::new().prefix("offcc-test-").tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap().join(name);
         fs::create_dir_all(&root).unwrap();
-        Self { root, env: BTreeMap::new(), _folder: folder }
+        Self { root, env: BTreeMap::new(), _dir: dir }
     }
 
     /// A project of these files, each a path and its text.
@@ -110,13 +110,13 @@ impl Project {
         self
     }
 
-    /// Puts a folder of the project first on `PATH`.
-    pub fn first_on_path(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+    /// Puts a directory of the project first on `PATH`.
+    pub fn first_on_path(&mut self, dir: impl AsRef<Path>) -> &mut Self {
         let rest = self.env.get("PATH").map_or_else(|| super::var("PATH").unwrap(), text);
-        self.env("PATH", format!("{}:{rest}", self.path(folder).display()))
+        self.env("PATH", format!("{}:{rest}", self.path(dir).display()))
     }
 
-    /// A command in the project's folder with a clean environment. `./x` names a file of the project.
+    /// A command in the project's directory with a clean environment. `./x` names a file of the project.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let program = program.as_ref();
         let is_bare = program.components().count() == 1;

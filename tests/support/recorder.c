@@ -1,5 +1,5 @@
 /* Stands in for the CUDA and HIP runtimes, and records what a program registers and launches.
- * In the folder $RECORDER_DIR, `log` gets a line for each call and `N.image` each image. */
+ * In the directory $RECORDER_DIR, `log` gets a line for each call and `N.image` each image. */
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>

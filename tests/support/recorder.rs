@@ -11,15 +11,15 @@ use super::{Project, Run, machine_code, shared, text};
 pub fn library() -> PathBuf {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
     let build = || {
-        let folder = shared("recorder");
-        fs::create_dir_all(&folder).unwrap();
+        let dir = shared("recorder");
+        fs::create_dir_all(&dir).unwrap();
         // Another test program may be using the old file, so it is replaced in one step.
-        let fresh = folder.join(format!("fresh-{}", std::process::id()));
+        let fresh = dir.join(format!("fresh-{}", std::process::id()));
         let project = Project::with(&[("recorder.c", include_str!("recorder.c"))]);
         let flags = ["-shared", "-fPIC", "-Wall", "-Werror", "-Wl,-soname,librecorder.so", "recorder.c"];
         project.run("gcc", &[&flags[..], &["-o", &text(&fresh)]].concat()).ok();
-        fs::rename(fresh, folder.join("librecorder.so")).unwrap();
-        folder.join("librecorder.so")
+        fs::rename(fresh, dir.join("librecorder.so")).unwrap();
+        dir.join("librecorder.so")
     };
     BUILT.get_or_init(build).clone()
 }
@@ -33,20 +33,19 @@ pub fn settings() -> String {
 /// everything once, with an image that holds it, and before it is launched.
 #[track_caller]
 pub fn run(project: &Project, program: &str) -> Record {
-    let folder = Project::new();
-    folder.write("log", "");
+    let dir = Project::new();
+    dir.write("log", "");
     let mut command = project.command(program);
-    let run = Run::of(command.env("LD_PRELOAD", library()).env("RECORDER_DIR", folder.root())).ok();
-    let log = folder.read("log");
-    let mut record =
-        Record { run, kernels: vec![], variables: vec![], launches: vec![], files: vec![], folder };
+    let run = Run::of(command.env("LD_PRELOAD", library()).env("RECORDER_DIR", dir.root())).ok();
+    let log = dir.read("log");
+    let mut record = Record { run, kernels: vec![], variables: vec![], launches: vec![], files: vec![], dir };
     let mut images = BTreeMap::new();
     let mut registered = BTreeMap::new();
     let mut unfinished = BTreeSet::new();
     for line in log.lines() {
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["image", index] => {
-                let file = record.folder.path(format!("{index}.image"));
+                let file = record.dir.path(format!("{index}.image"));
                 let held = machine_code::images(&file);
                 if held.iter().any(|image| image.arch.starts_with("sm_")) {
                     unfinished.insert(index);
@@ -54,7 +53,7 @@ pub fn run(project: &Project, program: &str) -> Record {
                 images.insert(index, held);
                 record.files.push(file);
             }
-            ["part", index] => record.files.push(record.folder.path(format!("{index}.part"))),
+            ["part", index] => record.files.push(record.dir.path(format!("{index}.part"))),
             [kind @ ("kernel" | "variable" | "managed"), index, host, name] => {
                 let held = &images[index];
                 let is_held = !held.is_empty() && held.iter().all(|image| image.defines(name));
@@ -86,7 +85,7 @@ pub struct Record {
     pub variables: Vec<String>,
     pub launches: Vec<String>,
     files: Vec<PathBuf>,
-    folder: Project,
+    dir: Project,
 }
 
 impl Record {

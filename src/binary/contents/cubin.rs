@@ -7,7 +7,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind};
 use super::budget::Budget;
 use super::{Kernel, Resources};
 use crate::binary::{Result, extent, number, parse};
-use crate::spec::arch::{Scope, Sm};
+use crate::project::arch::{Scope, Sm};
 
 const ENTRY_POINT: u8 = 0x10;
 /// The form of record that has a length. The others hold two bytes in its place.

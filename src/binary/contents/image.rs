@@ -6,7 +6,7 @@ use object::{Object, ObjectSymbol, SymbolKind};
 use super::budget::Budget;
 use super::{Image, Kernel, Kind, Resources, code_object, cubin, ptx};
 use crate::binary::{Result, is_bitcode, number, parse};
-use crate::spec::arch::{Arch, Gfx};
+use crate::project::arch::{Arch, Gfx};
 
 const SPIRV_MAGIC: &[u8] = b"\x03\x02\x23\x07";
 

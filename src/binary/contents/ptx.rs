@@ -5,8 +5,8 @@ use memchr::{memchr, memmem};
 use super::budget::Budget;
 use super::{Kernel, Resources};
 use crate::binary::Result;
-use crate::source::ptx::{past_blanks, past_body, word};
-use crate::spec::arch::{Arch, Sm};
+use crate::project::arch::{Arch, Sm};
+use crate::source::ptx::{past_body, past_spaces, word};
 
 pub struct Module {
     pub version: String,
@@ -15,12 +15,12 @@ pub struct Module {
 }
 
 pub fn starts(data: &[u8]) -> bool {
-    past_blanks(data).starts_with(b".version")
+    past_spaces(data).starts_with(b".version")
 }
 
 /// The comments at the top can be longer than `head`.
 pub fn may_start(head: &[u8]) -> bool {
-    !head.is_empty() && (starts(head) || b".version".starts_with(past_blanks(head)))
+    !head.is_empty() && (starts(head) || b".version".starts_with(past_spaces(head)))
 }
 
 pub fn read(data: &[u8], budget: &mut Budget) -> Result<Module> {

@@ -84,7 +84,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
 
 fn explain(case: &Case, user: &Taken, name: &str, (twin, input, definer): (&str, usize, &str)) -> Error {
     let (ours, theirs) = (Abi::of(name), Abi::of(twin));
-    let mend = |input: &crate::check::Input, from: Abi, to: Abi| match (input.source, from, to) {
+    let fix = |input: &crate::check::Input, from: Abi, to: Abi| match (input.source, from, to) {
         (_, Abi::Llvm, _) => format!("rebuild {} with -stdlib=libstdc++ {}", input.name, to.flag()),
         (Source::Own, _, Abi::Old | Abi::New) => {
             format!("set cxx11-abi = {} for {}", to == Abi::New, input.name)
@@ -102,8 +102,8 @@ fn explain(case: &Case, user: &Taken, name: &str, (twin, input, definer): (&str,
         .note(format!("it is needed as {}, and defined as {}", printable(name), printable(twin)))
         .help(format!(
             "{}, or {}",
-            mend(case.input(user), ours, theirs),
-            mend(&case.link.line.inputs[input], theirs, ours)
+            fix(case.input(user), ours, theirs),
+            fix(&case.link.line.inputs[input], theirs, ours)
         ))
 }
 

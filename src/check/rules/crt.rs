@@ -7,7 +7,7 @@ use crate::check::object::Object;
 use crate::check::resolve::{Taken, printable};
 use crate::check::{Extent, Finding};
 use crate::error::Error;
-use crate::spec::Crt;
+use crate::project::Crt;
 
 struct Mode {
     crt: Crt,

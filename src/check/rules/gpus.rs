@@ -9,7 +9,7 @@ use crate::binary::launch::{Gets, judge};
 use crate::check::resolve::{Taken, printable};
 use crate::check::{Extent, Finding, Source, some_of};
 use crate::error::Error;
-use crate::spec::arch::{Arch, Gfx, Sm, Vendor};
+use crate::project::arch::{Arch, Gfx, Sm, Vendor};
 use crate::text::unique;
 
 /// More than all vendors have made, but few enough to try each whatever a damaged file claims.

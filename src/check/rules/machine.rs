@@ -7,7 +7,7 @@ use crate::error::Error;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let objects = || case.resolved.taken.iter().filter_map(|each| Some((each, each.object.machine?)));
-    let (wanted, reason, mend) = match &case.link.triple {
+    let (wanted, reason, fix) = match &case.link.triple {
         Some(triple) => {
             let Some(machine) = Machine::of_triple(triple) else { return Vec::new() };
             // A compile flag such as -m32 has chosen another target.
@@ -30,7 +30,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
         kind: machine.to_string(),
         is_fatal: true,
         error: Error::build(format!("{} is for {machine}, but {reason}", culprit.label)).help(format!(
-            "rebuild {} for {mend}, or link the copy that was built for it",
+            "rebuild {} for {fix}, or link the copy that was built for it",
             case.input(culprit).name
         )),
     }))

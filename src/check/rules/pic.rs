@@ -87,7 +87,7 @@ fn explain(case: &Case, culprit: &Taken, reference: &Reference) -> Error {
         }
         _ => ("a position-independent program (PIE)", ", or link no PIE: pic = false, or -no-pie"),
     };
-    let mend = match input.source {
+    let fix = match input.source {
         Source::Own => format!("compile {} with -fPIC, which pic = true does", input.name),
         _ => format!("rebuild {} with -fPIC", input.name),
     };
@@ -101,5 +101,5 @@ fn explain(case: &Case, culprit: &Taken, reference: &Reference) -> Error {
     if matches!(reference.kind, Addressing::Direct | Addressing::ThreadLocal) {
         error = error.note("-fPIE, which many compilers use by default, is enough only for a program");
     }
-    error.help(mend + other)
+    error.help(fix + other)
 }

@@ -37,12 +37,12 @@ fn unlinked<'a>(case: &Case<'a>, culprit: &'a Taken) -> Option<Fault<'a>> {
         ),
         None => return None,
     };
-    let mend = match link.extent {
+    let fix = match link.extent {
         Extent::Asked => format!("link with offcc, which does the device link, or {vendors}"),
         _ => format!("name {} among the sources, so that offcc device-links it", input.name),
     };
     let error =
         Error::build(format!("{} has relocatable device code that no device link covers", culprit.label));
     let is_fatal = !case.may_lack_inputs();
-    Some(Fault { culprit, kind: String::new(), is_fatal, error: error.note(note).help(mend) })
+    Some(Fault { culprit, kind: String::new(), is_fatal, error: error.note(note).help(fix) })
 }

@@ -9,7 +9,7 @@ use crate::options::Dialect;
 use crate::probe::facts::{Compiler, Toolchain};
 use crate::probe::sources::FileKind;
 use crate::probe::{Prober, model_of_cu};
-use crate::spec::{Assignment, Key, Language, Model, Origin, Settings};
+use crate::project::{Assignment, Key, Language, Model, Origin, Settings};
 use crate::text::{Named, unique};
 
 #[derive(Clone)]
@@ -35,7 +35,7 @@ pub struct Choice {
 /// `None` for what goes to the host compiler or linker as it is, such as an object or assembly.
 pub fn language_of(path: &str, named: Option<&str>) -> Option<Language> {
     match (FileKind::of(path), named) {
-        (Some(FileKind::ReadyMade | FileKind::SharedLibrary), _) | (None, None) => None,
+        (Some(FileKind::Prebuilt | FileKind::SharedLibrary), _) | (None, None) => None,
         (_, Some("cu")) => Some(Language::Cuda),
         (_, Some(name)) => Language::from_name(name),
         (Some(FileKind::Source(language)), None) => Some(language),
@@ -45,7 +45,7 @@ pub fn language_of(path: &str, named: Option<&str>) -> Option<Language> {
 impl Choice {
     pub fn make(prober: &Prober, line: &Line) -> Result<Self> {
         let mut assignments = [prober.machine.assignments()?, line.assignments.clone()].concat();
-        mend_host_compiler(prober, &mut assignments);
+        fix_host_compiler(prober, &mut assignments);
         let settings = Settings::from_assignments(&assignments)?;
         let sources = sources(prober, line, &settings);
         let inputs = match line.mode {
@@ -60,7 +60,7 @@ impl Choice {
 
         // nvcc has no such stages.
         let stops_early =
-            own.contains(&Model::Cuda) && line.has(|word| ["-S", "-fsyntax-only"].contains(&word));
+            own.contains(&Model::Cuda) && line.has(|arg| ["-S", "-fsyntax-only"].contains(&arg));
         // The options are in GNU's spelling, and of the compilers for MSVC only clang takes that.
         let wants_clang = line.dialect == Some(Dialect::Clang)
             || choice.inputs.needs_clang
@@ -119,8 +119,8 @@ impl Choice {
     }
 }
 
-/// `-ccbin` may name a folder, and `-ccbin $(CXX)` may name offcc itself.
-fn mend_host_compiler(prober: &Prober, assignments: &mut Vec<Assignment>) {
+/// `-ccbin` may name a directory, and `-ccbin $(CXX)` may name offcc itself.
+fn fix_host_compiler(prober: &Prober, assignments: &mut Vec<Assignment>) {
     let own = std::env::current_exe().and_then(|path| path.canonicalize()).ok();
     assignments.retain_mut(|Assignment { key, values }| {
         let Some(given) = values.first_mut().filter(|_| *key == Key::HostCompiler) else { return true };
@@ -139,9 +139,8 @@ fn wants_openmp_offload(line: &Line, settings: &Settings) -> bool {
         || line
             .files()
             .any(|(path, named)| matches!(language_of(path, named), Some(Language::Cuda | Language::Hip)));
-    let has_openmp = line
-        .options(&[Audience::All])
-        .any(|(_, words)| ["-fopenmp", "-fopenmp=libomp"].contains(&&*words[0]));
+    let has_openmp =
+        line.options(&[Audience::All]).any(|(_, argv)| ["-fopenmp", "-fopenmp=libomp"].contains(&&*argv[0]));
     line.has_openmp_targets
         || settings.model == Some(Model::OpenMp)
         || has_openmp && !is_other && !settings.arch.is_empty()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::disk;
 use crate::error::Result;
-use crate::graph::{Folders, Graph};
+use crate::graph::{Dirs, Graph};
 use crate::incremental::depfile;
 use crate::text::{make_path, unique};
 
@@ -42,16 +42,16 @@ impl Dependencies {
     }
 
     /// The rule for a `graph` that has just run.
-    pub fn rule(&self, output: &str, sources: &[&str], graph: &Graph, folders: &Folders) -> Result<String> {
+    pub fn rule(&self, output: &str, sources: &[&str], graph: &Graph, dirs: &Dirs) -> Result<String> {
         let mut headers = Vec::new();
         for job in graph.jobs.iter().filter(|job| job.subject.source.is_some()) {
             let Some(file) = &job.depfile else { continue };
-            headers.extend(depfile::prerequisites(&disk::read_text(&folders.absolute(file))?));
+            headers.extend(depfile::prerequisites(&disk::read_text(&dirs.absolute(file))?));
         }
-        let is_source = |path: &Path| sources.iter().any(|source| folders.root.join(source) == path);
+        let is_source = |path: &Path| sources.iter().any(|source| dirs.root.join(source) == path);
         headers.retain(|header| {
-            let path = folders.root.join(header);
-            !path.starts_with(&folders.out) && !is_source(&path)
+            let path = dirs.root.join(header);
+            !path.starts_with(&dirs.out) && !is_source(&path)
         });
         let headers = unique(headers.iter().map(|header| make_path(header)));
         let mut rule = if self.targets.is_empty() { make_path(output) } else { self.targets.join(" ") } + ":";

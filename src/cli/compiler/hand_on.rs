@@ -11,8 +11,8 @@ use crate::options::Dialect;
 use crate::probe::Prober;
 use crate::probe::facts::{Compiler, Toolchain};
 use crate::probe::headers::Headers;
-use crate::spec::arch::Arch;
-use crate::spec::{Key, Language, Lto, Model, Stream};
+use crate::project::arch::Arch;
+use crate::project::{Key, Language, Lto, Model, Stream};
 use crate::text::{Named, unique};
 use crate::toolchain::{host::toolkit_flags, host_option};
 
@@ -59,7 +59,7 @@ impl Handed {
         let settings = &choice.settings;
         let has_sources = !choice.sources.is_empty();
         if has_sources {
-            args.extend(settings.include.iter().map(|folder| format!("-I{folder}")));
+            args.extend(settings.include.iter().map(|dir| format!("-I{dir}")));
             args.extend(settings.define.iter().map(|define| format!("-D{define}")));
             args.extend(settings.abi_flag());
             // Unless it is asked for, the compiler keeps its own default.
@@ -109,9 +109,9 @@ impl Handed {
     }
 }
 
-fn host_options(words: &[String], receiver: Receiver) -> Vec<String> {
-    let spell = |word: &String| if receiver == Receiver::Nvcc { host_option(word) } else { word.clone() };
-    words.iter().map(spell).collect()
+fn host_options(argv: &[String], receiver: Receiver) -> Vec<String> {
+    let spell = |arg: &String| if receiver == Receiver::Nvcc { host_option(arg) } else { arg.clone() };
+    argv.iter().map(spell).collect()
 }
 
 /// The user's files and options, in the user's order.
@@ -142,13 +142,13 @@ fn own_args(line: &Line, choice: &Choice, receiver: Receiver) -> Vec<String> {
             Item::Library(name) => args.push(format!("-l{name}")),
             Item::Option { audience: Audience::Nvcc | Audience::Ptxas, .. }
                 if receiver != Receiver::Nvcc && choice.offload_model().is_none() => {}
-            Item::Option { audience: Audience::All | Audience::Host, words }
-                if receiver == Receiver::Nvcc && *words != ["-v"] =>
+            Item::Option { audience: Audience::All | Audience::Host, argv }
+                if receiver == Receiver::Nvcc && *argv != ["-v"] =>
             {
-                args.extend(host_options(words, receiver));
+                args.extend(host_options(argv, receiver));
             }
-            Item::Option { audience, words } => {
-                args.extend(spell(*audience, words, receiver == Receiver::Nvcc))
+            Item::Option { audience, argv } => {
+                args.extend(spell(*audience, argv, receiver == Receiver::Nvcc))
             }
         }
     }
@@ -160,13 +160,13 @@ fn own_args(line: &Line, choice: &Choice, receiver: Receiver) -> Vec<String> {
 fn header_args(prober: &Prober, line: &Line, choice: &Choice) -> Vec<String> {
     let mut args = toolkit_flags(&Vec::from_iter(choice.toolchains.iter().filter_map(Toolchain::toolkit)));
     if choice.toolchains.is_empty() {
-        let has_sysroot = line.has(|word| word.starts_with("--sysroot") || word.starts_with("-isysroot"));
+        let has_sysroot = line.has(|arg| arg.starts_with("--sysroot") || arg.starts_with("-isysroot"));
         let is_first = |headers: &Headers| headers.has_rival || has_sysroot;
         match prober.cuda_toolkits().unwrap_or_default().first() {
             Some(cuda) if is_first(&cuda.search) => args.extend(cuda.search.flags()),
             Some(cuda) => {
-                let folders = cuda.includes.iter().filter(|folder| *folder != Path::new("/usr/include"));
-                args.extend(folders.map(|folder| format!("-idirafter{}", folder.display())));
+                let dirs = cuda.includes.iter().filter(|dir| *dir != Path::new("/usr/include"));
+                args.extend(dirs.map(|dir| format!("-idirafter{}", dir.display())));
             }
             None => {}
         }
@@ -188,16 +188,16 @@ fn archs(toolchain: &Toolchain, choice: &Choice) -> Vec<Arch> {
 fn nvcc_args(toolchain: &Toolchain, host: &Path, line: &Line, choice: &Choice) -> Vec<String> {
     let mut args = vec!["-ccbin".to_owned(), host.display().to_string()];
     args.extend(toolchain.leading_flags.iter().chain(&toolchain.trailing_flags).cloned());
-    args.extend(line.output_folder.iter().flat_map(|folder| ["-odir".to_owned(), folder.clone()]));
+    args.extend(line.output_dir.iter().flat_map(|dir| ["-odir".to_owned(), dir.clone()]));
     let cuda = toolchain.cuda();
-    args.extend(cuda.target_folder.iter().map(|folder| format!("--target-directory={folder}")));
-    args.extend(cuda.includes_for_nvcc().map(|folder| format!("-isystem={}", folder.display())));
+    args.extend(cuda.target_dir.iter().map(|dir| format!("--target-directory={dir}")));
+    args.extend(cuda.includes_for_nvcc().map(|dir| format!("-isystem={}", dir.display())));
     args.extend(cuda.search.flags_under_nvcc().iter().map(|flag| host_option(flag)));
     let is_lto = choice.settings.lto.value != Lto::Off;
     for arch in archs(toolchain, choice) {
         let Some(digits) = arch.sm().map(|sm| sm.digits()) else { continue };
         let machine = toolchain.archs.machine.contains(&arch).then_some(if is_lto { "lto" } else { "sm" });
-        let is_cubin = line.has(|word| word.trim_start_matches('-') == "cubin");
+        let is_cubin = line.has(|arg| arg.trim_start_matches('-') == "cubin");
         let kinds =
             machine.into_iter().chain((toolchain.archs.has_ptx(&arch) && !is_cubin).then_some("compute"));
         let codes: Vec<String> = kinds.map(|kind| format!("{kind}_{digits}")).collect();
@@ -230,7 +230,7 @@ fn clang_args(prober: &Prober, toolchain: &Toolchain, choice: &Choice) -> Vec<St
             args.push(format!("--offload-arch={arch}"));
         }
         let runtime = archs.iter().find_map(|arch| clang.device_runtime(&arch.sm()?.to_string())?.parent());
-        args.extend(runtime.map(|folder| format!("--libomptarget-nvptx-bc-path={}", folder.display())));
+        args.extend(runtime.map(|dir| format!("--libomptarget-nvptx-bc-path={}", dir.display())));
     } else {
         args.extend(archs.iter().map(|arch| format!("--offload-arch={arch}")));
         args.extend(choice.settings.is_relocatable().then(|| "-fgpu-rdc".to_owned()));

@@ -11,22 +11,22 @@ pub fn run(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
     if line.mode != Mode::Link || line.is_dry || !choice.settings.check || choice.inputs.files.is_empty() {
         return Ok(());
     }
-    let mut words = Vec::new();
+    let mut argv = Vec::new();
     for item in &line.items {
         match item {
             // A source counts as an input whose symbols are unknown.
-            Item::File { path, .. } => words.push(path.clone()),
-            Item::Library(name) => words.push(format!("-l{name}")),
+            Item::File { path, .. } => argv.push(path.clone()),
+            Item::Library(name) => argv.push(format!("-l{name}")),
             Item::Option { audience: Audience::Nvcc | Audience::Ptxas, .. } => {}
-            Item::Option { words: option, .. } => words.extend(option.iter().cloned()),
+            Item::Option { argv: option, .. } => argv.extend(option.iter().cloned()),
         }
     }
-    words.extend(choice.settings.link_flags.iter().cloned());
+    argv.extend(choice.settings.link_flags.iter().cloned());
     let (target, root) = (&prober.target, &prober.machine.root);
     let makes_pie = prober.host(choice.settings.host_compiler.as_ref())?.cxx.makes_pie;
     let output = if makes_pie { Output::Pie } else { Output::Fixed };
-    let words = check::Line::read(&words, root, target.is_msvc());
-    let report = Link::new(&target.triple, target.crt.value, output, Extent::Whole, words).check(root)?;
+    let argv = check::Line::read(&argv, root, target.is_msvc());
+    let report = Link::new(&target.triple, target.crt.value, output, Extent::Whole, argv).check(root)?;
     Progress::plain().diagnostics(&report.warnings());
     report.gate()
 }

@@ -9,7 +9,7 @@ use crate::binary::{self, CALLBACK_PREFIX, Registration};
 use crate::disk;
 use crate::linker::{self, Search};
 use crate::probe::Machine;
-use crate::spec::Model;
+use crate::project::Model;
 use crate::text::unique;
 
 /// How the names of NVIDIA's and AMD's libraries begin.
@@ -23,7 +23,7 @@ const VENDOR_LIBRARIES: &[(Model, &str)] = &[
 
 #[derive(Default)]
 pub struct Inputs {
-    /// The file of each item that names one, by its index: also a `-l` that the user's folders hold.
+    /// The file of each item that names one, by its index: also a `-l` that the user's directories hold.
     pub files: HashMap<usize, String>,
     /// For the items whose device code waits for a link, the first name under which that file came.
     pub open: HashMap<usize, String>,
@@ -89,9 +89,9 @@ impl Inputs {
 
 /// The files that go to the linker, each with the index of its item.
 pub fn files(machine: &Machine, line: &Line) -> Vec<(usize, String)> {
-    let options = line.options(&[Audience::Link]).flat_map(|(_, words)| words);
+    let options = line.options(&[Audience::Link]).flat_map(|(_, argv)| argv);
     let mut search = Search::new(&linker::unwrapped(options.map(String::as_str)));
-    search.folders.extend(machine.var_paths("LIBRARY_PATH"));
+    search.dirs.extend(machine.var_paths("LIBRARY_PATH"));
     let file = |(index, item): (usize, &Item)| match item {
         Item::File { path, language } => {
             language_of(path, language.as_deref()).is_none().then(|| (index, path.clone()))
@@ -100,10 +100,8 @@ pub fn files(machine: &Machine, line: &Line) -> Vec<(usize, String)> {
             let found = search.library(name).into_iter().find(|path| path.is_file())?;
             Some((index, found.display().to_string()))
         }
-        Item::Option { words, .. } => {
-            linker::unwrapped(words.iter().map(String::as_str))
-                .into_iter()
-                .for_each(|word| search.pass(word));
+        Item::Option { argv, .. } => {
+            linker::unwrapped(argv.iter().map(String::as_str)).into_iter().for_each(|arg| search.pass(arg));
             None
         }
     };

@@ -10,17 +10,17 @@ use crate::error::{Error, Result};
 pub use crate::options::Audience;
 use crate::options::{self, Dialect, Match, Meaning, Phase, Tool, split};
 use crate::probe::System;
-use crate::spec::arch::Arch;
-use crate::spec::arch_options::{ArchOptions, Requested};
-use crate::spec::target::triple;
-use crate::spec::{Assignment, Format, Key, Origin};
+use crate::project::arch::Arch;
+use crate::project::arch_options::{ArchOptions, Requested};
+use crate::project::target::triple;
+use crate::project::{Assignment, Format, Key, Origin};
 use crate::text::{Named, shell_line};
 
 /// More response files than this must be naming each other.
 const MOST_FILES: usize = 2000;
 const DEEPEST: usize = 64;
 const FILE_MIB: u64 = 64;
-const MOST_WORDS: usize = 2_000_000;
+const MOST_ARGS: usize = 2_000_000;
 /// Options of the linker that are followed by an archive or object which it does not link.
 const NAMING_NO_INPUT: &[&str] = &["-out-implib", "-exclude-libs", "-just-symbols", "-R", "-o"];
 
@@ -45,7 +45,7 @@ pub enum Item {
     Library(String),
     Option {
         audience: Audience,
-        words: Vec<String>,
+        argv: Vec<String>,
     },
 }
 
@@ -54,8 +54,8 @@ pub struct Line {
     pub items: Vec<Item>,
     pub mode: Mode,
     pub output: Option<String>,
-    pub output_folder: Option<String>,
-    pub temps_folder: Option<String>,
+    pub output_dir: Option<String>,
+    pub temps_dir: Option<String>,
     pub response_files: Vec<String>,
     pub assignments: Vec<Assignment>,
     pub variables: Vec<(&'static str, String)>,
@@ -75,8 +75,8 @@ pub struct Line {
 struct Reader {
     line: Line,
     pending: VecDeque<String>,
-    words_read: usize,
-    /// For each response file that is being read, how many of the pending words come after it.
+    args_read: usize,
+    /// For each response file that is being read, how many of the pending arguments come after it.
     open_files: Vec<usize>,
     language: Option<String>,
     archs: ArchOptions,
@@ -87,8 +87,8 @@ struct Reader {
 impl Line {
     pub fn read(args: Vec<String>) -> Result<Self> {
         let mut reader = Reader { pending: args.into(), ..Reader::default() };
-        while let Some(word) = reader.next()? {
-            reader.word(word)?;
+        while let Some(arg) = reader.next()? {
+            reader.argument(arg)?;
         }
         reader.finish()
     }
@@ -103,13 +103,13 @@ impl Line {
     /// The options for any of `audiences`, in order.
     pub fn options(&self, audiences: &[Audience]) -> impl Iterator<Item = (Audience, &[String])> {
         self.items.iter().filter_map(move |item| match item {
-            Item::Option { audience, words } if audiences.contains(audience) => Some((*audience, &words[..])),
+            Item::Option { audience, argv } if audiences.contains(audience) => Some((*audience, &argv[..])),
             _ => None,
         })
     }
 
     pub fn has(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
-        self.items.iter().any(|item| matches!(item, Item::Option { words, .. } if words.first().is_some_and(|word| is_wanted(word))))
+        self.items.iter().any(|item| matches!(item, Item::Option { argv, .. } if argv.first().is_some_and(|arg| is_wanted(arg))))
     }
 
     /// The same call with only one of its files.
@@ -126,10 +126,10 @@ impl Line {
 
 impl Reader {
     fn next(&mut self) -> Result<Option<String>> {
-        while let Some(word) = self.pending.pop_front() {
-            match word.strip_prefix('@').filter(|path| Path::new(path).exists()) {
+        while let Some(arg) = self.pending.pop_front() {
+            match arg.strip_prefix('@').filter(|path| Path::new(path).exists()) {
                 Some(path) => self.include(path)?,
-                None => return Ok(Some(word)),
+                None => return Ok(Some(arg)),
             }
         }
         Ok(None)
@@ -148,40 +148,40 @@ impl Reader {
             .map_err(|_| {
                 Error::input(format!("the response file `{path}` is not UTF-8 text")).help("save it as UTF-8")
             })?;
-        let words = split::response_file(&text);
+        let argv = split::response_file(&text);
         self.line.response_files.push(path.to_owned());
-        self.words_read += words.len();
-        if self.line.response_files.len() > MOST_FILES || self.words_read > MOST_WORDS {
+        self.args_read += argv.len();
+        if self.line.response_files.len() > MOST_FILES || self.args_read > MOST_ARGS {
             return Err(Error::input(format!(
-                "with `{path}` this call reads more than {MOST_FILES} response files or {MOST_WORDS} arguments"
+                "with `{path}` this call reads more than {MOST_FILES} response files or {MOST_ARGS} arguments"
             ))
             .help("name each file once"));
         }
-        words.into_iter().rev().for_each(|word| self.pending.push_front(word));
+        argv.into_iter().rev().for_each(|arg| self.pending.push_front(arg));
         Ok(())
     }
 
-    fn pass(&mut self, audience: Audience, words: Vec<String>) {
-        self.line.items.push(Item::Option { audience, words });
+    fn pass(&mut self, audience: Audience, argv: Vec<String>) {
+        self.line.items.push(Item::Option { audience, argv });
     }
 
-    fn word(&mut self, word: String) -> Result<()> {
-        if word == "-" || !word.starts_with('-') {
-            self.line.items.push(Item::File { path: word, language: self.language.clone() });
+    fn argument(&mut self, arg: String) -> Result<()> {
+        if arg == "-" || !arg.starts_with('-') {
+            self.line.items.push(Item::File { path: arg, language: self.language.clone() });
             return Ok(());
         }
-        let word = nvcc_forms::in_known_form(word, &mut self.pending);
-        let Some(found) = options::find(Tool::Any, &word) else {
-            self.pass(Audience::Unknown, vec![word]);
+        let arg = nvcc_forms::in_known_form(arg, &mut self.pending);
+        let Some(found) = options::find(Tool::Any, &arg) else {
+            self.pass(Audience::Unknown, vec![arg]);
             return Ok(());
         };
-        let mut words = vec![word.clone()];
+        let mut argv = vec![arg.clone()];
         let value = match found.value {
             Some(value) => value.to_owned(),
             None => {
-                let missing = || Error::input(format!("`{word}` needs a value")).help("write one after it");
-                words.push(self.next()?.ok_or_else(missing)?);
-                words[1].clone()
+                let missing = || Error::input(format!("`{arg}` needs a value")).help("write one after it");
+                argv.push(self.next()?.ok_or_else(missing)?);
+                argv[1].clone()
             }
         };
         self.line.dialect = self.line.dialect.or(found.dialect);
@@ -192,23 +192,23 @@ impl Reader {
         if !is_translated || matches!(found.entry.meaning, Meaning::Stop(Phase::Other | Phase::DeviceLink)) {
             self.firm_dialect = self.firm_dialect.or(found.dialect);
         }
-        self.option(&found, value, words)
+        self.option(&found, value, argv)
     }
 
-    /// Words for the linker. The inputs among them count as any others, since they may hold device code.
-    fn linker_words(&mut self, words: Vec<String>) {
-        for word in words {
-            let is_value = matches!(self.line.items.last(), Some(Item::Option { words, .. })
-                if words.last().is_some_and(|last| NAMING_NO_INPUT.iter().any(|name| last.ends_with(name))));
-            match word.strip_prefix("-l") {
-                _ if is_value || !is_input(&word) => self.pass(Audience::Link, vec!["-Xlinker".into(), word]),
+    /// Arguments for the linker. The inputs among them count as any others, since they may hold device code.
+    fn linker_args(&mut self, argv: Vec<String>) {
+        for arg in argv {
+            let is_value = matches!(self.line.items.last(), Some(Item::Option { argv, .. })
+                if argv.last().is_some_and(|last| NAMING_NO_INPUT.iter().any(|name| last.ends_with(name))));
+            match arg.strip_prefix("-l") {
+                _ if is_value || !is_input(&arg) => self.pass(Audience::Link, vec!["-Xlinker".into(), arg]),
                 Some(name) => self.line.items.push(Item::Library(name.to_owned())),
-                None => self.line.items.push(Item::File { path: word, language: None }),
+                None => self.line.items.push(Item::File { path: arg, language: None }),
             }
         }
     }
 
-    fn option(&mut self, found: &Match, value: String, words: Vec<String>) -> Result<()> {
+    fn option(&mut self, found: &Match, value: String, argv: Vec<String>) -> Result<()> {
         let (line, list) = (&mut self.line, || value.split(',').map(String::from));
         let audience = found.entry.audience;
         match found.entry.meaning {
@@ -216,20 +216,20 @@ impl Reader {
                 // nvcc takes a list here, as in `-rpath,DIR`, which no linker would take whole.
                 let is_list = value.starts_with('-')
                     && value.split('=').next().is_some_and(|name| name.contains([',', ' ']));
-                self.linker_words(if is_list { split::list(found.name, &value) } else { vec![value] });
+                self.linker_args(if is_list { split::list(found.name, &value) } else { vec![value] });
             }
             Meaning::ForwardList(Tool::Linker) if value.split(',').any(is_input) => {
-                self.linker_words(list().collect())
+                self.linker_args(list().collect())
             }
             Meaning::ForwardList(_) if matches!(audience, Audience::Host | Audience::Ptxas) => {
                 self.pass(audience, split::list(found.name, &value))
             }
-            Meaning::Pass | Meaning::Forward(_) | Meaning::ForwardList(_) => self.pass(audience, words),
+            Meaning::Pass | Meaning::Forward(_) | Meaning::ForwardList(_) => self.pass(audience, argv),
             Meaning::Respell(name @ ("-include" | "-isystem")) => {
                 self.pass(audience, vec![name.into(), value])
             }
             Meaning::Respell(name) => self.pass(audience, vec![format!("{name}{value}")]),
-            Meaning::Stop(phase) => self.stop(phase, words),
+            Meaning::Stop(phase) => self.stop(phase, argv),
             Meaning::Set("default-stream", _) if value == "null" => line.set(Key::DefaultStream, "legacy"),
             // Any standard that the compiler knows will do for a call that is handed on.
             Meaning::Set("std", _) => self.pass(Audience::Driver, vec![format!("-std={value}")]),
@@ -239,15 +239,15 @@ impl Reader {
             Meaning::Variable(name) => line.variables.push((name, value)),
             Meaning::Idle => line.notices.push(format!(
                 "`{}` has no effect, because offcc links and packages device code itself",
-                shell_line(words.iter().map(String::as_str))
+                shell_line(argv.iter().map(String::as_str))
             )),
-            Meaning::Refused(mend) => {
-                return Err(Error::input(format!("offcc has no `{}`", found.name)).help(mend));
+            Meaning::Refused(fix) => {
+                return Err(Error::input(format!("offcc has no `{}`", found.name)).help(fix));
             }
             Meaning::Nothing => {}
             Meaning::Output => line.output = Some(value),
-            Meaning::OutputDirectory => line.output_folder = Some(value),
-            Meaning::TempsDirectory => line.temps_folder = Some(value),
+            Meaning::OutputDirectory => line.output_dir = Some(value),
+            Meaning::TempsDirectory => line.temps_dir = Some(value),
             Meaning::Language => {
                 let value = value.trim_start_matches('=').to_owned();
                 line.dialect = line.dialect.or((value == "cu").then_some(Dialect::Nvcc));
@@ -276,7 +276,7 @@ impl Reader {
                     true => line.set(Key::Target, &value),
                     false => {
                         line.dialect = line.dialect.or(Some(Dialect::Clang));
-                        self.pass(Audience::Clang, words)
+                        self.pass(Audience::Clang, argv)
                     }
                 }
             }
@@ -295,29 +295,29 @@ impl Reader {
                 let arch = value.strip_prefix("-march=").or(value.strip_prefix("--offload-arch="));
                 match arch.filter(|names| names.split(',').all(|name| Arch::from_tool(name).is_some())) {
                     Some(names) => self.archs.named.extend(names.split(',').map(String::from)),
-                    None => self.pass(Audience::Clang, words),
+                    None => self.pass(Audience::Clang, argv),
                 }
             }
             Meaning::Dependencies => {
                 line.dependencies.read(found.name, &value);
-                self.pass(Audience::Driver, words);
+                self.pass(Audience::Driver, argv);
             }
         }
         Ok(())
     }
 
     /// The earliest stage wins, as in `-c -E`.
-    fn stop(&mut self, phase: Phase, words: Vec<String>) {
+    fn stop(&mut self, phase: Phase, argv: Vec<String>) {
         if phase == Phase::Relocatable {
             self.line.set(Key::Rdc, "true");
         }
-        let (mode, words) = match phase {
+        let (mode, argv) = match phase {
             Phase::Compile | Phase::Relocatable => (Mode::Compile, vec!["-c".to_owned()]),
-            Phase::DeviceLink => (Mode::DeviceLink, words),
-            Phase::Ptx => (Mode::Image(Format::Ptx), words),
-            Phase::Cubin => (Mode::Image(Format::Cubin), words),
-            Phase::Fatbin => (Mode::Image(Format::Fatbin), words),
-            Phase::Other => (Mode::Other, words),
+            Phase::DeviceLink => (Mode::DeviceLink, argv),
+            Phase::Ptx => (Mode::Image(Format::Ptx), argv),
+            Phase::Cubin => (Mode::Image(Format::Cubin), argv),
+            Phase::Fatbin => (Mode::Image(Format::Fatbin), argv),
+            Phase::Other => (Mode::Other, argv),
         };
         self.line.mode = match (self.line.mode, mode) {
             (Mode::Link, _) | (Mode::Compile, Mode::Compile) => mode,
@@ -325,7 +325,7 @@ impl Reader {
             // Such as `-dlink -cubin`, which is nvcc's to judge.
             _ => Mode::Other,
         };
-        self.pass(Audience::Driver, words);
+        self.pass(Audience::Driver, argv);
     }
 
     fn finish(mut self) -> Result<Line> {
@@ -356,9 +356,9 @@ impl Reader {
     }
 }
 
-fn is_input(word: &str) -> bool {
-    match word.strip_prefix("-l") {
+fn is_input(arg: &str) -> bool {
+    match arg.strip_prefix("-l") {
         Some(name) => !name.is_empty(),
-        None => (word.ends_with(".a") || word.ends_with(".o")) && Path::new(word).is_file(),
+        None => (arg.ends_with(".a") || arg.ends_with(".o")) && Path::new(arg).is_file(),
     }
 }

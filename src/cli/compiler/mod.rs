@@ -26,11 +26,11 @@ use super::args::{Cli, SettingFlags};
 use super::progress::Progress;
 use super::project;
 use crate::error::{Error, Result};
+use crate::exec::{Reason, Reporter};
 use crate::export::print::command_line;
-use crate::graph::{Folders, Job};
+use crate::graph::{Dirs, Job};
 use crate::probe::{Machine, Prober};
-use crate::run::{Reason, Reporter};
-use crate::spec::Settings;
+use crate::project::Settings;
 use crate::text::shell_line;
 
 /// Build systems turn these into the call itself, and make exports them. `CXX` would even name offcc.
@@ -112,7 +112,7 @@ fn check_first(first: &str) -> Result<()> {
 fn check_order(args: &[String]) -> Result<()> {
     let command = Cli::command();
     let Some((at, subcommand)) =
-        args.iter().enumerate().find_map(|(at, word)| Some((at, command.find_subcommand(word)?)))
+        args.iter().enumerate().find_map(|(at, arg)| Some((at, command.find_subcommand(arg)?)))
     else {
         return Ok(());
     };
@@ -173,12 +173,12 @@ fn perform(prober: &Prober, line: &Line) -> Result<()> {
         return planned::perform(prober, line, &choice);
     }
     let handed = Handed::new(prober, line, &choice)?;
-    let mut reporter = Quiet { is_verbose: line.is_verbose, folders: None };
+    let mut reporter = Quiet { is_verbose: line.is_verbose, dirs: None };
     prober.take_notices().iter().for_each(|notice| reporter.notice(notice));
     if line.is_dry || line.is_verbose {
         let program = handed.program.to_string_lossy();
-        let words = std::iter::once(&*program).chain(handed.args.iter().map(String::as_str));
-        Progress::plain().line(&format!(" {}", shell_line(words)));
+        let argv = std::iter::once(&*program).chain(handed.args.iter().map(String::as_str));
+        Progress::plain().line(&format!(" {}", shell_line(argv)));
     }
     handed_check::run(prober, line, &choice)?;
     match handed.run(prober)? {
@@ -190,7 +190,7 @@ fn perform(prober: &Prober, line: &Line) -> Result<()> {
 /// Like a compiler, it tells only of trouble, unless it is asked for more.
 struct Quiet<'a> {
     is_verbose: bool,
-    folders: Option<&'a Folders>,
+    dirs: Option<&'a Dirs>,
 }
 
 impl Reporter for Quiet<'_> {
@@ -199,8 +199,8 @@ impl Reporter for Quiet<'_> {
     }
 
     fn started(&mut self, job: &Job, _: &Reason, _: usize, _: usize) {
-        if let Some(folders) = self.folders.filter(|_| self.is_verbose) {
-            Progress::plain().line(&format!(" {}", command_line(job, folders)));
+        if let Some(dirs) = self.dirs.filter(|_| self.is_verbose) {
+            Progress::plain().line(&format!(" {}", command_line(job, dirs)));
         }
     }
 

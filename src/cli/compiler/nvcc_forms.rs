@@ -17,18 +17,18 @@ const NVCC_ERROR_KINDS: &[&str] = &[
 /// Kinds that GCC takes too, though only after `-Werror=`.
 const SHARED_ERROR_KINDS: &[&str] = &["reorder", "deprecated-declarations"];
 
-/// nvcc gives a value to some options that stand alone for the others. `rest` are the words that follow.
-pub fn in_known_form(word: String, rest: &mut VecDeque<String>) -> String {
+/// nvcc gives a value to some options that stand alone for the others. `rest` are the arguments that follow.
+pub fn in_known_form(arg: String, rest: &mut VecDeque<String>) -> String {
     let has = |kinds: &str, known: &[&str]| kinds.split(',').any(|kind| known.contains(&kind));
     let next = rest.front().map_or("", String::as_str);
-    match word.split_once('=').map_or((&*word, None), |(name, value)| (name, Some(value))) {
+    match arg.split_once('=').map_or((&*arg, None), |(name, value)| (name, Some(value))) {
         ("-Werror", None) if has(next, NVCC_ERROR_KINDS) || has(next, SHARED_ERROR_KINDS) => {
-            format!("-{word}")
+            format!("-{arg}")
         }
-        ("-Werror", Some(kinds)) if has(kinds, NVCC_ERROR_KINDS) => format!("-{word}"),
-        ("-O" | "-m", None) if next.parse::<u8>().is_ok() => word + &rest.pop_front().unwrap_or_default(),
+        ("-Werror", Some(kinds)) if has(kinds, NVCC_ERROR_KINDS) => format!("-{arg}"),
+        ("-O" | "-m", None) if next.parse::<u8>().is_ok() => arg + &rest.pop_front().unwrap_or_default(),
         (name @ ("-O" | "-m"), Some(value)) => [name, value].concat(),
-        _ => word,
+        _ => arg,
     }
 }
 
@@ -39,8 +39,8 @@ pub fn split_lists(line: &mut Line) {
         return;
     }
     let split = |item| match item {
-        Item::Option { audience: audience @ (Audience::All | Audience::NvccToo | Audience::Link), words } => {
-            split_list(words).into_iter().map(|words| Item::Option { audience, words }).collect()
+        Item::Option { audience: audience @ (Audience::All | Audience::NvccToo | Audience::Link), argv } => {
+            split_list(argv).into_iter().map(|argv| Item::Option { audience, argv }).collect()
         }
         item => vec![item],
     };
@@ -48,24 +48,24 @@ pub fn split_lists(line: &mut Line) {
 }
 
 /// The options that one such as `-DA,B` or `-Ia,b` stands for. nvcc splits these at every comma, and offcc only where
-/// the whole would make no sense, so that `-DSIZES=1,2` and a folder's own comma stay.
-fn split_list(words: Vec<String>) -> Vec<Vec<String>> {
+/// the whole would make no sense, so that `-DSIZES=1,2` and a directory's own comma stay.
+fn split_list(argv: Vec<String>) -> Vec<Vec<String>> {
     let paths = |list: &str| -> Vec<String> {
         let is_list = !Path::new(list).exists() && list.split(',').any(|path| Path::new(path).exists());
         if is_list { list.split(',').map(String::from).collect() } else { vec![list.to_owned()] }
     };
     let joined =
         |name: &str, values: Vec<String>| values.iter().map(|value| vec![[name, value].concat()]).collect();
-    match &words[..] {
+    match &argv[..] {
         [name, list] if name == "-include" || name == "-isystem" => {
             paths(list).into_iter().map(|path| vec![name.clone(), path]).collect()
         }
-        [word] => match word.split_at_checked(2) {
+        [arg] => match arg.split_at_checked(2) {
             Some((name @ ("-I" | "-L"), list)) => joined(name, paths(list)),
             Some((name @ ("-D" | "-U"), list)) => joined(name, macros(list)),
-            _ => vec![words],
+            _ => vec![argv],
         },
-        _ => vec![words],
+        _ => vec![argv],
     }
 }
 

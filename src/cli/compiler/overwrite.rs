@@ -47,7 +47,7 @@ fn refuse(outputs: &[String], inputs: &[String]) -> Result<()> {
 fn analysis(line: &Line) -> Analysis {
     let of = |is_for_ptxas: bool| {
         let options = line.items.iter().filter_map(move |item| match item {
-            Item::Option { audience, words } if (*audience == Audience::Ptxas) == is_for_ptxas => Some(words),
+            Item::Option { audience, argv } if (*audience == Audience::Ptxas) == is_for_ptxas => Some(argv),
             _ => None,
         });
         Vec::from_iter(options.flatten())
@@ -69,7 +69,7 @@ fn outputs(prober: &Prober, line: &Line) -> Vec<String> {
     let results = line.output.clone().map_or_else(|| default_outputs(prober, line), |output| vec![output]);
     let mut outputs = analysis(line).written;
     // Given to the preprocessor itself, these take the file.
-    let compiling = unwrapped(line.options(&[Audience::All, Audience::Host]).flat_map(|(_, words)| words));
+    let compiling = unwrapped(line.options(&[Audience::All, Audience::Host]).flat_map(|(_, argv)| argv));
     let direct = compiling.windows(2).filter(|pair| ["-MD", "-MMD"].contains(&&*pair[0]));
     outputs.extend(direct.map(|pair| pair[1].clone()));
     outputs.extend(line.dependencies.named_file().map(String::from));
@@ -87,7 +87,7 @@ fn sources(line: &Line) -> impl Iterator<Item = String> {
 }
 
 fn is_linker_input(path: &str) -> bool {
-    matches!(FileKind::of(path), Some(FileKind::ReadyMade | FileKind::SharedLibrary))
+    matches!(FileKind::of(path), Some(FileKind::Prebuilt | FileKind::SharedLibrary))
 }
 
 fn default_outputs(prober: &Prober, line: &Line) -> Vec<String> {
@@ -103,7 +103,7 @@ fn default_outputs(prober: &Prober, line: &Line) -> Vec<String> {
         _ if has(&["c"]) => each("o"),
         _ => Vec::new(),
     };
-    let directory = Path::new(line.output_folder.as_deref().unwrap_or_default());
+    let directory = Path::new(line.output_dir.as_deref().unwrap_or_default());
     names.iter().map(|name| directory.join(name).display().to_string()).collect()
 }
 
@@ -143,9 +143,9 @@ fn headers(prober: &Prober, line: &Line, source: &str, outputs: &[String]) -> Re
     }
     let mut scan = line.for_file(source);
     scan.items.retain(|item| match item {
-        Item::Option { audience: Audience::Driver, words } => words[0].starts_with("-std="),
+        Item::Option { audience: Audience::Driver, argv } => argv[0].starts_with("-std="),
         Item::Option { audience: Audience::Link, .. } | Item::Library(_) => false,
-        Item::Option { words, .. } => !unwrapped(words).iter().any(|argument| {
+        Item::Option { argv, .. } => !unwrapped(argv).iter().any(|argument| {
             let writes =
                 find(Tool::Any, argument).is_some_and(|found| found.entry.effects.has(Effects::WRITES));
             argument.starts_with("-M") || writes || outputs.contains(argument)
@@ -154,9 +154,9 @@ fn headers(prober: &Prober, line: &Line, source: &str, outputs: &[String]) -> Re
     });
     // -M prints nothing after an error, and -H leaves out forced includes.
     for (audience, option) in [(Audience::Driver, "-M"), (Audience::Driver, "-w"), (Audience::Host, "-H")] {
-        scan.items.push(Item::Option { audience, words: vec![option.to_owned()] });
+        scan.items.push(Item::Option { audience, argv: vec![option.to_owned()] });
     }
-    (scan.output, scan.output_folder, scan.wants_version) = (None, None, false);
+    (scan.output, scan.output_dir, scan.wants_version) = (None, None, false);
     // The mode has a say in the choice of compiler.
     let mut choice = Choice::make(prober, &line.for_file(source))?;
     (scan.mode, choice.settings.save_temps) = (Mode::Other, false);

@@ -1,4 +1,4 @@
-//! Calls that go through the planner and the runner, in the folder `OUTPUT.temps`.
+//! Calls that go through the planner and the runner, in the directory `OUTPUT.temps`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,12 +9,12 @@ use super::{Quiet, translate};
 use crate::disk;
 use crate::driver::{self, Prepared};
 use crate::error::{Error, Result};
+use crate::exec::{self, Options};
 use crate::export::print::command_line;
 use crate::graph::File;
 use crate::owned::Owner;
 use crate::probe::Prober;
 use crate::probe::facts::Shortcuts;
-use crate::run::{self, Options};
 use crate::text::list;
 
 pub fn perform(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
@@ -24,45 +24,43 @@ pub fn perform(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
     let name = disk::file_name(Path::new(&output))
         .replace(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c), "_");
     let name = Some(name.trim_start_matches(['-', '.'])).filter(|name| !name.is_empty()).unwrap_or("out");
-    let folder = match &line.temps_folder {
-        Some(folder) => root.join(folder).join(format!("{name}.temps")),
-        None if is_stream(&output) => private_folder()?,
+    let dir = match &line.temps_dir {
+        Some(dir) => root.join(dir).join(format!("{name}.temps")),
+        None if is_stream(&output) => private_dir()?,
         None => root.join(format!("{output}.temps")),
     };
     let spec = translate::spec(prober, line, choice, name, root.join(&output).display().to_string())?;
-    let mut reporter = Quiet { is_verbose: line.is_verbose, folders: None };
+    let mut reporter = Quiet { is_verbose: line.is_verbose, dirs: None };
     let result =
-        driver::prepare(prober, &spec.select(&[])?, &disk::tidy(&folder), Shortcuts::NoCutoff, &mut reporter)
+        driver::prepare(prober, &spec.select(&[])?, &disk::tidy(&dir), Shortcuts::NoCutoff, &mut reporter)
             .and_then(|prepared| finish(&prepared, line, choice, &output));
-    if line.temps_folder.is_none() && is_stream(&output) {
-        let _ = std::fs::remove_dir(&folder);
+    if line.temps_dir.is_none() && is_stream(&output) {
+        let _ = std::fs::remove_dir(&dir);
     }
     result
 }
 
 fn finish(prepared: &Prepared, line: &Line, choice: &Choice, output: &str) -> Result<()> {
-    let Prepared { graph, folders, .. } = prepared;
+    let Prepared { graph, dirs, .. } = prepared;
     let result = result(prepared, line, choice)?;
     if line.is_dry {
         let commands: String =
-            graph.jobs.iter().map(|job| format!(" {}\n", command_line(job, folders))).collect();
+            graph.jobs.iter().map(|job| format!(" {}\n", command_line(job, dirs))).collect();
         let _ = write!(std::io::stderr(), "{commands}");
         return Ok(());
     }
-    let mut reporter = Quiet { is_verbose: line.is_verbose, folders: Some(folders) };
+    let mut reporter = Quiet { is_verbose: line.is_verbose, dirs: Some(dirs) };
     // A compiler does its work on every call: options can name files of which the graph knows nothing.
-    run::clean(&folders.out, &mut reporter)?;
+    exec::clean(&dirs.out, &mut reporter)?;
     let delivered = prepared
         .run(&Owner::default(), Options { jobs: line.threads, ..Options::default() }, &mut reporter)
         .and_then(|_| {
             let sources: Vec<&str> = choice.sources.iter().map(|source| source.path.as_str()).collect();
             if line.dependencies.is_wanted && !sources.is_empty() {
-                let (file, rule) = (
-                    line.dependencies.file(output),
-                    line.dependencies.rule(output, &sources, graph, folders)?,
-                );
+                let (file, rule) =
+                    (line.dependencies.file(output), line.dependencies.rule(output, &sources, graph, dirs)?);
                 match is_stream(&file) {
-                    true => pour(&file, rule.as_bytes())?,
+                    true => write_through(&file, rule.as_bytes())?,
                     // No name can be derived from a stream's.
                     false
                         if is_stream(output) && Path::new(&file) == Path::new(output).with_extension("d") => {
@@ -70,16 +68,16 @@ fn finish(prepared: &Prepared, line: &Line, choice: &Choice, output: &str) -> Re
                     false => disk::replace(Path::new(&file), |partial| std::fs::write(partial, rule))?,
                 }
             }
-            let result = folders.absolute(result);
+            let result = dirs.absolute(result);
             match is_stream(output) {
-                true => pour(output, &disk::read(&result)?),
+                true => write_through(output, &disk::read(&result)?),
                 false => {
                     disk::replace(Path::new(output), |partial| std::fs::copy(&result, partial).map(drop))
                 }
             }
         });
     if !choice.settings.save_temps {
-        run::clean(&folders.out, &mut reporter)?;
+        exec::clean(&dirs.out, &mut reporter)?;
     }
     delivered
 }
@@ -109,8 +107,8 @@ fn output(prober: &Prober, line: &Line, choice: &Choice) -> String {
         Mode::Image(format) => beside(&format.to_string()),
         _ => beside("o"),
     });
-    let folder = line.output_folder.as_ref().filter(|_| line.output.is_none());
-    folder.map_or(name.clone(), |folder| Path::new(folder).join(&name).display().to_string())
+    let dir = line.output_dir.as_ref().filter(|_| line.output.is_none());
+    dir.map_or(name.clone(), |dir| Path::new(dir).join(&name).display().to_string())
 }
 
 fn check_files(line: &Line, output: &str) -> Result<()> {
@@ -123,7 +121,7 @@ fn check_files(line: &Line, output: &str) -> Result<()> {
         }
         Path::new(path).canonicalize().map_err(|cause| {
             Error::input(format!("cannot find `{path}`: {cause}"))
-                .help("mend the name; if it is the value of an option, join the two with `=`")
+                .help("fix the name; if it is the value of an option, join the two with `=`")
         })?;
     }
     match output.is_empty() || Path::new(output).is_dir() {
@@ -141,14 +139,14 @@ fn is_stream(path: &str) -> bool {
         || std::fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
-fn pour(path: &str, bytes: &[u8]) -> Result<()> {
+fn write_through(path: &str, bytes: &[u8]) -> Result<()> {
     let written = if path == "-" { std::io::stdout().write_all(bytes) } else { std::fs::write(path, bytes) };
     written.map_err(Error::io("write", Path::new(path)))
 }
 
 /// Creating it fails if somebody else has that name.
-fn private_folder() -> Result<PathBuf> {
+fn private_dir() -> Result<PathBuf> {
     let now = disk::nanoseconds(std::time::SystemTime::now());
-    let folder = std::env::temp_dir().join(format!("offcc-{}-{now}.temps", std::process::id()));
-    std::fs::create_dir(&folder).and_then(|()| folder.canonicalize()).map_err(Error::io("create", &folder))
+    let dir = std::env::temp_dir().join(format!("offcc-{}-{now}.temps", std::process::id()));
+    std::fs::create_dir(&dir).and_then(|()| dir.canonicalize()).map_err(Error::io("create", &dir))
 }

@@ -4,9 +4,9 @@ use super::choice::{Choice, language_of};
 use super::line::{Audience, Item, Line, Mode};
 use crate::error::Result;
 use crate::graph::{Library, Link};
-use crate::probe::{Finder, Prober, is_system_folder, lazy};
-use crate::spec::call::{Call, Goal, Sources, Word};
-use crate::spec::{
+use crate::probe::{Finder, Prober, is_system_dir, lazy};
+use crate::project::call::{Call, Goal, LinkArg, Sources};
+use crate::project::{
     Artifact, ArtifactKind, Assignment, Given, Key, Model, Origin, Override, Policy, Runtime, Settings, Spec,
 };
 use crate::text::unique;
@@ -20,7 +20,7 @@ fn assign<T: Into<String>>(key: Key, values: impl IntoIterator<Item = T>) -> Ass
 /// `namespace` keeps the device symbols of this output apart from those of any other.
 pub fn spec(prober: &Prober, line: &Line, choice: &Choice, name: &str, namespace: String) -> Result<Spec> {
     let (goal, kind) = match line.mode {
-        Mode::Link if line.has(|word| word == "-r") => (Goal::Merge, ArtifactKind::Static),
+        Mode::Link if line.has(|arg| arg == "-r") => (Goal::Merge, ArtifactKind::Static),
         Mode::Link => (Goal::Link, ArtifactKind::Program),
         Mode::DeviceLink => (Goal::DeviceLink, ArtifactKind::Program),
         Mode::Image(format) => (Goal::Image, ArtifactKind::Device(format)),
@@ -31,7 +31,7 @@ pub fn spec(prober: &Prober, line: &Line, choice: &Choice, name: &str, namespace
     let mut artifact = Artifact::new(Given::new(name, &Origin::Default), kind);
     artifact.assignments = choice.assignments.clone();
     artifact.assignments.push(assign(Key::DeviceLink, [if is_open { "later" } else { "here" }]));
-    let standards = line.options(&[Driver]).filter_map(|(_, words)| words[0].strip_prefix("-std="));
+    let standards = line.options(&[Driver]).filter_map(|(_, argv)| argv[0].strip_prefix("-std="));
     artifact.assignments.push(assign(Key::Std, standards));
     // A device link takes these too.
     let is_nvcc = choice.toolchains.iter().any(|toolchain| toolchain.is_nvcc());
@@ -76,11 +76,11 @@ fn is_lazy(choice: &Choice, name: &str) -> bool {
 }
 
 /// An option as nvcc or clang takes it. Only those for ptxas differ.
-pub fn spell(audience: Audience, words: &[String], is_nvcc: bool) -> Vec<String> {
+pub fn spell(audience: Audience, argv: &[String], is_nvcc: bool) -> Vec<String> {
     let name = if is_nvcc { "-Xptxas" } else { "-Xcuda-ptxas" };
     match audience {
-        Ptxas => words.iter().flat_map(|word| [name.to_owned(), word.clone()]).collect(),
-        _ => words.to_vec(),
+        Ptxas => argv.iter().flat_map(|arg| [name.to_owned(), arg.clone()]).collect(),
+        _ => argv.to_vec(),
     }
 }
 
@@ -94,8 +94,8 @@ fn offload_flags(line: &Line, choice: &Choice, is_nvcc: bool) -> Vec<String> {
         audiences.extend([All, NvccToo]);
     }
     // -v would repeat itself for each architecture.
-    let options = line.options(&audiences).filter(|(audience, words)| *audience != All || *words != ["-v"]);
-    options.flat_map(|(audience, words)| spell(audience, words, is_nvcc)).collect()
+    let options = line.options(&audiences).filter(|(audience, argv)| *audience != All || *argv != ["-v"]);
+    options.flat_map(|(audience, argv)| spell(audience, argv, is_nvcc)).collect()
 }
 
 struct Translator<'a> {
@@ -106,8 +106,8 @@ struct Translator<'a> {
 }
 
 impl Translator<'_> {
-    fn words(&self, audiences: &[Audience]) -> Vec<String> {
-        self.line.options(audiences).flat_map(|(_, words)| words.to_vec()).collect()
+    fn argv(&self, audiences: &[Audience]) -> Vec<String> {
+        self.line.options(audiences).flat_map(|(_, argv)| argv.to_vec()).collect()
     }
 
     /// What the host compiler takes when it is called directly.
@@ -128,98 +128,99 @@ impl Translator<'_> {
                 assign(Key::HostFlags, self.host_is_clang.then_some("-Qunused-arguments")),
                 assign(
                     Key::HostFlags,
-                    [self.choice.host_flags.clone(), self.words(&self.host_audiences())].concat(),
+                    [self.choice.host_flags.clone(), self.argv(&self.host_audiences())].concat(),
                 ),
                 assign(Key::HostFlags, own_headers),
             ],
             Some(toolchain) if toolchain.is_nvcc() => {
                 // nvcc's last stage compiles preprocessed text, which must not meet the macros again.
                 let (mut defines, mut flags) = (Vec::<&str>::new(), Vec::new());
-                for (audience, words) in self.line.options(&[All, Host]) {
-                    match words.first().filter(|_| audience == All).and_then(|word| word.split_at_checked(2))
-                    {
+                for (audience, argv) in self.line.options(&[All, Host]) {
+                    match argv.first().filter(|_| audience == All).and_then(|arg| arg.split_at_checked(2)) {
                         Some(("-D", define)) => defines.push(define),
                         Some(("-U", name)) => {
                             defines.retain(|define| define.split(['=', '(']).next() != Some(name));
-                            flags.extend(words);
+                            flags.extend(argv);
                         }
-                        _ => flags.extend(words),
+                        _ => flags.extend(argv),
                     }
                 }
                 vec![
                     assign(Key::Define, defines),
                     assign(Key::HostFlags, flags),
                     assign(Key::HostFlags, own_headers),
-                    assign(Key::Flags, self.words(&[NvccToo])),
+                    assign(Key::Flags, self.argv(&[NvccToo])),
                 ]
             }
             Some(_) => vec![
-                assign(Key::Flags, if any_nvcc { self.words(&[All, NvccToo]) } else { Vec::new() }),
+                assign(Key::Flags, if any_nvcc { self.argv(&[All, NvccToo]) } else { Vec::new() }),
                 assign(Key::Flags, own_headers),
-                assign(Key::HostFlags, self.words(&[Host])),
+                assign(Key::HostFlags, self.argv(&[Host])),
                 assign(Key::HostFlags, self.line.is_verbose.then_some("-v")),
             ],
         }
     }
 
-    fn link_line(&self) -> Vec<Word> {
+    fn link_line(&self) -> Vec<LinkArg> {
         let (inputs, audiences) = (&self.choice.inputs, self.host_audiences());
-        let flags = |words: &[String]| words.iter().cloned().map(Word::Flag).collect::<Vec<_>>();
+        let flags = |argv: &[String]| argv.iter().cloned().map(LinkArg::Flag).collect::<Vec<_>>();
         // GCC would add its own OpenMP runtime beside LLVM's.
         let has_openmp = self.choice.toolchain(Model::OpenMp).is_some();
-        let mut words = flags(&self.choice.host_flags);
+        let mut argv = flags(&self.choice.host_flags);
         for (index, item) in self.line.items.iter().enumerate() {
-            words.extend(match (item, inputs.open.get(&index)) {
-                (_, Some(path)) => vec![Word::Made(path.clone())],
+            argv.extend(match (item, inputs.open.get(&index)) {
+                (_, Some(path)) => vec![LinkArg::Made(path.clone())],
                 (Item::File { path, language }, _) => {
                     match (language_of(path, language.as_deref()), language) {
-                        (Some(_), _) => vec![Word::Made(path.clone())],
+                        (Some(_), _) => vec![LinkArg::Made(path.clone())],
                         (None, Some(name)) if language_of(path, Some("c")).is_some() => {
                             vec![
-                                Word::Flag(format!("-x{name}")),
-                                Word::File(path.clone()),
-                                Word::Flag("-xnone".into()),
+                                LinkArg::Flag(format!("-x{name}")),
+                                LinkArg::File(path.clone()),
+                                LinkArg::Flag("-xnone".into()),
                             ]
                         }
-                        (None, _) => vec![Word::File(path.clone())],
+                        (None, _) => vec![LinkArg::File(path.clone())],
                     }
                 }
                 (Item::Library(name), _) if is_lazy(self.choice, name) => Vec::new(),
                 (Item::Library(name), _) if inputs.files.contains_key(&index) => {
-                    vec![Word::Flag(format!("-l{name}"))]
+                    vec![LinkArg::Flag(format!("-l{name}"))]
                 }
                 (Item::Library(name), _) => self.toolkit_library(name),
-                (Item::Option { words, .. }, _) if has_openmp && *words == ["-fopenmp"] => Vec::new(),
-                (Item::Option { audience, words }, _)
+                (Item::Option { argv, .. }, _) if has_openmp && *argv == ["-fopenmp"] => Vec::new(),
+                (Item::Option { audience, argv }, _)
                     if *audience == Audience::Link || audiences.contains(audience) =>
                 {
-                    flags(words)
+                    flags(argv)
                 }
                 (Item::Option { .. }, _) => Vec::new(),
             });
         }
         if inputs.is_prelinked && self.choice.toolchain(Model::Cuda).is_some() {
-            words.extend(self.toolkit_library("cudadevrt"));
+            argv.extend(self.toolkit_library("cudadevrt"));
         }
-        words
+        argv
     }
 
-    /// The wheels' libraries have no name that `-l` would find, and the loader does not know their folder.
-    fn toolkit_library(&self, name: &str) -> Vec<Word> {
+    /// The wheels' libraries have no name that `-l` would find, and the loader does not know their directory.
+    fn toolkit_library(&self, name: &str) -> Vec<LinkArg> {
         let toolchains: Vec<_> = self.choice.toolchains.iter().collect();
         let flag = format!("-l{name}");
         let finder = Finder::new(self.prober, &Settings::default(), &toolchains);
         match finder.links(&[], std::slice::from_ref(&flag)).pop() {
-            // A toolkit under /usr shares its folder with libraries that are none of its business.
+            // A toolkit under /usr shares its directory with libraries that are none of its business.
             Some(Link::Library(Library { file: Some(file), rpath, .. }))
-                if !file.parent().is_some_and(is_system_folder) =>
+                if !file.parent().is_some_and(is_system_dir) =>
             {
                 let rpath = rpath
                     .into_iter()
-                    .flat_map(|folder| ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]);
-                std::iter::once(Word::File(file.display().to_string())).chain(rpath.map(Word::Flag)).collect()
+                    .flat_map(|dir| ["-Xlinker".to_owned(), format!("-rpath={}", dir.display())]);
+                std::iter::once(LinkArg::File(file.display().to_string()))
+                    .chain(rpath.map(LinkArg::Flag))
+                    .collect()
             }
-            _ => vec![Word::Flag(flag)],
+            _ => vec![LinkArg::Flag(flag)],
         }
     }
 }

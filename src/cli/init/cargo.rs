@@ -20,13 +20,13 @@ pub struct Setup {
 
 impl Setup {
     pub fn find(root: &Path, notices: &mut Vec<String>) -> Self {
-        let stranger_to = root.ancestors().skip(1).find_map(|folder| Some((folder, lists(folder, root)?)));
-        let stranger_to = stranger_to.and_then(|(folder, is_listed)| (!is_listed).then_some(folder));
-        notices.extend(stranger_to.map(|folder| {
+        let stranger_to = root.ancestors().skip(1).find_map(|dir| Some((dir, lists(dir, root)?)));
+        let stranger_to = stranger_to.and_then(|(dir, is_listed)| (!is_listed).then_some(dir));
+        notices.extend(stranger_to.map(|dir| {
             format!(
                 "the crate is a workspace of its own; to join the one in {}, add it to `members` there and remove \
                  its [workspace] line",
-                folder.display()
+                dir.display()
             )
         }));
         Self { offcc: dependency(notices), stands_alone: stranger_to.is_some() }
@@ -58,10 +58,10 @@ fn dependency(notices: &mut Vec<String>) -> String {
     format!("{version}, path = {}", quoted(COMPILED_FROM))
 }
 
-/// The source that `cargo install` noted beside its `bin` folder, in a key `"offcc VERSION (SOURCE)"`.
+/// The source that `cargo install` noted beside its `bin` directory, in a key `"offcc VERSION (SOURCE)"`.
 fn installed_from() -> Option<String> {
     let program = std::env::current_exe().ok()?;
-    let root = program.parent().filter(|folder| folder.ends_with("bin"))?.parent()?;
+    let root = program.parent().filter(|dir| dir.ends_with("bin"))?.parent()?;
     let text = disk::read_text(&root.join(".crates.toml")).ok()?;
     let record = DeTable::parse(&text).ok()?;
     let prefix = format!("offcc {VERSION} (");
@@ -69,9 +69,9 @@ fn installed_from() -> Option<String> {
     packages.find_map(|key| Some(key.get_ref().strip_prefix(&prefix)?.strip_suffix(')')?.to_owned()))
 }
 
-/// Whether the workspace in `folder` has `root` among its members. `None` if there is none, or it excludes `root`.
-fn lists(folder: &Path, root: &Path) -> Option<bool> {
-    let text = disk::read_text(&folder.join("Cargo.toml")).ok()?;
+/// Whether the workspace in `dir` has `root` among its members. `None` if there is none, or it excludes `root`.
+fn lists(dir: &Path, root: &Path) -> Option<bool> {
+    let text = disk::read_text(&dir.join("Cargo.toml")).ok()?;
     let manifest = DeTable::parse(&text).ok()?;
     let workspace = manifest.get_ref().get("workspace")?.get_ref().as_table()?;
     let paths = |key: &str| {
@@ -79,7 +79,7 @@ fn lists(folder: &Path, root: &Path) -> Option<bool> {
         let texts = entries.into_iter().flatten().map(|entry| entry.get_ref()).filter_map(DeValue::as_str);
         texts.map(|text| disk::tidy(Path::new(text))).collect::<Vec<_>>()
     };
-    let relative = root.strip_prefix(folder).ok()?;
+    let relative = root.strip_prefix(dir).ok()?;
     let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
     let is_member = paths("members").iter().any(|member| {
         glob::Pattern::new(&member.to_string_lossy())

@@ -1,14 +1,14 @@
-//! The sources that a folder holds before `init`, and what they seem to make.
+//! The sources that a directory holds before `init`, and what they seem to make.
 
 use std::path::Path;
 
 use super::name;
 use crate::probe::Machine;
 use crate::probe::sources::{self, FileKind};
-use crate::spec::{Given, Language, Model, Origin, Settings, manifest};
+use crate::project::{Given, Language, Model, Origin, Settings, manifest};
 use crate::text::{list, unique};
 
-/// Not at any depth, since the folder may be a home.
+/// Not at any depth, since the directory may be a home.
 const PLACES: [&str; 4] = ["*", "src", "*/*", "*/*/*"];
 const MOST_NAMED: usize = 5;
 
@@ -20,12 +20,12 @@ pub struct Existing {
     model_by_extension: Option<Model>,
     /// Set where the extensions alone would give another.
     pub model_by_text: Option<Model>,
-    pub has_include_folder: bool,
+    pub has_include_dir: bool,
 }
 
 impl Existing {
     pub fn find(root: &Path) -> Option<Self> {
-        let mut found = Self { has_include_folder: root.join("include").is_dir(), ..Self::default() };
+        let mut found = Self { has_include_dir: root.join("include").is_dir(), ..Self::default() };
         let mut calls_cuda = false;
         for path in paths(root) {
             let Some(FileKind::Source(language)) = FileKind::of(&path) else { continue };
@@ -75,7 +75,7 @@ impl Existing {
         let mut tables: Vec<(String, Vec<&str>)> = Vec::new();
         for program in &self.programs {
             let stem = Path::new(program).file_stem().unwrap_or_default().to_string_lossy();
-            let name = if self.programs.len() == 1 { project.to_owned() } else { name::of_folder(&stem) };
+            let name = if self.programs.len() == 1 { project.to_owned() } else { name::of_dir(&stem) };
             let (mut header, mut count) = (format!("bin.{name}"), 1);
             while tables.iter().any(|(taken, _)| *taken == header) {
                 count += 1;
@@ -87,7 +87,7 @@ impl Existing {
     }
 }
 
-/// Without those of build folders, and of projects further down.
+/// Without those of build directories, and of projects further down.
 fn paths(root: &Path) -> Vec<String> {
     let machine = Machine::new(root.to_owned());
     // A place with no source is an error there.
@@ -96,11 +96,11 @@ fn paths(root: &Path) -> Vec<String> {
             Settings { sources: vec![Given::new(*place, &Origin::Default)], ..Settings::default() };
         sources::gather(&machine, &settings, &root.join("build")).unwrap_or_default()
     };
-    let is_project = |folder: &Path| {
-        folder != Path::new("")
+    let is_project = |dir: &Path| {
+        dir != Path::new("")
             && [manifest::FILE_NAME, "Cargo.toml", ".git"]
                 .iter()
-                .any(|mark| root.join(folder).join(mark).exists())
+                .any(|mark| root.join(dir).join(mark).exists())
     };
     let mut paths = unique(PLACES.iter().flat_map(in_place).map(|path| path.value));
     // Reading a pipe would never end.

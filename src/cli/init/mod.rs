@@ -17,15 +17,15 @@ use super::progress::Progress;
 use super::{project, values};
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::exec::Reporter;
 use crate::probe::Prober;
-use crate::run::Reporter;
-use crate::spec::{Assignment, Key, Model, Origin, Settings};
+use crate::project::{Assignment, Key, Model, Origin, Settings};
 use crate::text::{Named, list, shell_line};
 
 #[derive(Args)]
 #[command(mut_arg("model", |flag| values::describe(flag, Key::Model)))]
 pub struct Request {
-    /// The project's folder, which is created if need be and gives the program its name
+    /// The project's directory, which is created if need be and gives the program its name
     #[arg(default_value = ".", value_hint = ValueHint::DirPath)]
     dir: PathBuf,
     /// cuda, hip or openmp [default: one that this machine can build and run]
@@ -49,10 +49,10 @@ struct Draft {
 pub fn run(request: &Request) -> Result<()> {
     let (here, mut progress) = (project::current_dir()?, Progress::plain());
     let root = resolve(&here.join(&request.dir));
-    project::check_folder_name(&root)?;
+    project::check_dir_name(&root)?;
     let flags = vec![Assignment::new(Key::Model, &request.model, &Origin::Flag(Key::Model.name()))];
     let (prober, forced) = project::prober(here.clone(), &SettingFlags(flags))?;
-    let (settings, name) = (Settings::from_assignments(&forced)?, name::of_folder(disk::file_name(&root)));
+    let (settings, name) = (Settings::from_assignments(&forced)?, name::of_dir(disk::file_name(&root)));
     let Draft { model, mut files, mut notices, next: (purpose, command) } = match Existing::find(&root) {
         Some(existing) if !request.is_crate => adopt(&existing, &prober, &settings, &name),
         existing => {
@@ -96,7 +96,7 @@ pub fn run(request: &Request) -> Result<()> {
 fn adopt(existing: &Existing, prober: &Prober, settings: &Settings, name: &str) -> Draft {
     let model = settings.model.or(existing.model());
     let mut notices = vec![format!(
-        "the manifest lists the sources that are here: {}; for an example, name a new folder, as in `offcc init demo`",
+        "the manifest lists the sources that are here: {}; for an example, name a new directory, as in `offcc init demo`",
         existing.summary()
     )];
     if existing.programs.is_empty() {
@@ -109,7 +109,7 @@ fn adopt(existing: &Existing, prober: &Prober, settings: &Settings, name: &str) 
     Draft { model, files, notices, next }
 }
 
-/// The folder that `path` will be, once its missing parts are made.
+/// The directory that `path` will be, once its missing parts are made.
 fn resolve(path: &Path) -> PathBuf {
     disk::real(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => resolve(parent).join(name),
@@ -133,7 +133,7 @@ fn check_room(root: &Path, files: &[NewFile]) -> Result<()> {
         obstacles if obstacles.is_empty() => Ok(()),
         obstacles => Err(Error::input(format!("the project would overwrite {}", list(obstacles)))
             .note("nothing was written")
-            .help("name a new folder, as in `offcc init demo`")),
+            .help("name a new directory, as in `offcc init demo`")),
     }
 }
 

@@ -1,8 +1,8 @@
 //! The model of a new project.
 
 use crate::probe::Prober;
-use crate::spec::arch::Vendor;
-use crate::spec::{Model, Settings};
+use crate::project::arch::Vendor;
+use crate::project::{Model, Settings};
 
 const WITHOUT_GPU: [(Model, &str); 3] = [
     (Model::OpenMp, "it runs even without a GPU"),

@@ -10,8 +10,8 @@ const RESERVED: &str = "abstract as async await become box break const continue 
     alloc core proc-macro proc_macro std test build deps examples incremental offcc temps \
     all clean help install package aux con nul prn";
 
-pub fn of_folder(folder: &str) -> String {
-    let words = folder.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+pub fn of_dir(dir: &str) -> String {
+    let words = dir.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let words: Vec<&str> = words.map(|word| word.trim_matches('_')).filter(|word| !word.is_empty()).collect();
     let mut name = words.join("-").to_lowercase();
     name.truncate(LONGEST);

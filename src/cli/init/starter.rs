@@ -6,7 +6,7 @@ use super::cargo::Setup;
 use super::existing::Existing;
 use crate::cli::schema;
 use crate::export::ownership::{Syntax, signed};
-use crate::spec::{Model, manifest};
+use crate::project::{Model, manifest};
 use crate::text::fill;
 
 // No template is hidden or named Cargo.toml, since `cargo package` would leave it out.
@@ -98,7 +98,7 @@ pub fn for_offcc(model: Model, name: &str) -> Vec<NewFile> {
 /// A manifest for sources that are there already. `model` is given where their extensions do not tell it.
 pub fn for_existing(existing: &Existing, model: Option<Model>, name: &str) -> Vec<NewFile> {
     let mut settings = model.map(|model| format!("model = \"{model}\"\n")).unwrap_or_default();
-    if existing.has_include_folder {
+    if existing.has_include_dir {
         settings.push_str("include = [\"include\"]\n");
     }
     let tables = existing.artifacts(name).into_iter().map(|(header, sources)| {

@@ -5,10 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::names::Names;
-use super::verdict::mends;
+use super::verdict::fixes;
 use crate::binary::contents::{Container, Contents, Image, Kernel};
 use crate::binary::launch::{Answer, Verdict};
-use crate::spec::arch::Arch;
+use crate::project::arch::Arch;
 use crate::text::Named;
 
 pub fn report(file: &Path, contents: &Contents, judged: Option<&(Verdict, Arch)>) -> String {
@@ -21,7 +21,7 @@ pub fn report(file: &Path, contents: &Contents, judged: Option<&(Verdict, Arch)>
             "arch": gpu.to_string(),
             "gets": verdict.gets.name(),
             "containers": verdict.answers.iter().map(answer).collect::<Value>(),
-            "helps": mends(contents, verdict, gpu),
+            "helps": fixes(contents, verdict, gpu),
         });
     }
     // As one tree, a large library's kernels would take many times the memory of their text.

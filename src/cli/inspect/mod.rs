@@ -15,7 +15,7 @@ use super::print_result;
 use crate::binary::launch::{self, Gets};
 use crate::binary::{self, contents};
 use crate::error::{Error, Result};
-use crate::spec::arch::{Arch, ArchRequest, Sm};
+use crate::project::arch::{Arch, ArchRequest, Sm};
 use crate::text::printable;
 
 /// Enough of a file's start to tell its format.
@@ -50,7 +50,7 @@ pub fn run(request: &Request) -> Result<()> {
     match judged {
         Some((judged, gpu)) if judged.gets == Gets::Nothing => {
             let error = Error::build(format!("{file} does not run on {gpu}"));
-            Err(verdict::mends(&contents, &judged, &gpu).into_iter().fold(error, Error::help))
+            Err(verdict::fixes(&contents, &judged, &gpu).into_iter().fold(error, Error::help))
         }
         _ => Ok(()),
     }

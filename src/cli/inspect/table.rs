@@ -7,7 +7,7 @@ use indicatif::BinaryBytes;
 use super::names::{Names, counted, title};
 use crate::binary::contents::{Container, Contents, Image, Kind, Resources};
 use crate::binary::launch::noun;
-use crate::spec::arch::Arch;
+use crate::project::arch::Arch;
 use crate::text::printable;
 use crate::text::{list, unique};
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::names::{Names, counted, title};
 use crate::binary::contents::{Container, Contents, Kind};
 use crate::binary::launch::{Gets, Verdict};
-use crate::spec::arch::{Arch, Scope};
+use crate::project::arch::{Arch, Scope};
 use crate::text::printable;
 use crate::text::{list, unique};
 
@@ -60,7 +60,7 @@ fn sample<'a>(container: &'a Container, names: &mut Names<'a>) -> String {
 }
 
 /// What to build, so that `gpu` gets machine code.
-pub fn mends(contents: &Contents, verdict: &Verdict, gpu: &Arch) -> Vec<String> {
+pub fn fixes(contents: &Contents, verdict: &Verdict, gpu: &Arch) -> Vec<String> {
     if verdict.gets == Gets::Machine {
         return Vec::new();
     }
@@ -79,7 +79,7 @@ pub fn mends(contents: &Contents, verdict: &Verdict, gpu: &Arch) -> Vec<String> 
     };
     // Code for the bare processor runs with every setting of its features.
     let arch = gpu.gfx().map_or_else(|| gpu.to_string(), |gfx| gfx.processor.clone());
-    let mut mends = vec![format!("build {what} for {arch}: `--arch {arch}` for offcc, {flag}")];
+    let mut fixes = vec![format!("build {what} for {arch}: `--arch {arch}` for offcc, {flag}")];
 
     let images = || unfit.iter().flat_map(|container| &container.images);
     let archs = || images().filter_map(|image| Some((Arch::from_tool(&image.arch)?.sm()?, image.kind)));
@@ -87,10 +87,10 @@ pub fn mends(contents: &Contents, verdict: &Verdict, gpu: &Arch) -> Vec<String> 
         archs().filter(|(sm, _)| sm.scope == Scope::Portable && gpu.sm().is_some_and(|gpu| *sm < gpu));
     if let Some((sm, Kind::Machine)) = older.max().filter(|_| verdict.gets == Gets::Nothing) {
         let name = sm.virtual_name();
-        mends.push(format!(
+        fixes.push(format!(
             "or add PTX, which every later GPU can compile: `--arch {name}` for offcc, \
              `-gencode arch={name},code={name}` for nvcc"
         ));
     }
-    mends
+    fixes
 }

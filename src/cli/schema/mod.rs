@@ -9,7 +9,7 @@ mod tests;
 use serde_json::{Map, Value, json};
 
 use super::values::Values;
-use crate::spec::{Format, Key, Settings, Shape};
+use crate::project::{Format, Key, Settings, Shape};
 use crate::text::Named;
 
 const ARTIFACT_NAME: &str = "^(?!temps$)[A-Za-z0-9_][A-Za-z0-9_.+-]*$";
@@ -77,7 +77,7 @@ fn setting(key: Key) -> Vec<Value> {
             .collect(),
         // A list of names may be empty, also where it is written as one string.
         _ if key.shape() == Shape::Names => vec![json!({ "type": ["string", "number", "boolean"] })],
-        Values::File | Values::Folder | Values::Program | Values::Text => any_text(),
+        Values::File | Values::Dir | Values::Program | Values::Text => any_text(),
     };
     match key.shape() {
         Shape::Switch | Shape::Word | Shape::Program => one,
@@ -94,7 +94,7 @@ fn own_form(key: Key) -> Vec<Value> {
         }
         Key::Target => vec![matching("[A-Za-z0-9_.]+(-[A-Za-z0-9_.]+)+")],
         Key::Pgo => {
-            let profile = json!({ "use": described("A profile, or a folder of them", any_text()) });
+            let profile = json!({ "use": described("A profile, or a directory of them", any_text()) });
             vec![
                 json!({ "enum": [false] }),
                 matching(&format!("{}|use=.+", in_any_case("off|false|generate|generate-host"))),

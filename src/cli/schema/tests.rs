@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::spec::{Key, manifest};
+use crate::project::{Key, manifest};
 use crate::text::Named;
 
 /// Every setting gets each of these.
@@ -64,8 +64,8 @@ fn the_schema_and_the_reader_agree() {
         manifests.extend(tables.map(|table| format!("{table}\n{key} = {good}")));
     }
 
-    let folder = tempfile::tempdir().unwrap();
-    let [schema, list] = ["schema.json", "manifests.json"].map(|name| folder.path().join(name));
+    let dir = tempfile::tempdir().unwrap();
+    let [schema, list] = ["schema.json", "manifests.json"].map(|name| dir.path().join(name));
     std::fs::write(&schema, super::text()).unwrap();
     std::fs::write(&list, serde_json::to_string(&manifests).unwrap()).unwrap();
     let validator = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/validate.py");

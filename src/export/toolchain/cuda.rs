@@ -6,11 +6,11 @@ use super::script::{Script, is_plain, line, path_text};
 use crate::error::{Error, Result};
 use crate::probe::Survey;
 use crate::probe::facts::{Compiler, Cuda, HostCompiler, Toolchain, Version};
-use crate::spec::arch::{Arch, Archs};
-use crate::spec::{Lto, Runtime, Stream, offload_flags};
+use crate::project::arch::{Arch, Archs};
+use crate::project::{Lto, Runtime, Stream, offload_flags};
 use crate::text::{fill, is_shell_plain, shell_line};
 
-/// The toolkit's folder, in a layout that CMake and clang take.
+/// The toolkit's directory, in a layout that CMake and clang take.
 pub fn root(script: &mut Script, survey: &Survey, cuda: &Cuda) -> Result<PathBuf> {
     if survey.cuda_view.is_empty() {
         return Ok(cuda.clang_root.as_ref().unwrap_or(&cuda.root).clone());
@@ -19,7 +19,7 @@ pub fn root(script: &mut Script, survey: &Survey, cuda: &Cuda) -> Result<PathBuf
     match path_text(&root)?.chars().find(|c| *c == ',' || *c == ':' && !cfg!(windows)) {
         Some(c) => {
             Err(Error::input(format!("nvcc cannot run from {root:?}, because it splits paths at {c:?}"))
-                .help("choose another folder"))
+                .help("choose another directory"))
         }
         None => Ok(root),
     }
@@ -74,7 +74,7 @@ fn architectures(archs: &Archs) -> String {
 /// nvcc splits its options at commas and hands them to a shell, so the user's text travels in a file.
 fn nvcc_flags(script: &mut Script, survey: &Survey, cuda: &Cuda, host: &HostCompiler) -> Result<()> {
     let settings = &survey.settings;
-    let mut words = Vec::new();
+    let mut argv = Vec::new();
     let host_flags = [
         offload_flags::without_standard(&host.constant_flags),
         cuda.search.flags_under_nvcc(),
@@ -82,26 +82,25 @@ fn nvcc_flags(script: &mut Script, survey: &Survey, cuda: &Cuda, host: &HostComp
     ]
     .concat();
     let hosts = [super::preprocessor_flags(survey), host_flags.clone()].concat();
-    if hosts.iter().all(|word| is_plain(word) && !word.contains(',')) {
-        words.extend(super::preprocessor_flags(survey));
-        words.extend(host_flags.iter().map(|flag| format!("-Xcompiler={flag}")));
+    if hosts.iter().all(|arg| is_plain(arg) && !arg.contains(',')) {
+        argv.extend(super::preprocessor_flags(survey));
+        argv.extend(host_flags.iter().map(|flag| format!("-Xcompiler={flag}")));
     } else {
-        words.push(format!("-Xcompiler={}", shell_line([&*script.response_file(&hosts)?])));
+        argv.push(format!("-Xcompiler={}", shell_line([&*script.response_file(&hosts)?])));
     }
-    words
-        .extend((settings.default_stream == Stream::PerThread).then(|| "--default-stream=per-thread".into()));
+    argv.extend((settings.default_stream == Stream::PerThread).then(|| "--default-stream=per-thread".into()));
     for flag in settings.flags.iter().chain(&settings.device_flags) {
         if !flag.chars().all(|c| c.is_alphanumeric() || c == ' ' || is_shell_plain(c)) {
             return Err(Error::input(format!("CMake cannot hand the flag {flag:?} to nvcc unchanged"))
-                .help("give macros as `define` and folders as `include`, and architectures as `arch`"));
+                .help("give macros as `define` and directories as `include`, and architectures as `arch`"));
         }
-        words.push(flag.clone());
+        argv.push(flag.clone());
     }
     if survey.toolchains.len() > 1 && !(settings.flags.is_empty() && settings.device_flags.is_empty()) {
         script
             .notice("`flags` and `device-flags` go to nvcc alone; set `model` to choose another".to_owned());
     }
-    script.compile_line("CUDA", &line(&words));
+    script.compile_line("CUDA", &line(&argv));
     match host.is_cl {
         true => Ok(()),
         false => script.link_options("CUDA", &host.constant_flags),
@@ -156,7 +155,7 @@ fn clang(script: &mut Script, survey: &Survey, toolchain: &Toolchain, root: &Pat
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::spec::arch::Sm;
+    use crate::project::arch::Sm;
 
     #[test]
     fn architectures_say_which_code_each_gets() {

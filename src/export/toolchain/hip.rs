@@ -6,7 +6,7 @@ use super::script::{Script, path_text, quote};
 use crate::error::Result;
 use crate::probe::facts::{Rocm, Toolchain};
 use crate::probe::{Survey, library_at};
-use crate::spec::{Lto, Model, Runtime};
+use crate::project::{Lto, Model, Runtime};
 use crate::text::fill;
 
 pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> Result<()> {

@@ -1,4 +1,4 @@
-//! A CMake toolchain file, and the folder beside it that makes up for what a toolkit's layout lacks.
+//! A CMake toolchain file, and the directory beside it that makes up for what a toolkit's layout lacks.
 
 mod cuda;
 mod hip;
@@ -17,7 +17,7 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::probe::facts::{Clang, Toolchain};
 use crate::probe::{Survey, View};
-use crate::spec::{Key, Model, Stream};
+use crate::project::{Key, Model, Stream};
 use crate::text::fill;
 
 /// The settings that reach CMake. The others are a CMake project's own business.
@@ -49,8 +49,8 @@ pub struct Export {
     pub path: PathBuf,
     pub text: String,
     pub notices: Vec<String>,
-    folder: PathBuf,
-    /// These two are relative to `folder`.
+    dir: PathBuf,
+    /// These two are relative to `dir`.
     files: BTreeMap<String, String>,
     links: View,
 }
@@ -132,8 +132,8 @@ fn clang_for(script: &mut Script, survey: &Survey, language: &str, clang: &Clang
 
 fn preprocessor_flags(survey: &Survey) -> Vec<String> {
     let settings = &survey.settings;
-    let folders = settings.include.iter().map(|folder| disk::tidy(&survey.root.join(folder)));
-    let includes = folders.map(|folder| format!("-I{}", folder.display()));
+    let dirs = settings.include.iter().map(|dir| disk::tidy(&survey.root.join(dir)));
+    let includes = dirs.map(|dir| format!("-I{}", dir.display()));
     includes
         .chain(settings.define.iter().map(|define| format!("-D{define}")))
         .chain(settings.abi_flag())

@@ -4,8 +4,8 @@ use super::script::{Script, path_text};
 use crate::error::{Error, Result};
 use crate::probe::Survey;
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::{AMDGCN, Arch, NVPTX, Vendor};
-use crate::spec::{Lto, Model};
+use crate::project::arch::{AMDGCN, Arch, NVPTX, Vendor};
+use crate::project::{Lto, Model};
 
 pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> Result<()> {
     let offload = device_flags(script, survey, toolchain)?;
@@ -24,8 +24,8 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
         script.set(&format!("OpenMP_{language}_LIB_NAMES"), "offload;omp;omptarget");
     }
     // For projects that take only the flags, or spell them out.
-    let folder = runtimes.last().and_then(|file| file.parent());
-    folder.map_or(Ok(()), |folder| script.append_path("CMAKE_BUILD_RPATH", folder))
+    let dir = runtimes.last().and_then(|file| file.parent());
+    dir.map_or(Ok(()), |dir| script.append_path("CMAKE_BUILD_RPATH", dir))
 }
 
 /// What compiles and links both need, after `-fopenmp`.
@@ -37,7 +37,7 @@ fn device_flags(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
         let names: Vec<String> =
             archs.iter().filter(|arch| arch.vendor() == vendor).map(Arch::to_string).collect();
         triples.extend((!names.is_empty()).then_some(triple));
-        // One pair for each vendor, because CMake drops a word that it has seen before.
+        // One pair for each vendor, because CMake drops an argument that it has seen before.
         if vendor != Vendor::Host && !names.is_empty() {
             flags
                 .extend([format!("-Xopenmp-target={triple}"), format!("--offload-arch={}", names.join(","))]);
@@ -52,8 +52,8 @@ fn device_flags(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
         let root = super::cuda::root(script, survey, cuda)?;
         flags.extend([format!("--cuda-path={}", path_text(&root)?), "-Wno-unknown-cuda-version".to_owned()]);
         // Debian's clang does not find it.
-        let folder = clang.device_runtime(&sm.to_string()).and_then(|file| file.parent());
-        flags.extend(folder.map(|folder| format!("--libomptarget-nvptx-bc-path={}", folder.display())));
+        let dir = clang.device_runtime(&sm.to_string()).and_then(|file| file.parent());
+        flags.extend(dir.map(|dir| format!("--libomptarget-nvptx-bc-path={}", dir.display())));
     }
     flags.extend(toolchain.rocm.iter().flat_map(|rocm| rocm.clang_flags()));
     flags.extend((lto.value != Lto::Off).then(|| format!("-foffload-lto={}", lto.value)));

@@ -22,7 +22,7 @@ pub fn quote(text: &str) -> String {
 pub fn path_text(path: &Path) -> Result<String> {
     let refusal = |what: String| {
         Error::input(format!("CMake cannot use a toolchain with {what} in the path {path:?}"))
-            .help("choose another folder, or reach this one through a link with a plain name")
+            .help("choose another directory, or reach this one through a link with a plain name")
     };
     let text = path.to_str().ok_or_else(|| refusal("bytes that are not UTF-8".to_owned()))?;
     let text = text.replace(std::path::MAIN_SEPARATOR, "/");
@@ -32,21 +32,21 @@ pub fn path_text(path: &Path) -> Result<String> {
     }
 }
 
-/// Whether CMake, make, Ninja, a shell and nvcc all leave this word alone.
-pub fn is_plain(word: &str) -> bool {
-    shell_line([word]) == word
+/// Whether CMake, make, Ninja, a shell and nvcc all leave this argument alone.
+pub fn is_plain(arg: &str) -> bool {
+    shell_line([arg]) == arg
 }
 
-/// Words as CMake's `SHELL:` and its variables of flags take them. They hold nothing of [`NOT_IN_PATHS`].
-pub fn line(words: &[String]) -> String {
-    let quote = |word: &String| if is_plain(word) { word.clone() } else { format!("\"{word}\"") };
-    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+/// Arguments as CMake's `SHELL:` and its variables of flags take them. They hold nothing of [`NOT_IN_PATHS`].
+pub fn line(argv: &[String]) -> String {
+    let quote = |arg: &String| if is_plain(arg) { arg.clone() } else { format!("\"{arg}\"") };
+    argv.iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
 impl Script {
     pub fn new(path: &Path) -> Self {
-        let folder = path.with_file_name(format!("{}.d", disk::file_name(path)));
-        Self(Export { path: path.to_owned(), folder, ..Export::default() })
+        let dir = path.with_file_name(format!("{}.d", disk::file_name(path)));
+        Self(Export { path: path.to_owned(), dir, ..Export::default() })
     }
 
     pub fn finish(self) -> Export {
@@ -84,32 +84,32 @@ impl Script {
         Ok(())
     }
 
-    /// Adds a file to the folder beside the toolchain file.
+    /// Adds a file to the directory beside the toolchain file.
     pub fn file(&mut self, name: &str, text: String) -> PathBuf {
         self.0.links.remove(name);
         self.0.files.insert(name.to_owned(), text);
-        self.0.folder.join(name)
+        self.0.dir.join(name)
     }
 
-    /// Adds a folder of links there.
+    /// Adds a directory of links there.
     pub fn view(&mut self, name: &str, view: &View) -> PathBuf {
         let links = view.iter().map(|(link, target)| (format!("{name}/{link}"), target.clone()));
         self.0.links.extend(links.filter(|(link, _)| !self.0.files.contains_key(link)));
-        self.0.folder.join(name)
+        self.0.dir.join(name)
     }
 
     /// `@FILE` for gcc or clang. The name follows the contents, so that a change rebuilds.
-    pub fn response_file(&mut self, words: &[String]) -> Result<String> {
-        let text: String = words.iter().map(|word| quoted(word) + "\n").collect();
+    pub fn response_file(&mut self, argv: &[String]) -> Result<String> {
+        let text: String = argv.iter().map(|arg| quoted(arg) + "\n").collect();
         let path = self.file(&format!("flags-{}.rsp", fingerprint(&text)), text);
         Ok(format!("@{}", path_text(&path)?))
     }
 
     /// Flags of gcc or clang as a [`line`], by way of a file unless all are plain.
-    pub fn flags(&mut self, words: &[String]) -> Result<String> {
-        match words.iter().all(|word| is_plain(word)) {
-            true => Ok(line(words)),
-            false => Ok(line(&[self.response_file(words)?])),
+    pub fn flags(&mut self, argv: &[String]) -> Result<String> {
+        match argv.iter().all(|arg| is_plain(arg)) {
+            true => Ok(line(argv)),
+            false => Ok(line(&[self.response_file(argv)?])),
         }
     }
 
@@ -121,15 +121,15 @@ impl Script {
         }
     }
 
-    pub fn compile_options(&mut self, languages: &str, words: &[String]) -> Result<()> {
-        let line = self.flags(words)?;
+    pub fn compile_options(&mut self, languages: &str, argv: &[String]) -> Result<()> {
+        let line = self.flags(argv)?;
         self.compile_line(languages, &line);
         Ok(())
     }
 
-    pub fn link_options(&mut self, languages: &str, words: &[String]) -> Result<()> {
-        if !words.is_empty() {
-            let option = format!("$<HOST_LINK:$<$<LINK_LANGUAGE:{languages}>:SHELL:{}>>", self.flags(words)?);
+    pub fn link_options(&mut self, languages: &str, argv: &[String]) -> Result<()> {
+        if !argv.is_empty() {
+            let option = format!("$<HOST_LINK:$<$<LINK_LANGUAGE:{languages}>:SHELL:{}>>", self.flags(argv)?);
             self.command(&format!("add_link_options({})", quote_expression(&option)));
         }
         Ok(())

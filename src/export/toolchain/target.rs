@@ -3,7 +3,7 @@
 use super::script::Script;
 use crate::error::{Error, Result};
 use crate::probe::{System, Target};
-use crate::spec::Crt;
+use crate::project::Crt;
 
 pub fn describe(script: &mut Script, target: &Target, pic: bool) -> Result<()> {
     script.heading(&format!("For {}", target.triple));

@@ -33,23 +33,21 @@ impl Export {
         let files = self.files.iter().map(|(name, text)| (name, checksum(text)));
         let new: BTreeMap<&String, String> =
             files.chain(self.links.iter().map(|(name, target)| (name, link_checksum(target)))).collect();
-        let list = self.folder.join(CONTENTS);
+        let list = self.dir.join(CONTENTS);
         let old = match self.earlier_contents() {
             Some(old) => old,
             None if new.is_empty() => return disk::write(&self.path, &self.text),
             None => ownership::check(&list, force, Owner::of).map(|()| Contents::new())?,
         };
         let owner = |name: &String| match old.get(name) {
-            Some(Some(sum)) if current_checksum(&self.folder.join(name)).as_ref() != Some(sum) => {
-                Owner::Editor
-            }
+            Some(Some(sum)) if current_checksum(&self.dir.join(name)).as_ref() != Some(sum) => Owner::Editor,
             Some(_) => Owner::Offcc,
             None => Owner::User,
         };
         let stale =
             Vec::from_iter(old.keys().filter(|name| !new.contains_key(name) && owner(name) == Owner::Offcc));
         for (name, sum) in new.iter().filter(|_| !force) {
-            let path = self.folder.join(name);
+            let path = self.dir.join(name);
             let is_behind_stale_link = stale.iter().any(|link| Path::new(name).starts_with(link));
             if path.symlink_metadata().is_ok()
                 && !is_behind_stale_link
@@ -59,12 +57,12 @@ impl Export {
             }
         }
 
-        stale.iter().try_for_each(|name| disk::remove(&self.folder.join(name)))?;
+        stale.iter().try_for_each(|name| disk::remove(&self.dir.join(name)))?;
         for (name, target) in &self.links {
-            disk::symlink(target, &self.folder.join(name))?;
+            disk::symlink(target, &self.dir.join(name))?;
         }
         for (name, text) in &self.files {
-            let path = self.folder.join(name);
+            let path = self.dir.join(name);
             disk::write(&path, text)?;
             #[cfg(unix)]
             if text.starts_with("#!") {
@@ -79,7 +77,7 @@ impl Export {
 
     /// `None` unless an export wrote the list. One without a checksum counts beside a toolchain file without one.
     fn earlier_contents(&self) -> Option<Contents> {
-        let text = disk::read_text(&self.folder.join(CONTENTS)).ok()?;
+        let text = disk::read_text(&self.dir.join(CONTENTS)).ok()?;
         let is_unsigned_export =
             |file: String| Owner::of(&file) == Owner::Offcc && !ownership::is_signed(&file);
         let is_ours = match Owner::of(&text) {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{BUILT, Discovered, PRECOMPILED_HEADER, Volatile, arguments, listed};
 use crate::disk;
-use crate::graph::{File, Folders, Job, Kind, Response};
+use crate::graph::{Dirs, File, Job, Kind, Response};
 use crate::incremental::depfile;
 use crate::incremental::lookups::{Finder, Lookups, joined};
 use crate::options::{Analysis, Tool};
@@ -23,12 +23,12 @@ const PRECOMPILED: &[&str] = &[".gch", ".pch"];
 pub struct Scans(Mutex<HashMap<File, Arc<Scan>>>);
 
 impl Scans {
-    fn of(&self, file: &File, folders: &Folders) -> Arc<Scan> {
+    fn of(&self, file: &File, dirs: &Dirs) -> Arc<Scan> {
         let known = || self.0.lock().expect("no thread panics under the lock");
         let scan = known().get(file).cloned();
         scan.unwrap_or_else(|| {
             // `#embed` reads binary files.
-            let text = disk::read_if(&folders.absolute(file), |head| !head.contains(&0));
+            let text = disk::read_if(&dirs.absolute(file), |head| !head.contains(&0));
             let scan = Arc::new(text.map(|text| Scan::of(&text)).unwrap_or_default());
             known().extend(matches!(file, File::Given(_)).then(|| (file.clone(), scan.clone())));
             scan
@@ -36,22 +36,22 @@ impl Scans {
     }
 
     /// Whether gcc's warnings read a comment in one of `files`.
-    pub fn have_fallthrough_comment(&self, files: &[File], folders: &Folders) -> bool {
-        files.iter().any(|file| self.of(file, folders).has_fallthrough_comment)
+    pub fn have_fallthrough_comment(&self, files: &[File], dirs: &Dirs) -> bool {
+        files.iter().any(|file| self.of(file, dirs).has_fallthrough_comment)
     }
 }
 
-pub(super) fn of_job(job: &Job, depfile: &str, folders: &Folders, scans: &Scans) -> Discovered {
-    let args = arguments(job, folders);
+pub(super) fn of_job(job: &Job, depfile: &str, dirs: &Dirs, scans: &Scans) -> Discovered {
+    let args = arguments(job, dirs);
     let options =
         Analysis::of(if job.response == Some(Response::Msvc) { Tool::Cl } else { Tool::Any }, &args);
     // cl does not list the source.
     let source = job.subject.source.clone().map(File::Given).filter(|source| job.inputs.contains(source));
     let files: Vec<File> =
-        source.into_iter().chain(listed(job, depfile::prerequisites(depfile), folders)).collect();
-    let mut owned: Vec<Arc<Scan>> = files.iter().map(|file| scans.of(file, folders)).collect();
+        source.into_iter().chain(listed(job, depfile::prerequisites(depfile), dirs)).collect();
+    let mut owned: Vec<Arc<Scan>> = files.iter().map(|file| scans.of(file, dirs)).collect();
     owned.push(Arc::new(Scan::of_defines(options.macros.iter().map(String::as_str))));
-    let unit = Unit { job, folders, files: &files, scans: owned.iter().map(|scan| &**scan).collect() };
+    let unit = Unit { job, dirs, files: &files, scans: owned.iter().map(|scan| &**scan).collect() };
 
     let mut found = Discovered { lookups: unit.included(&options), ..Discovered::default() };
     unit.add_probes(&mut found);
@@ -65,14 +65,14 @@ pub(super) fn of_job(job: &Job, depfile: &str, folders: &Folders, scans: &Scans)
     // One that another tool generates may not have been there for the plan.
     let option_files = options.option_files.into_iter().map(|(_, path)| path);
     let option_files =
-        listed(job, option_files.filter(|path| folders.root.join(path).is_file()).collect(), folders);
+        listed(job, option_files.filter(|path| dirs.root.join(path).is_file()).collect(), dirs);
     Discovered { files: [files, assembled, option_files].concat(), ..found }
 }
 
 /// A translation unit.
 struct Unit<'a> {
     job: &'a Job,
-    folders: &'a Folders,
+    dirs: &'a Dirs,
     files: &'a [File],
     /// One for each file, then one for the command's macros.
     scans: Vec<&'a Scan>,
@@ -80,7 +80,7 @@ struct Unit<'a> {
 
 impl Unit<'_> {
     fn shown(&self, scan: usize) -> String {
-        self.files.get(scan).map_or("a flag".to_owned(), |file| self.folders.relative(file, self.job.cwd))
+        self.files.get(scan).map_or("a flag".to_owned(), |file| self.dirs.relative(file, self.job.cwd))
     }
 
     /// The directory of the file that was scanned, unless the build made it.
@@ -186,7 +186,7 @@ impl Unit<'_> {
         let paths =
             starts.flat_map(|start| names.iter().map(move |name| joined(start, name).into())).collect();
         let lookups = Lookups { directories: found.lookups.directories.clone(), names, paths };
-        if let Some(file) = Finder::new(&self.folders.root).find(&lookups).first() {
+        if let Some(file) = Finder::new(&self.dirs.root).find(&lookups).first() {
             let reason = format!("{} {PRECOMPILED_HEADER}", file.path);
             found.volatile = Some(Volatile { reason, is_clock: false });
         }
@@ -223,7 +223,7 @@ impl Unit<'_> {
         if lookups.names.is_empty() {
             return Vec::new();
         }
-        let files = Finder::new(&self.folders.root).find(&lookups);
+        let files = Finder::new(&self.dirs.root).find(&lookups);
         found.lookups.names.extend(lookups.names);
         found.lookups.paths.extend(lookups.paths);
         files.into_iter().map(|file| File::Given(file.path)).collect()

@@ -1,13 +1,13 @@
 //! The files that a link read, and every place where the linker may have looked for one.
 //!
 //! A linker that has `--dependency-file` says what it read. Only gold lists the members of a thin archive, so those
-//! are always added. For other linkers, each argument and each word of a script is taken for a name.
+//! are always added. For other linkers, each argument and each token of a script is taken for a name.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{BUILT, Discovered, arguments, expanded, listed};
-use crate::graph::{Cwd, Folders, Job};
+use crate::graph::{Cwd, Dirs, Job};
 use crate::incremental::depfile;
 use crate::incremental::lookups::{Finder, Lookups};
 use crate::linker::{self, Search};
@@ -15,8 +15,8 @@ use crate::options::{Analysis, Tool};
 use crate::text::{Text, unique};
 use crate::{binary, disk};
 
-pub(super) fn of_job(job: &Job, depfile: &str, folders: &Folders) -> Discovered {
-    let (args, cwd) = (arguments(job, folders), folders.cwd(job.cwd));
+pub(super) fn of_job(job: &Job, depfile: &str, dirs: &Dirs) -> Discovered {
+    let (args, cwd) = (arguments(job, dirs), dirs.cwd(job.cwd));
     let listing = job.depfile.is_some().then(|| depfile::of_linker(depfile, cwd));
     let variables = job.env.iter().filter(|(name, _)| ["LIBRARY_PATH", "LIB"].contains(&&**name));
     let directories = variables.flat_map(|(_, value)| std::env::split_paths(&**value));
@@ -24,7 +24,7 @@ pub(super) fn of_job(job: &Job, depfile: &str, folders: &Folders) -> Discovered 
         .map(|path| Text::from(path.to_string_lossy()))
         .chain(job.system_directories.iter().cloned());
     let (paths, mut lookups) = follow(&args, listing, directories.collect(), cwd);
-    let files = listed(job, paths, folders);
+    let files = listed(job, paths, dirs);
     if job.cwd == Cwd::Out {
         lookups.directories.retain(|directory| Path::new(&**directory).is_absolute());
         lookups.paths.retain(|path| Path::new(&**path).is_absolute());
@@ -66,7 +66,7 @@ fn follow(
             link.add_arguments(
                 &Vec::from_iter(
                     text.split(|c: char| c.is_whitespace() || "(),\"".contains(c))
-                        .filter(|word| !word.is_empty()),
+                        .filter(|arg| !arg.is_empty()),
                 ),
                 true,
             );
@@ -110,8 +110,7 @@ impl Link {
         let args = linker::unwrapped(args.iter().copied());
         let libpaths =
             args.iter().filter_map(|arg| arg.get(9..).filter(|_| arg[1..9].eq_ignore_ascii_case("libpath:")));
-        let directories =
-            Search::new(&args).folders.into_iter().map(|path| Text::from(path.to_string_lossy()));
+        let directories = Search::new(&args).dirs.into_iter().map(|path| Text::from(path.to_string_lossy()));
         self.lookups.directories.extend(directories.chain(libpaths.map(Text::from)));
 
         let mut names: BTreeSet<Text> = linker::values(&args, "-l").into_iter().flat_map(variants).collect();

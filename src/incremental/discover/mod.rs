@@ -11,7 +11,7 @@ pub use headers::Scans;
 use super::depfile;
 use super::lookups::Lookups;
 use crate::disk;
-use crate::graph::{Action, Arg, Cwd, File, Folders, Job, OWN_FOLDER};
+use crate::graph::{Action, Arg, Cwd, Dirs, File, Job, OWN_DIR};
 use crate::text::{Text, unique};
 
 const PRECOMPILED_HEADER: &str = "can stand in for a header";
@@ -47,11 +47,11 @@ pub struct Discovered {
 
 impl Discovered {
     /// For a job that has just succeeded and written `depfile`.
-    pub fn after(job: &Job, depfile: &str, folders: &Folders, scans: &Scans) -> Self {
+    pub fn after(job: &Job, depfile: &str, dirs: &Dirs, scans: &Scans) -> Self {
         let mut found = match (&job.action, job.links()) {
-            (_, true) => libraries::of_job(job, depfile, folders),
-            (Action::Tool(_), _) if job.depfile.is_some() => headers::of_job(job, depfile, folders, scans),
-            _ => Self { files: listed(job, depfile::prerequisites(depfile), folders), ..Self::default() },
+            (_, true) => libraries::of_job(job, depfile, dirs),
+            (Action::Tool(_), _) if job.depfile.is_some() => headers::of_job(job, depfile, dirs, scans),
+            _ => Self { files: listed(job, depfile::prerequisites(depfile), dirs), ..Self::default() },
         };
         let declared: HashSet<&File> = job.inputs.iter().chain(&job.outputs).collect();
         found.files = unique(found.files.into_iter().filter(|file| !declared.contains(file)));
@@ -113,12 +113,12 @@ impl Discovered {
 }
 
 /// The paths that a job listed, as the graph would name them.
-fn listed(job: &Job, paths: Vec<String>, folders: &Folders) -> Vec<File> {
-    let out = folders.relative(&File::built(""), job.cwd);
+fn listed(job: &Job, paths: Vec<String>, dirs: &Dirs) -> Vec<File> {
+    let out = dirs.relative(&File::built(""), job.cwd);
     let file = |path: String| {
         let built = path.strip_prefix(&out).filter(|rest| !Path::new(rest).is_absolute()).map(File::built);
         let is_ours = |built: &File| {
-            built.text().starts_with(OWN_FOLDER) || job.cwd == Cwd::Out || job.inputs.contains(built)
+            built.text().starts_with(OWN_DIR) || job.cwd == Cwd::Out || job.inputs.contains(built)
         };
         built.filter(is_ours).unwrap_or_else(|| File::given(path))
     };
@@ -129,12 +129,12 @@ fn listed(job: &Job, paths: Vec<String>, folders: &Folders) -> Vec<File> {
 const BUILT: &str = "\0";
 
 /// The job's arguments, with each response file's after its own.
-fn arguments(job: &Job, folders: &Folders) -> Vec<String> {
+fn arguments(job: &Job, dirs: &Dirs) -> Vec<String> {
     let argument = |arg: &Arg| match arg {
         Arg::Path { prefix, file: File::Built(_) } if &**prefix != "@" => [prefix, BUILT].concat(),
-        _ => folders.word(arg, job.cwd),
+        _ => dirs.argument(arg, job.cwd),
     };
-    expanded(job.args.iter().map(argument).collect(), folders.cwd(job.cwd))
+    expanded(job.args.iter().map(argument).collect(), dirs.cwd(job.cwd))
 }
 
 fn expanded(mut args: Vec<String>, cwd: &Path) -> Vec<String> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::tables;
 use crate::options::{Meaning, Tool};
-use crate::spec::Key;
+use crate::project::Key;
 use crate::text::Named;
 
 #[test]

@@ -16,7 +16,7 @@ const ASIDES: &[(&str, bool)] = &[
 ];
 
 /// Whether sccache's answer may not be the local compiler's: debug information and profiles hold lines and the
-/// working folder, and another machine has a processor of its own.
+/// working directory, and another machine has a processor of its own.
 fn misleads(job: &Job) -> bool {
     let misleading = Effects::DEBUG_INFO.and(Effects::PROFILE).and(Effects::MACHINE);
     let args = Vec::from_iter(job.args.iter().map(Arg::as_option));
@@ -46,10 +46,10 @@ pub fn device(job: &Job) -> Option<Launcher> {
         match text(arg) {
             // sccache refuses `-Xclang`. This reaches the front end too, and its paths stay out of the key.
             Some("-Xclang") => {
-                let word = given.next()?;
-                let aside = || ASIDES.iter().find(|(flag, _)| word.flag().starts_with(flag));
+                let argument = given.next()?;
+                let aside = || ASIDES.iter().find(|(flag, _)| argument.flag().starts_with(flag));
                 awaits_value = !awaits_value && aside()?.1;
-                args.extend(["-Xpreprocessor".into(), word.clone()]);
+                args.extend(["-Xpreprocessor".into(), argument.clone()]);
             }
             // A worker lacks what HIP needs beside clang. sccache keeps CUDA here, and clang heeds the last flag.
             Some("-xhip") => args.extend(["-xcuda".into(), "--language=hip".into()]),
@@ -58,7 +58,7 @@ pub fn device(job: &Job) -> Option<Launcher> {
     }
     // sccache knows a compile by this flag. Beside `-S` it means nothing to clang.
     args.extend((!texts(job).any(|text| text == "-c")).then(|| "-c".into()));
-    // What the build makes names the output folder, and the preprocessor has seen all of it.
+    // What the build makes names the output directory, and the preprocessor has seen all of it.
     let source = job.subject.source.clone().map(File::Given);
     let libraries = job.inputs[1..].iter().filter(|file| matches!(file, File::Given(_)));
     let files = crate::text::unique(libraries.chain(&source));

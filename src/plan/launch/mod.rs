@@ -82,7 +82,7 @@ fn launcher(prefix: &Prefix, job: &Job, has_cluster: bool) -> Option<Launcher> {
         _ => compiler::device(job)?,
     };
     Some(Launcher {
-        words: prefix.words.iter().map(|word| word.as_str().into()).collect(),
+        argv: prefix.argv.iter().map(|arg| arg.as_str().into()).collect(),
         is_remote: has_cluster && service != Service::Caches,
         ..shaped
     })

@@ -31,7 +31,7 @@ pub fn for_sccache(job: &Job, work: Work) -> Option<Launcher> {
         let at = args.iter().position(|arg| text(arg) == Some("-o"))?;
         last.extend(args.splice(at..args.len().min(at + 2), []));
     }
-    // It drops a word that follows another flag's value.
+    // It drops an argument that follows another flag's value.
     let is_flag = |arg: &Arg| text(arg).is_some_and(|text| text.starts_with('-'));
     if !args.first().is_some_and(is_flag) || args.windows(2).any(|pair| !pair.iter().any(is_flag)) {
         return None;
@@ -43,8 +43,8 @@ pub fn for_sccache(job: &Job, work: Work) -> Option<Launcher> {
     let stub = args.windows(2).find(|pair| text(&pair[0]) == Some("--stub_file_name"));
     hints.extend(stub.and_then(|pair| text(&pair[1])).map(|name| (KEY.into(), name.into())));
     if work == Work::Cicc && writes_full_paths(job) {
-        let folder = if job.cwd == Cwd::Root { File::given("") } else { File::built("") };
-        hints.push((KEY.into(), Arg::path("", &folder)));
+        let dir = if job.cwd == Cwd::Root { File::given("") } else { File::built("") };
+        hints.push((KEY.into(), Arg::path("", &dir)));
     }
     Some(Launcher { args: Some([args, last].concat()), hints, ..Launcher::default() })
 }

@@ -6,7 +6,7 @@ use crate::graph::{Arg, File, Job, Kind, Response, Step};
 use crate::plan::planner::{Planner, Stem};
 use crate::plan::unit::Unit;
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::{AMDGCN, Arch};
+use crate::project::arch::{AMDGCN, Arch};
 use crate::toolchain::threads;
 
 /// A job that assembles the inputs that the caller adds, and links them into `STEM.hsaco`.

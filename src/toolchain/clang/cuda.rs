@@ -12,7 +12,7 @@ use crate::plan::seal;
 use crate::plan::unit::{Compiled, Part, Unit};
 use crate::plan::unresolved;
 use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
-use crate::spec::{Format, Lto, Model};
+use crate::project::{Format, Lto, Model};
 use crate::text::fill;
 use crate::toolchain::Pipeline;
 use crate::toolchain::clang;
@@ -111,11 +111,11 @@ impl<'a> Compiler<'a> {
         let mut passes = Passes::new(planner, group, Model::Cuda, own);
         // A pass that is run alone would list only its own architecture, and libraries put the list in symbol names.
         // As a flag, the list would make a new architecture compile the others again.
-        let mut words = planner.answer(&dry_run(planner.artifact, group)).split('"');
-        if let Some(list) = words.find_map(|word| word.strip_prefix("-D__CUDA_ARCH_LIST__=")) {
+        let mut argv = planner.answer(&dry_run(planner.artifact, group)).split('"');
+        if let Some(list) = argv.find_map(|arg| arg.strip_prefix("-D__CUDA_ARCH_LIST__=")) {
             let place =
                 planner.artifact.groups.iter().take_while(|other| !std::ptr::eq(*other, group)).count();
-            let file = planner.stem().folder.with(&format!("/.archs/offcc-archs-{place}.h"));
+            let file = planner.stem().dir.with(&format!("/.archs/offcc-archs-{place}.h"));
             passes.device_prelude = Some(
                 planner.write(&file, fill(include_str!("../../../templates/archs.h"), &[("LIST", list)])),
             );

@@ -14,8 +14,8 @@ use crate::plan::planner::{Planner, Source, Stem};
 use crate::plan::seal;
 use crate::plan::unit::{Compiled, Part, Unit};
 use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
-use crate::spec::arch::{AMDGCN, Arch};
-use crate::spec::{Format, Model};
+use crate::project::arch::{AMDGCN, Arch};
+use crate::project::{Format, Model};
 use crate::toolchain::Pipeline;
 use crate::toolchain::clang;
 use crate::toolchain::host;
@@ -124,27 +124,21 @@ fn dry_run(artifact: &ArtifactFacts, toolchain: &Toolchain, arch: &Arch) -> Quer
 
 fn lld_flags(planner: &Planner, toolchain: &Toolchain, arch: &Arch) -> Result<Vec<Arg>> {
     let mut lines = planner.answer(&dry_run(planner.artifact, toolchain, arch)).lines();
-    let words =
+    let argv =
         lines.find(|line| line.contains("\"elf64_amdgpu\"")).and_then(shlex::split).ok_or_else(|| {
             Error::toolchain(format!("{} does not show how it links HIP device code", toolchain.clang()))
                 .help("remove flags that stop before the link, such as -c, or choose another `compiler`")
         })?;
-    let is_plumbing = |word: &str| {
-        ["-flavor", "gnu", "-o", "--whole-archive", "--no-whole-archive"].contains(&word)
-            || !word.starts_with('-')
-                && [".o", ".bc", ".out"].iter().any(|extension| word.ends_with(extension))
+    let is_plumbing = |arg: &str| {
+        ["-flavor", "gnu", "-o", "--whole-archive", "--no-whole-archive"].contains(&arg)
+            || !arg.starts_with('-') && [".o", ".bc", ".out"].iter().any(|extension| arg.ends_with(extension))
     };
     // The host finds the counters through symbols that no kernel uses.
-    let hides_counters = |word: &str| {
-        word.ends_with("-amdgpu-internalize-symbols")
+    let hides_counters = |arg: &str| {
+        arg.ends_with("-amdgpu-internalize-symbols")
             && host::with_dependencies(planner).any(|artifact| pgo::device_runtime(artifact).is_some())
     };
-    Ok(words
-        .iter()
-        .skip(1)
-        .filter(|word| !is_plumbing(word) && !hides_counters(word))
-        .map(Arg::from)
-        .collect())
+    Ok(argv.iter().skip(1).filter(|arg| !is_plumbing(arg) && !hides_counters(arg)).map(Arg::from).collect())
 }
 
 fn link_for(

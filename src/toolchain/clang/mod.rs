@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind};
 use crate::plan::planner::{Planner, Stem};
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::{AMDGCN, Arch, NVPTX};
-use crate::spec::{Lto, Model, Settings};
+use crate::project::arch::{AMDGCN, Arch, NVPTX};
+use crate::project::{Lto, Model, Settings};
 
 /// Has a job list the headers that it reads.
 pub fn tracking_headers(job: Job, model: Model) -> Job {
@@ -58,10 +58,9 @@ pub fn cuda_path(planner: &mut Planner, toolchain: &Toolchain) -> (Arg, Vec<File
             cuda.headers.iter().map(|path| (format!("include/{}", crate::disk::file_name(path)), &**path));
         let tools = cuda.tools.iter().map(|(name, path)| (format!("bin/{name}"), &**path));
         let libdevice = ("nvvm/libdevice/libdevice.10.bc".to_owned(), &*cuda.libdevice);
-        let (folder, stamp) =
-            planner.view("cuda", &headers.chain(tools).chain([libdevice]).collect::<Vec<_>>());
+        let (dir, stamp) = planner.view("cuda", &headers.chain(tools).chain([libdevice]).collect::<Vec<_>>());
         reads.push(stamp);
-        folder
+        dir
     });
     (Arg::path("--cuda-path=", &root), reads)
 }

@@ -11,8 +11,8 @@ use crate::plan::planner::{Planner, Stem};
 use crate::plan::seal;
 use crate::plan::unit::{Compiled, Part, Unit};
 use crate::probe::facts::{Group, Toolchain};
-use crate::spec::arch::Arch;
-use crate::spec::{Lto, Model};
+use crate::project::arch::Arch;
+use crate::project::{Lto, Model};
 use crate::text::unique;
 use crate::toolchain::Pipeline;
 use crate::toolchain::clang;
@@ -169,7 +169,7 @@ fn link_host_device(
     });
     let job = job
         .inputs(parts.map(|part| &part.file))
-        .args(clang.lib_dirs.iter().map(|folder| format!("-L{}", folder.display())));
+        .args(clang.lib_dirs.iter().map(|dir| format!("-L{}", dir.display())));
     let job = link::with_links(
         job,
         &libraries

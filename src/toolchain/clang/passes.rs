@@ -9,8 +9,8 @@ use crate::plan::planner::{Planner, Source, Stem};
 use crate::plan::unit::Part;
 use crate::plan::{cutoff, effects, pgo, portable};
 use crate::probe::facts::{Group, Toolchain};
-use crate::spec::arch::{Arch, Vendor};
-use crate::spec::{Model, Stream};
+use crate::project::arch::{Arch, Vendor};
+use crate::project::{Model, Stream};
 use crate::text::fingerprint;
 use crate::toolchain::host;
 
@@ -206,8 +206,8 @@ impl<'a> Passes<'a> {
         }
         if let Some(prelude) = pass.prelude {
             // By its bare name, since the length of a path would shift the offsets that bitcode records.
-            let folder = File::built(prelude.text().trim_end_matches(prelude.name()));
-            job = job.arg(Arg::path("-idirafter", &folder)).args(["-include", prelude.name()]);
+            let dir = File::built(prelude.text().trim_end_matches(prelude.name()));
+            job = job.arg(Arg::path("-idirafter", &dir)).args(["-include", prelude.name()]);
         }
         job.types_have_lines = true;
         job.arg(Arg::path("", &pass.source.file)).to(output).response(Response::Gnu)

@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 
 use crate::disk::NULL;
-use crate::graph::{Arg, Cwd, File, Job, Kind, OWN_FOLDER, Response, Subject};
-use crate::spec::Model;
+use crate::graph::{Arg, Cwd, File, Job, Kind, OWN_DIR, Response, Subject};
+use crate::project::Model;
 use crate::text::fingerprint;
 
 const MACROS: &str = "offcc-implicit-macros.h";
@@ -67,7 +67,7 @@ pub fn share(jobs: &mut Vec<Job>, candidates: &[Candidate]) {
 
 /// The two forms of the implicit headers under one set of flags.
 struct Headers {
-    folder: File,
+    dir: File,
     parsed: Job,
     /// `clang -E` cannot load a precompiled header. With these, include guards make it skip the same files.
     macros: Job,
@@ -76,26 +76,24 @@ struct Headers {
 impl Headers {
     fn of(user: &Job, candidate: &Candidate) -> Self {
         let (args, inputs) = (&user.args[..candidate.args], &user.inputs[..candidate.inputs]);
-        let folder = File::built(format!(
-            "{OWN_FOLDER}/work/.headers/{}",
-            fingerprint(&format!("{inputs:?}{args:?}"))
-        ));
+        let dir =
+            File::built(format!("{OWN_DIR}/work/.headers/{}", fingerprint(&format!("{inputs:?}{args:?}"))));
         let subject = Subject { source: None, ..user.subject.clone() };
         let job = |action: &[&str], name: &str| {
             let job = Job::tool(Kind::Precompile, &subject, inputs[0].text()).reads(&inputs[1..]);
             let job = job.args(args).args(action.iter().copied()).arg(NULL).env(&user.env);
-            super::tracking_headers(job.to(&folder.with(name)), candidate.model).response(Response::Gnu)
+            super::tracking_headers(job.to(&dir.with(name)), candidate.model).response(Response::Gnu)
         };
         // Otherwise each source instantiates the templates that the headers use, which doubles a small one's time.
         let emit =
             ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp"].map(|flag| ["-Xclang", flag]);
         // The file names its headers by full paths, so it must be made again when the project has moved.
-        let parsed = job(&[&["-S"], emit.as_flattened()].concat(), "/implicit.pch").arg(Arg::folder(
+        let parsed = job(&[&["-S"], emit.as_flattened()].concat(), "/implicit.pch").arg(Arg::dir(
             "-fdebug-compilation-dir=",
             Cwd::Root,
             "",
         ));
-        Self { parsed, macros: job(&["-E", "-dM"], &format!("/{MACROS}")), folder }
+        Self { parsed, macros: job(&["-E", "-dM"], &format!("/{MACROS}")), dir }
     }
 
     /// The graph keeps the file current by contents. clang's own check would go by sizes and times.
@@ -113,7 +111,7 @@ impl Headers {
         job.args.retain(|arg| !matches!(arg, Arg::Text(flag) if flag.len() > 2 && flag.starts_with("-D")));
         job.args.extend([
             "-undef".into(),
-            Arg::path("-isystem", &self.folder),
+            Arg::path("-isystem", &self.dir),
             "-imacros".into(),
             MACROS.into(),
         ]);

@@ -8,7 +8,7 @@ use crate::plan::pgo;
 use crate::plan::planner::Planner;
 use crate::plan::unit::Compiled;
 use crate::probe::facts::{Group, HostCompiler};
-use crate::spec::{Crt, Language};
+use crate::project::{Crt, Language};
 use crate::text::Named;
 use crate::toolchain::{clang, host};
 
@@ -33,7 +33,7 @@ pub fn check_crt(planner: &Planner) -> Result<()> {
     let for_cl = for_cl.filter(|_| artifact.host.cxx.is_cl).map(|flag| (flag, flag.replace('-', "/")));
     let for_nvcc = own.flat_map(|settings| &settings.flags).map(|flag| (flag, flag.clone()));
     for (flag, spelt) in for_cl.chain(for_nvcc) {
-        let is_named = |mode: &&Crt| spelt.split(['=', ',', ' ']).any(|word| word == mode.option());
+        let is_named = |mode: &&Crt| spelt.split(['=', ',', ' ']).any(|arg| arg == mode.option());
         if let Some(other) = Crt::ALL.iter().filter(|&&mode| mode != crt.value).find(is_named) {
             let (name, own) = (planner.name(), crt.value);
             return Err(Error::input(format!(
@@ -75,7 +75,7 @@ fn standard(std: &str) -> Option<String> {
 
 /// `-isystem` as cl takes it.
 pub fn respell(flag: String) -> String {
-    flag.strip_prefix("-isystem").map_or(flag.clone(), |folder| format!("-I{folder}"))
+    flag.strip_prefix("-isystem").map_or(flag.clone(), |dir| format!("-I{dir}"))
 }
 
 /// All the flags of a host source.

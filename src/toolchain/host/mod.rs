@@ -9,7 +9,7 @@ use crate::plan::planner::Planner;
 use crate::plan::unit::Compiled;
 use crate::plan::{cutoff, pgo, portable};
 use crate::probe::facts::{ArtifactFacts, Group, HostCompiler, Toolkit};
-use crate::spec::{ArtifactKind, Language};
+use crate::project::{ArtifactKind, Language};
 use crate::text::unique;
 
 /// The artifact, then all that it depends on.
@@ -19,16 +19,12 @@ pub fn with_dependencies<'a>(planner: &Planner<'a>) -> impl Iterator<Item = &'a 
         .chain(planner.artifact.relations.reaches.iter().map(|&index| &facts.artifacts[index]))
 }
 
-/// Its own folders, those of its dependencies, and what their packages need apart from macros.
+/// Its own directories, those of its dependencies, and what their packages need apart from macros.
 pub fn includes(planner: &Planner, group: &Group) -> Vec<Arg> {
     let inherited = with_dependencies(planner).skip(1).flat_map(|library| &library.settings.include);
-    let folders = unique(group.settings.include.iter().chain(inherited));
+    let dirs = unique(group.settings.include.iter().chain(inherited));
     let packages = package_flags(planner).filter(|flag| !flag.starts_with("-D")).map(Arg::from);
-    folders
-        .into_iter()
-        .map(|folder| Arg::path("-I", &portable::given(planner, folder)))
-        .chain(packages)
-        .collect()
+    dirs.into_iter().map(|dir| Arg::path("-I", &portable::given(planner, dir))).chain(packages).collect()
 }
 
 pub fn defines(planner: &Planner, group: &Group) -> Vec<Arg> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::graph::{Arg, File, Job, Kind, Library, Link, Response};
 use crate::plan::link::Linked;
 use crate::plan::planner::Planner;
-use crate::spec::{ArtifactKind, Crt};
+use crate::project::{ArtifactKind, Crt};
 use crate::text::unique;
 use crate::toolchain::host;
 
@@ -44,10 +44,8 @@ pub fn link(planner: &Planner, linker: &Path, objects: &[File], links: &[Link], 
     if has_cuda && planner.facts.target.crt.value != Crt::Static {
         job = job.args(["-nodefaultlib:libcmt", "-nodefaultlib:libcpmt"]);
     }
-    let folders = unique(artifacts().flat_map(|artifact| &artifact.settings.lib_dirs));
-    job = job
-        .inputs(objects)
-        .args(folders.into_iter().map(|folder| Arg::path("-libpath:", &File::given(folder))));
+    let dirs = unique(artifacts().flat_map(|artifact| &artifact.settings.lib_dirs));
+    job = job.inputs(objects).args(dirs.into_iter().map(|dir| Arg::path("-libpath:", &File::given(dir))));
     links.iter().fold(job, with_link).response(Response::Msvc)
 }
 
@@ -57,15 +55,15 @@ fn with_link(job: Job, link: &Link) -> Job {
         Link::Archive { file, .. } | Link::Shared(file) => job.input(file),
         Link::Library(Library { file: Some(file), .. }) => job.input(&File::given(file)),
         Link::Library(Library { name, .. }) => job.arg(format!("{}.lib", name.trim_end_matches(".lib"))),
-        Link::Flag(flag) => match flag.strip_prefix("-L").filter(|rest| is_folder(rest)) {
-            Some(folder) => job.arg(format!("-libpath:{folder}")),
+        Link::Flag(flag) => match flag.strip_prefix("-L").filter(|rest| is_dir(rest)) {
+            Some(dir) => job.arg(format!("-libpath:{dir}")),
             None => job.arg(flag),
         },
     }
 }
 
-/// Tells pkg-config's `-LFOLDER` from link's own `-LTCG` and `-LIBPATH:FOLDER`.
-fn is_folder(rest: &str) -> bool {
+/// Tells pkg-config's `-LFOLDER` from link's own `-LTCG` and `-LIBPATH:DIR`.
+fn is_dir(rest: &str) -> bool {
     let name = rest.split(':').next().unwrap_or_default().to_uppercase();
     !["TCG", "TCGOUT", "IBPATH", "ARGEADDRESSAWARE", "INKREPRO"].contains(&&*name)
 }

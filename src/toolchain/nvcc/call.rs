@@ -1,12 +1,12 @@
 //! nvcc's command line for a goal, apart from the files that it works on.
 
-use super::script::{DEFINES, FOLDER, HOST_FLAGS, OBJECTS, SEED, STEM};
+use super::script::{DEFINES, DIR, HOST_FLAGS, OBJECTS, SEED, STEM};
 use crate::binary::ImageKind;
 use crate::graph::File;
 use crate::plan::unresolved;
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, HostCompiler, Query, Toolchain, Version};
-use crate::spec::arch::{Arch, Archs, Sm};
-use crate::spec::{ArtifactKind, Language, Lto, Model, Settings, Stream, offload_flags};
+use crate::project::arch::{Arch, Archs, Sm};
+use crate::project::{ArtifactKind, Language, Lto, Model, Settings, Stream, offload_flags};
 use crate::text::shell_line;
 use crate::toolchain::host;
 use crate::toolchain::threads;
@@ -48,9 +48,9 @@ pub fn object_code(artifact: &ArtifactFacts) -> &'static [ImageKind] {
     }
 }
 
-/// Takes one word to the host compiler. nvcc splits values at commas, and hands them to a shell.
-pub fn host_option(word: &str) -> String {
-    let text = shell_line([word]).replace('\\', r"\\").replace(',', r"\,");
+/// Takes one argument to the host compiler. nvcc splits values at commas, and hands them to a shell.
+pub fn host_option(arg: &str) -> String {
+    let text = shell_line([arg]).replace('\\', r"\\").replace(',', r"\,");
     format!("-Xcompiler={}", text.replace('"', "\\\""))
 }
 
@@ -186,9 +186,7 @@ impl<'a> Call<'a> {
         let host_flags = offload_flags::without_standard(&self.host().constant_flags);
         let headers = toolchain.cuda().search.flags_under_nvcc();
         args.extend(host_flags.iter().chain(&headers).map(|flag| host_option(flag)));
-        args.extend(
-            toolchain.cuda().target_folder.iter().map(|folder| format!("--target-directory={folder}")),
-        );
+        args.extend(toolchain.cuda().target_dir.iter().map(|dir| format!("--target-directory={dir}")));
         args.extend(self.keeps_all_kernels().map(|flag| format!("-Xnvlink={flag}")));
         args.extend(self.gencodes());
         args.extend(threads::flag(settings, toolchain.cuda(), threads::OLDEST_NVCC));
@@ -208,14 +206,14 @@ impl<'a> Call<'a> {
             self.settings.host_flags.iter().filter(is_plain).map(|flag| format!("-Xcompiler={flag}")),
         );
         args.extend(self.users_args());
-        args.extend(["--dryrun", "--keep", "--keep-dir", FOLDER].map(String::from));
+        args.extend(["--dryrun", "--keep", "--keep-dir", DIR].map(String::from));
         match self.goal {
             Goal::DeviceLink => args.push(OBJECTS.to_owned()),
             _ => {
                 args.extend([format!("--frandom-seed={SEED}"), format!("-D{DEFINES}"), format!("{STEM}.cu")])
             }
         }
-        args.extend(["-o".to_owned(), format!("{FOLDER}/{STEM}{}", self.goal.suffix())]);
+        args.extend(["-o".to_owned(), format!("{DIR}/{STEM}{}", self.goal.suffix())]);
         let (nvcc, cuda) = (self.toolchain.compiler_path(), self.toolchain.cuda());
         let depends_on = [self.host_compiler().to_owned(), nvcc.with_file_name("nvcc.profile")];
         let query =

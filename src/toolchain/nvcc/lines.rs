@@ -7,7 +7,7 @@ const IN_CODE: &[&str] = &["-g", "-generate-line-info", "--debug_mode", "-olto",
 /// For comments and reports.
 const BESIDE_CODE: &[&str] = &["-show-src", "-inline-info", "-fdevice-"];
 
-/// Whether cicc writes the full paths of sources, which it makes from its working folder.
+/// Whether cicc writes the full paths of sources, which it makes from its working directory.
 pub fn writes_full_paths(job: &Job) -> bool {
     job.args.iter().any(|arg| IN_CODE.contains(&arg.flag()))
 }

@@ -9,7 +9,7 @@ use crate::plan::device_link::Inputs;
 use crate::plan::planner::Planner;
 use crate::plan::seal;
 use crate::probe::facts::Toolchain;
-use crate::spec::arch::Arch;
+use crate::project::arch::Arch;
 use crate::toolchain::nvptx::{self, Images};
 
 pub struct Linked {
@@ -143,9 +143,9 @@ fn toolkit_flags(planner: &mut Planner, toolchain: &Toolchain, call: &Call) -> (
         links.extend(["lib64/libnvvm.so", "lib64/libnvvm.so.4"].map(|name| (name.to_owned(), &**libnvvm)));
     }
     links.push(("libdevice/libdevice.10.bc".to_owned(), &cuda.libdevice));
-    let (folder, stamp) = planner.view("nvvm", &links);
-    let nvvm = call.is_lto().then(|| Arg::path("-nvvmpath=", &folder));
-    (std::iter::once(Arg::path("-L", &folder.with("/lib64"))).chain(nvvm).collect(), vec![stamp])
+    let (dir, stamp) = planner.view("nvvm", &links);
+    let nvvm = call.is_lto().then(|| Arg::path("-nvvmpath=", &dir));
+    (std::iter::once(Arg::path("-L", &dir.with("/lib64"))).chain(nvvm).collect(), vec![stamp])
 }
 
 fn add_images(planner: &mut Planner, inputs: &Inputs, nvlink: &Job, is_lto: bool, images: &mut Images) {

@@ -24,7 +24,7 @@ use crate::plan::planner::{Planner, Source};
 use crate::plan::unit::{Compiled, Part, Unit};
 use crate::plan::{pgo, portable, unresolved};
 use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
-use crate::spec::{ArtifactKind, Format, Lto, Model};
+use crate::project::{ArtifactKind, Format, Lto, Model};
 use crate::text::shell_line;
 use crate::toolchain::Pipeline;
 use crate::toolchain::host::cl;
@@ -59,7 +59,7 @@ impl Pipeline for Nvcc {
             }
             let machine =
                 group.archs.machine.iter().flat_map(|arch| kinds.iter().map(|&kind| (arch.clone(), kind)));
-            let ptx = group.archs.ptx.iter().map(|&sm| (crate::spec::arch::Arch::Sm(sm), ImageKind::Ptx));
+            let ptx = group.archs.ptx.iter().map(|&sm| (crate::project::arch::Arch::Sm(sm), ImageKind::Ptx));
             // nvlink reads IR only in a link with LTO, and then the unit has nothing else.
             let usable = |(_, kind): &(_, ImageKind)| {
                 *kind != ImageKind::Ir || planner.settings.lto.value != Lto::Off && kinds.len() == 1
@@ -163,7 +163,7 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
                 }
             }
             let cubin = job.outputs[0].clone();
-            let arch = job.subject.arch.as_deref().and_then(crate::spec::arch::Arch::from_tool);
+            let arch = job.subject.arch.as_deref().and_then(crate::project::arch::Arch::from_tool);
             let arch = arch.filter(|_| job.kind == Kind::Assemble && !planner.settings.rdc);
             planner.add(if job.kind == Kind::HostCompile { profiling.add_to(job) } else { job });
             if let Some(arch) = arch {
@@ -188,20 +188,20 @@ fn unassembled(jobs: &[Job]) -> Vec<(Subject, File)> {
 /// Leaves all stages to nvcc. It hands its options to a shell, so the user's text travels in a file.
 fn whole(planner: &mut Planner, call: &Call, source: &Source, host_flags: &[Arg]) -> Job {
     let stem = call.goal.arch().map_or(source.stem.clone(), |arch| source.stem.for_arch(&arch));
-    let words: Vec<String> = host_flags
+    let argv: Vec<String> = host_flags
         .iter()
         .map(|arg| match arg {
             Arg::Text(text) => text.to_string(),
             Arg::Path { prefix, file } => format!("{prefix}{}", file.text()),
-            // Only the stages get prefix maps, so this is `pgo`'s name for the project's folder.
-            Arg::Folder { prefix, .. } => {
+            // Only the stages get prefix maps, so this is `pgo`'s name for the project's directory.
+            Arg::Dir { prefix, .. } => {
                 format!("{prefix}{}", planner.facts.root.display()).replace('\\', r"\\")
             }
         })
         .collect();
-    let escaped: Vec<String> = words.iter().map(|word| word.replace('\\', r"\\")).collect();
+    let escaped: Vec<String> = argv.iter().map(|argument| argument.replace('\\', r"\\")).collect();
     let text = match call.host().is_cl {
-        true => windows::host_flags(&words),
+        true => windows::host_flags(&argv),
         false => shell_line(escaped.iter().map(String::as_str)),
     };
     let flags = planner.write(&stem.file(".host-flags"), text);
@@ -216,7 +216,7 @@ fn whole(planner: &mut Planner, call: &Call, source: &Source, host_flags: &[Arg]
         .args(call.device_flags().0);
     job = super::threads::with_slots(job);
     if planner.settings.save_temps {
-        job = job.args(["--keep", "--keep-dir"]).arg(Arg::path("", &stem.folder));
+        job = job.args(["--keep", "--keep-dir"]).arg(Arg::path("", &stem.dir));
     }
     job.args(["-x", "cu"]).input(&source.file).to(&output).tracking_headers().reads(&call.tools())
 }

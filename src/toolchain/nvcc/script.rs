@@ -14,7 +14,7 @@ use crate::probe::System;
 use crate::text::fingerprint;
 use crate::toolchain::threads;
 
-pub const FOLDER: &str = "OFFCC_FOLDER";
+pub const DIR: &str = "OFFCC_FOLDER";
 pub const STEM: &str = "OFFCC_STEM";
 pub const HOST_FLAGS: &str = "-DOFFCC_HOST_FLAGS";
 pub const DEFINES: &str = "OFFCC_DEFINES";
@@ -24,9 +24,9 @@ pub const SEED: &str = "OFFCC_SEED";
 pub struct Script {
     stages: Vec<Stage>,
     env: Env,
-    /// The front ends would write this folder's name into a string literal that cannot hold it.
+    /// The front ends would write this directory's name into a string literal that cannot hold it.
     hides_out_dir: bool,
-    /// For a front end that would write its working folder into line tables.
+    /// For a front end that would write its working directory into line tables.
     portable_env: Option<Env>,
 }
 
@@ -110,13 +110,13 @@ impl Script {
                 None if line.starts_with("rm ") => {}
                 None => commands.push(
                     shlex::split(line)
-                        .filter(|words| !words.is_empty())
+                        .filter(|argv| !argv.is_empty())
                         .ok_or("has a step that cannot be read")?,
                 ),
             }
         }
         let mut stages: Vec<Stage> =
-            commands.iter().map(|words| Stage::parse(words, call)).collect::<Result<_, _>>()?;
+            commands.iter().map(|argv| Stage::parse(argv, call)).collect::<Result<_, _>>()?;
         name_by_architecture(&mut stages);
         assign_roles(&mut stages);
         // nvcc has ptxas check `a` and `f` PTX after it is written, as the driver will again when it loads it.
@@ -125,10 +125,10 @@ impl Script {
         let out = facts.out.to_string_lossy();
         let hides_out_dir = quotable(&out) != out;
         let ends_well = stages.last().is_some_and(|last| last.files().any(|(_, role)| role == Role::Output));
-        // cicc has no prefix map, but it takes `PWD` for its working folder if that leads there.
+        // cicc has no prefix map, but it takes `PWD` for its working directory if that leads there.
         let portable_env = (System::of(&facts.target.builder) == System::Linux
             && portable::is_wanted(planner, call.settings))
-        .then(|| env.iter().cloned().chain([("PWD".into(), portable::OWN_FOLDER.into())]).collect());
+        .then(|| env.iter().cloned().chain([("PWD".into(), portable::OWN_DIR.into())]).collect());
         ends_well
             .then(|| Self { stages, env: env.into(), hides_out_dir, portable_env })
             .ok_or_else(|| "lists no step that makes the result".to_owned())
@@ -137,11 +137,11 @@ impl Script {
     pub fn jobs(&self, binding: &Binding) -> Vec<Job> {
         let job = |stage: &Stage| match stage.job(binding).env(&self.env) {
             job if self.hides_out_dir && matches!(job.kind, Kind::Split | Kind::FrontEnd) => job.in_out_dir(),
-            // There its command and its stub are the same wherever the output folder is, which caches need.
+            // There its command and its stub are the same wherever the output directory is, which caches need.
             job if job.kind == Kind::FrontEnd && !writes_full_paths(&job) => job.in_out_dir(),
             job if job.kind == Kind::FrontEnd => match &self.portable_env {
                 Some(env) => job.env(env),
-                // Its IR is scrambled, so no search would find the folder there.
+                // Its IR is scrambled, so no search would find the directory there.
                 None => Job { sharing: Sharing::Here, ..job },
             },
             job if job.kind == Kind::Assemble => portable::without_file_times(job),
@@ -152,10 +152,10 @@ impl Script {
 }
 
 impl Stage {
-    fn parse(words: &[String], call: &Call) -> Result<Self, String> {
+    fn parse(argv: &[String], call: &Call) -> Result<Self, String> {
         let (cuda, host) = (call.toolchain.cuda(), call.host_compiler());
-        let name = words[0].rsplit('/').next().unwrap_or_default();
-        let has = |flag: &str| words.iter().any(|word| word == flag);
+        let name = argv[0].rsplit('/').next().unwrap_or_default();
+        let has = |flag: &str| argv.iter().any(|argument| argument == flag);
         let is_host = name == crate::disk::file_name(host);
         let kind = match name {
             "cudafe++" => Kind::Split,
@@ -172,11 +172,12 @@ impl Stage {
         } else {
             cuda.tool(name).map_err(|_| format!("keeps {name} in an unknown place"))?
         };
-        let joined =
-            words.iter().find_map(|word| word.strip_prefix("-arch=").or(word.strip_prefix("--arch=")));
-        let separate = words.windows(2).find(|pair| pair[0] == "-arch").map(|pair| pair[1].as_str());
+        let joined = argv
+            .iter()
+            .find_map(|argument| argument.strip_prefix("-arch=").or(argument.strip_prefix("--arch=")));
+        let separate = argv.windows(2).find(|pair| pair[0] == "-arch").map(|pair| pair[1].as_str());
         let mut pieces = Vec::new();
-        for pair in words.windows(2) {
+        for pair in argv.windows(2) {
             match Piece::parse(&pair[0], &pair[1]) {
                 Piece::Defines if pair[0] == "-D" => {
                     *pieces.last_mut().ok_or("starts a step oddly")? = Piece::Defines
@@ -186,8 +187,7 @@ impl Stage {
         }
         if is_host {
             pieces.extend(
-                cuda.includes_for_nvcc()
-                    .map(|folder| Piece::Fixed(Arg::path("-isystem", &File::given(folder)))),
+                cuda.includes_for_nvcc().map(|dir| Piece::Fixed(Arg::path("-isystem", &File::given(dir)))),
             );
         }
         if kind == Kind::Preprocess && !call.host().is_clang && !call.host().is_cl {
@@ -272,7 +272,7 @@ impl Stage {
         match self.kind {
             Kind::Preprocess => job.tracking_headers().response(Response::Gnu),
             Kind::HostCompile => {
-                job.arg(Arg::path("-iquote", &stem.folder)).tracking_headers().response(Response::Gnu)
+                job.arg(Arg::path("-iquote", &stem.dir)).tracking_headers().response(Response::Gnu)
             }
             Kind::DeviceLink => job.in_out_dir().response(Response::Nvidia),
             Kind::Package => job.in_out_dir(),
@@ -292,20 +292,20 @@ fn quotable(name: &str) -> String {
 }
 
 impl Piece {
-    fn parse(previous: &str, word: &str) -> Self {
-        let in_folder = word
-            .split_once(FOLDER)
+    fn parse(previous: &str, arg: &str) -> Self {
+        let in_dir = arg
+            .split_once(DIR)
             .and_then(|(prefix, rest)| Some((prefix, rest.strip_prefix('/')?.strip_prefix(STEM)?)));
         let owned = |(prefix, suffix): (&str, &str)| (prefix.to_owned(), suffix.to_owned());
-        match (word, in_folder.map(owned), word.split_once(STEM).map(owned)) {
+        match (arg, in_dir.map(owned), arg.split_once(STEM).map(owned)) {
             (HOST_FLAGS, ..) => Self::HostFlags,
             (OBJECTS, ..) => Self::Objects,
-            _ if word.ends_with(DEFINES) => Self::Defines,
-            _ if word.ends_with(SEED) => Self::Seeded(word[..word.len() - SEED.len()].to_owned()),
+            _ if arg.ends_with(DEFINES) => Self::Defines,
+            _ if arg.ends_with(SEED) => Self::Seeded(arg[..arg.len() - SEED.len()].to_owned()),
             // nvcc hashes this path into symbol names. Two libraries may hold one file, and checkouts should agree.
             _ if previous == "--orig_src_path_name" => Self::Identity,
             _ if previous == "--orig_src_file_name" => Self::SourceName,
-            // A path in a macro, which the search path of the stem's folder serves better.
+            // A path in a macro, which the search path of the stem's directory serves better.
             (_, Some((prefix, suffix)), _) if suffix.ends_with('"') => Self::Named { prefix, suffix },
             (_, Some((prefix, suffix)), _) => {
                 let is_result = previous == "-o" || prefix == "--create=";
@@ -313,7 +313,7 @@ impl Piece {
             }
             (_, _, Some((prefix, suffix))) if prefix.is_empty() && suffix == ".cu" => Self::Source,
             (_, _, Some((prefix, suffix))) => Self::Named { prefix, suffix },
-            _ => Self::Fixed(word.into()),
+            _ => Self::Fixed(arg.into()),
         }
     }
 }

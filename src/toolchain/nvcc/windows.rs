@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::graph::{Arg, File};
 use crate::plan::planner::Planner;
 use crate::probe::facts::Toolchain;
-use crate::spec::{ArtifactKind, Model};
+use crate::project::{ArtifactKind, Model};
 use crate::text::windows_line;
 use crate::toolchain::host::cl;
 
@@ -13,26 +13,25 @@ use crate::toolchain::host::cl;
 pub fn args(planner: &Planner, call: &Call) -> Vec<String> {
     let env = &planner.artifact.host.env;
     let value = |name: &str| env.iter().find(|(key, _)| **key == *name).map(|(_, value)| &**value);
-    let folder = call.host_compiler().parent().map(|folder| folder.to_string_lossy()).unwrap_or_default();
+    let dir = call.host_compiler().parent().map(|dir| dir.to_string_lossy()).unwrap_or_default();
     // Otherwise nvcc runs Visual Studio's own script, which takes seconds.
-    let is_set_up =
-        value("INCLUDE").is_some() && value("PATH").is_some_and(|path| path.starts_with(&*folder));
+    let is_set_up = value("INCLUDE").is_some() && value("PATH").is_some_and(|path| path.starts_with(&*dir));
     let local = is_set_up.then(|| "--use-local-env".to_owned());
     local.into_iter().chain([format!("-Xcompiler={}", cl::crt_flag(planner))]).collect()
 }
 
 /// The text of a response file for cl, which takes it for UTF-8 only after a byte-order mark.
-pub fn host_flags(words: &[String]) -> String {
-    let line = windows_line(words.iter().map(String::as_str));
+pub fn host_flags(argv: &[String]) -> String {
+    let line = windows_line(argv.iter().map(String::as_str));
     if line.is_ascii() { line } else { format!("\u{feff}{line}") }
 }
 
 /// Shows nvlink the toolkit's libraries. Links are a privilege on Windows, so there is no view.
 pub fn nvlink_flags(call: &Call) -> Vec<Arg> {
     let cuda = call.toolchain.cuda();
-    let libraries = cuda.lib_dirs.iter().map(|folder| Arg::path("-L", &File::given(folder)));
+    let libraries = cuda.lib_dirs.iter().map(|dir| Arg::path("-L", &File::given(dir)));
     let nvvm = cuda.libdevice.ancestors().nth(2).filter(|_| call.is_lto());
-    libraries.chain(nvvm.map(|folder| Arg::path("-nvvmpath=", &File::given(folder)))).collect()
+    libraries.chain(nvvm.map(|dir| Arg::path("-nvvmpath=", &File::given(dir)))).collect()
 }
 
 pub fn check(planner: &mut Planner, toolchain: &Toolchain) -> Result<()> {

@@ -71,7 +71,7 @@ fn a_worker_compiles_and_a_second_checkout_gets_the_results_from_redis() {
     assert_eq!((stats.all("cache_misses"), stats.compiled_on(&worker)), (0, 0));
     assert!(second.bytes(LIBRARY) == first.bytes(LIBRARY));
 
-    // As under Cargo: the output folder lies anywhere, and RUSTC_WRAPPER names the launcher.
+    // As under Cargo: the output directory lies anywhere, and RUSTC_WRAPPER names the launcher.
     second.unset("OFFCC_LAUNCHER").env("RUSTC_WRAPPER", sccache());
     second.build(&["--out-dir", "../elsewhere"]).never_says(BLAMED);
     assert_eq!(client.take_stats().by_tool("cache_hits")[1..], expected[1..]);

@@ -14,7 +14,7 @@ pub fn sccache() -> PathBuf {
     installed("matrix/sccache/bin/sccache")
 }
 
-/// A process that ends when this is dropped, with a folder for its files.
+/// A process that ends when this is dropped, with a directory for its files.
 pub struct Server {
     child: Child,
     pub home: Project,

@@ -32,7 +32,7 @@ fn every_command_and_option_is_explained_in_the_help_and_the_man_page() {
 }
 
 #[test]
-fn a_mistyped_or_misplaced_subcommand_gets_a_mend() {
+fn a_mistyped_or_misplaced_subcommand_gets_a_fix() {
     let project = Project::with(&[("biuld/x", ""), ("build/x", ""), ("f.c", "int f;")]);
     project.offcc(&["biuld"]).exits(2).says(&["did you mean `build`?"]);
     project.offcc(&["completion", "bash"]).exits(2).says(&["did you mean `completions`?"]);

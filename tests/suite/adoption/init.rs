@@ -105,9 +105,9 @@ fn the_model_follows_what_the_sources_say() {
 }
 
 #[test]
-fn any_folder_gives_a_name_that_offcc_and_cargo_take() {
+fn any_directory_gives_a_name_that_offcc_and_cargo_take() {
     let long = "x".repeat(250);
-    for (folder, name) in [
+    for (dir, name) in [
         ("My Sim.v2", "my-sim-v2"),
         ("3d", "app-3d"),
         ("temps", "temps-app"),
@@ -119,7 +119,7 @@ fn any_folder_gives_a_name_that_offcc_and_cargo_take() {
         ("-é\"x", "x"),
         (&long, &long[..48]),
     ] {
-        let project = Project::named(folder);
+        let project = Project::named(dir);
         project.offcc(&["init", "--model=openmp"]).ok();
         assert_eq!(project.plan(&[]).json["artifacts"][0]["name"], name);
         project.offcc(&["init", "new/../.", "--model=openmp", "--crate"]).ok();
@@ -136,7 +136,7 @@ fn a_crate_takes_offcc_from_where_cargo_installed_it() {
     std::fs::create_dir_all(project.path("home/bin")).unwrap();
     project.run("sh", &["-c", "ln \"$0\" home/bin || cp \"$0\" home/bin", OFFCC]).ok();
     let version = env!("CARGO_PKG_VERSION");
-    for (folder, source, keys) in [
+    for (dir, source, keys) in [
         (
             "git",
             "git+file:///a%20b?branch=x#0123abc",
@@ -146,9 +146,9 @@ fn a_crate_takes_offcc_from_where_cargo_installed_it() {
         ("path", "path+file:///a", format!(", path = {:?}", repository())),
     ] {
         project.write("home/.crates.toml", format!("[v1]\n\"offcc {version} ({source})\" = [\"offcc\"]\n"));
-        project.run("home/bin/offcc", &["init", folder, "--crate", "--model=openmp"]).ok();
+        project.run("home/bin/offcc", &["init", dir, "--crate", "--model=openmp"]).ok();
         let line = format!("offcc = {{ version = \"{version}\"{keys}, default-features = false }}\n");
-        let manifest = project.read(format!("{folder}/Cargo.toml"));
+        let manifest = project.read(format!("{dir}/Cargo.toml"));
         assert!(manifest.ends_with(&line), "{manifest}");
     }
 }
@@ -157,11 +157,9 @@ fn a_crate_takes_offcc_from_where_cargo_installed_it() {
 fn a_crate_under_a_workspace_breaks_neither_itself_nor_that() {
     let project =
         Project::with(&[("Cargo.toml", "[workspace]\nmembers = ['./crates/*']\nexclude = ['out']")]);
-    for (folder, workspace) in
-        [("crates/a", ""), ("b", "b"), ("out/c", "out/c"), ("crates/a/d", "crates/a/d")]
-    {
-        project.offcc(&["init", folder, "--crate", "--model=openmp"]).ok();
-        let manifest = format!("--manifest-path={folder}/Cargo.toml");
+    for (dir, workspace) in [("crates/a", ""), ("b", "b"), ("out/c", "out/c"), ("crates/a/d", "crates/a/d")] {
+        project.offcc(&["init", dir, "--crate", "--model=openmp"]).ok();
+        let manifest = format!("--manifest-path={dir}/Cargo.toml");
         let metadata = project.cargo(&["metadata", "--no-deps", "--format-version=1", &manifest]).ok().json();
         assert_eq!(metadata["workspace_root"], text(project.path(workspace)).trim_end_matches('/'));
     }

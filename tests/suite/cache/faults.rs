@@ -41,7 +41,7 @@ fn the_entries_of_another_version_are_neither_read_nor_removed() {
 #[test]
 fn a_cache_that_cannot_be_written_is_one_note() {
     let mut project = printer("", "\"a\"", "");
-    // Modes do not stop root, but nobody can make a folder inside a file.
+    // Modes do not stop root, but nobody can make a directory inside a file.
     let blocked = project.write("../file", "").path("../file/cache");
     let run =
         project.env("OFFCC_CACHE_DIR", blocked).offcc(&["run"]).ok().says(&["file/cache", "OFFCC_CACHE=off"]);

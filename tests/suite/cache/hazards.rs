@@ -16,8 +16,8 @@ fn a_new_header_that_shadows_an_old_one_is_seen() {
         "second",
     );
     assert_idle(project.write("first/unrelated.h", "").write("src/notes.txt", "").build(&[]));
-    for folder in ["first", "absent", "src"] {
-        assert_prints(project.write(format!("{folder}/lib/v.h"), format!("#define V \"{folder}\"")), folder);
+    for dir in ["first", "absent", "src"] {
+        assert_prints(project.write(format!("{dir}/lib/v.h"), format!("#define V \"{dir}\"")), dir);
     }
     assert_prints(project.write("second/iso646.h", "#define S \" system\""), "src system");
     fs::remove_file(project.path("src/lib/v.h")).unwrap();
@@ -34,8 +34,8 @@ fn make_library(project: &Project, file: &str, value: &str) {
 #[test]
 fn a_new_library_that_hides_an_old_one_is_seen() {
     let mut project = printer("const char *v(void);", "\"%s\", v()", "libs = ['v']");
-    // Of these folders, only the linker's own search looks into any.
-    let [first, second] = ["../first", "../second"].map(|folder| project.path(folder).display().to_string());
+    // Of these directories, only the linker's own search looks into any.
+    let [first, second] = ["../first", "../second"].map(|dir| project.path(dir).display().to_string());
     project.env("LD_LIBRARY_PATH", &first).write("../first/other", "");
     project.env("LIBRARY_PATH", format!("{first}:{second}"));
     for file in ["../second/libv.a", "../first/libv.a", "../first/libv.so"] {
@@ -46,8 +46,8 @@ fn a_new_library_that_hides_an_old_one_is_seen() {
 
 #[test]
 fn an_archive_is_linked_and_followed_where_the_flags_ask_for_one() {
-    for (folder, variable) in [("'-Ll', ", ""), ("", "l")] {
-        let flags = format!("link-flags = [{folder}'-Wl,-Bstatic', '-lv', '-Wl,-Bdynamic']");
+    for (dir, variable) in [("'-Ll', ", ""), ("", "l")] {
+        let flags = format!("link-flags = [{dir}'-Wl,-Bstatic', '-lv', '-Wl,-Bdynamic']");
         let mut project = printer("const char *v(void);", "\"%s\", v()", &flags);
         make_library(project.env("LIBRARY_PATH", variable), "l/libv.so", "shared");
         for value in ["one", "two"] {

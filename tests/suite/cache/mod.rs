@@ -16,10 +16,10 @@ use crate::support::{Project, Run};
 
 const PTX: &str = "build/k/k.sm_80.ptx";
 
-/// Gives the project a cache of its own, beside its folder.
+/// Gives the project a cache of its own, beside its directory.
 fn cached(mut project: Project) -> Project {
-    let folder = project.path("../cache");
-    project.env("OFFCC_CACHE_DIR", folder).env("OFFCC_CACHE_SIZE", "1G");
+    let dir = project.path("../cache");
+    project.env("OFFCC_CACHE_DIR", dir).env("OFFCC_CACHE_SIZE", "1G");
     project
 }
 
@@ -107,9 +107,9 @@ fn the_variables_choose_it_or_say_what_is_wrong() {
     project.env("OFFCC_CACHE_DIR", "").env("XDG_CACHE_HOME", &home).env("OFFCC_CACHE", "off").build(&[]);
     assert!(!home.exists());
     remove_outputs(project.unset("OFFCC_CACHE")).build(&[]);
-    for folder in ["offcc", "offcc/results-2", "offcc/answers-2"] {
-        let mode = std::os::unix::fs::MetadataExt::mode(&home.join(folder).metadata().unwrap());
-        assert_eq!(mode & 0o077, 0, "{folder} is not private");
+    for dir in ["offcc", "offcc/results-2", "offcc/answers-2"] {
+        let mode = std::os::unix::fs::MetadataExt::mode(&home.join(dir).metadata().unwrap());
+        assert_eq!(mode & 0o077, 0, "{dir} is not private");
     }
     project.env("OFFCC_CACHE_SIZE", "lots").offcc(&["build"]).exits(2).says(&["OFFCC_CACHE_SIZE", "500M"]);
     project.env("OFFCC_CACHE", "/tmp/x").offcc(&["build"]).exits(2).says(&["OFFCC_CACHE_DIR"]);

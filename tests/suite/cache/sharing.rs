@@ -30,7 +30,7 @@ fn a_hit_starts_no_process_and_repeats_the_warnings() {
 }
 
 #[test]
-fn another_checkout_and_output_folder_build_nothing() {
+fn another_checkout_and_output_directory_build_nothing() {
     for (toolchain, settings) in [(Toolchain::Nvcc, ""), (Toolchain::Hip, "debug = true")] {
         let source = format!("k.{}", toolchain.extension());
         let [first, mut second] = ["one", "two"].map(|name| {
@@ -47,7 +47,7 @@ fn another_checkout_and_output_folder_build_nothing() {
 }
 
 #[test]
-fn a_result_that_names_its_folder_serves_only_that_folder() {
+fn a_result_that_names_its_directory_serves_only_that_directory() {
     let [first, mut second] =
         [(); 2].map(|()| printer("", "\"a\"", "host-flags = ['-g', '-fdebug-prefix-map=/=/']"));
     first.build(&[]);

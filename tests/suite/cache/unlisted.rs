@@ -10,8 +10,8 @@ use crate::support::{OFFCC, text, tool};
 fn a_link_follows_the_archives_and_scripts_that_its_flags_lead_to() {
     for settings in ["link-flags = ['l/libv.a']", "link-flags = ['-Ll', '-lv']", "libs = ['v']"] {
         let mut project = printer("int v(void);", "\"%d\", v()", settings);
-        let folder = project.path("l");
-        project.env("LIBRARY_PATH", if settings.starts_with("libs") { text(folder) } else { String::new() });
+        let dir = project.path("l");
+        project.env("LIBRARY_PATH", if settings.starts_with("libs") { text(dir) } else { String::new() });
         for value in ["1", "2"] {
             project.write("l/v.c", format!("int v(void) {{ return {value}; }}"));
             project.run("sh", &["-c", "cd l && cc -fPIC -c v.c && ar rc libv.a v.o"]).ok();
@@ -33,7 +33,7 @@ fn a_comment_counts_where_a_warning_about_it_is_an_error() {
 }
 
 #[test]
-fn a_system_folder_is_followed_through_a_switched_link_and_despite_mmd() {
+fn a_system_directory_is_followed_through_a_switched_link_and_despite_mmd() {
     let project = printer("#include <v.h>", "V", "");
     let flag = format!("--host-flags=-isystem{}", text(project.path("current")));
     let run = || project.offcc(&["run", &flag, "--host-flags=-MMD"]).ok().stdout;

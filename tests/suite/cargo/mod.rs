@@ -1,4 +1,4 @@
-//! The library in build scripts, under the real Cargo. Crates share one target folder, so their names differ.
+//! The library in build scripts, under the real Cargo. Crates share one target directory, so their names differ.
 
 mod quirks;
 mod rebuilds;
@@ -13,13 +13,12 @@ use crate::support::{Project, Run, cuda_root, repository, shared, text};
 const PRINT_ANSWER: &str =
     "unsafe extern \"C\" { safe fn answer() -> i32; }\nfn main() { print!(\"{}\", answer()); }";
 
-/// Writes a crate into `folder` whose build script's `main` is `script`, from line 3.
-fn add_crate(project: &Project, folder: &str, name: &str, script: &str, more: &str) {
+/// Writes a crate into `dir` whose build script's `main` is `script`, from line 3.
+fn add_crate(project: &Project, dir: &str, name: &str, script: &str, more: &str) {
     let offcc = format!("offcc = {{ path = {:?}, default-features = false }}", repository());
     let package = format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2024'");
-    project
-        .write(format!("{folder}/Cargo.toml"), format!("{package}\n{more}\n[build-dependencies]\n{offcc}\n"));
-    project.write(format!("{folder}/build.rs"), format!("use offcc::*;\nfn main() {{\n{script}\n}}\n"));
+    project.write(format!("{dir}/Cargo.toml"), format!("{package}\n{more}\n[build-dependencies]\n{offcc}\n"));
+    project.write(format!("{dir}/build.rs"), format!("use offcc::*;\nfn main() {{\n{script}\n}}\n"));
 }
 
 fn program(name: &str, script: &str, main: &str) -> Project {
@@ -251,8 +250,8 @@ fn probing(name: &str, report: &str) -> Project {
 fn probe_reports_toolkits_gpus_and_architectures() {
     let report = r#"{
         let cuda = probe.toolkit(Model::Cuda).unwrap();
-        assert!(cuda.include_dirs.iter().any(|folder| folder.join("cuda_runtime.h").exists()));
-        assert!(cuda.lib_dirs.iter().any(|folder| folder.join("libcudart_static.a").exists()));
+        assert!(cuda.include_dirs.iter().any(|directory| directory.join("cuda_runtime.h").exists()));
+        assert!(cuda.lib_dirs.iter().any(|directory| directory.join("libcudart_static.a").exists()));
         assert!(cuda.compiler.ends_with("nvcc") && cuda.supported_archs.iter().any(|arch| arch == "sm_120"));
         assert!(probe.toolkit(Model::Hip).is_some() && probe.toolkit(Model::OpenMp).is_some());
         let gpu = &probe.gpus[0];

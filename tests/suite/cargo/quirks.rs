@@ -7,9 +7,9 @@ use crate::support::{Project, shared, text};
 /// lld, the default on x86-64, forgives any order of archives.
 const GNU_LD: &str = "println!(\"cargo:rustc-link-arg=-fuse-ld=bfd\");";
 
-/// `libNAME.a` in `folder`, of one C file.
-fn archive(project: &Project, folder: &str, name: &str, source: &str) {
-    let [c, object, archive] = ["x.c", "x.o", &format!("lib{name}.a")].map(|file| format!("{folder}/{file}"));
+/// `libNAME.a` in `dir`, of one C file.
+fn archive(project: &Project, dir: &str, name: &str, source: &str) {
+    let [c, object, archive] = ["x.c", "x.o", &format!("lib{name}.a")].map(|file| format!("{dir}/{file}"));
     project.write(&c, source).run("gcc", &["-fPIC", "-c", &c, "-o", &object]).ok();
     project.run("ar", &["rcs", &archive, &object]).ok();
 }
@@ -75,7 +75,7 @@ fn other_targets_and_a_build_dir_disturb_nothing() {
         Build::new().file("*.cpp").model(Model::OpenMp).arch("host").compile("k");"#;
     let mut project = program("undisturbed", script, PRINT_ANSWER);
     project.write("k.cpp", Toolchain::OpenMp.source("answer", "42"));
-    // Programs land in the searched folder, though OUT_DIR does not.
+    // Programs land in the searched directory, though OUT_DIR does not.
     project.env("CARGO_BUILD_BUILD_DIR", shared("cargo")).env("CARGO_TARGET_DIR", "target");
     assert_eq!(output(project.env("OFFCC_TARGET", "aarch64-linux-gnu")), "42");
     assert_fresh(&project);

@@ -38,7 +38,7 @@ fn the_abis_may_share_a_link_while_nothing_passes_between_them() {
 }
 
 #[test]
-fn a_build_names_the_setting_that_mends_it() {
+fn a_build_names_the_setting_that_fixes_it() {
     let project = project();
     project.manifest("[bin.app]\nsources = ['main.cpp', 'libold.a']");
     is_stopped(&project).says(&["main.cpp needs `greet(", "libold.a(old.o)", "set cxx11-abi = false"]);

@@ -18,7 +18,7 @@ fn project(header: impl Fn(&str) -> String) -> Project {
 }
 
 #[test]
-fn each_object_is_named_with_its_mode_and_the_mend() {
+fn each_object_is_named_with_its_mode_and_the_fix() {
     let mut project = project(|_| String::new());
     offcc(&project, "check MT.obj MD.obj MTd.obj").exits(1).says(&[
         "MD.obj uses the dynamic C runtime (/MD), but MT.obj uses the static one (/MT)",

@@ -17,7 +17,7 @@ fn sh(project: &Project, line: &str) {
     project.run("sh", &["-ec", line]).ok();
 }
 
-/// `offcc WORDS`, with the words parted by blanks.
+/// `offcc WORDS`, with the words parted by spaces.
 #[track_caller]
 fn offcc(project: &Project, words: &str) -> Run {
     project.offcc(&words.split(' ').collect::<Vec<_>>())

@@ -57,7 +57,7 @@ fn clang_objects_keep_their_ptx_through_an_archive() {
 }
 
 #[test]
-fn hip_objects_of_one_name_from_two_folders_do_not_clash() {
+fn hip_objects_of_one_name_from_two_directories_do_not_clash() {
     let project = sources("hip");
     for name in ["first", "second"] {
         project.write(format!("{name}/k.hip"), format!("#include \"../gpu.h\"\nKERNEL({name}, x)\n"));
@@ -111,7 +111,7 @@ fn a_whole_object_brings_its_runtime_and_libraries_keep_their_order() {
 }
 
 #[test]
-fn a_missing_device_function_names_the_option_that_mends_it() {
+fn a_missing_device_function_names_the_option_that_fixes_it() {
     let project = sources("cu");
     call(&project, "-c first.cu").exits(1).says(&["scale(int)", "-rdc=true"]);
     assert!(!project.exists("first.o") && !project.exists("first.o.temps"));

@@ -33,7 +33,7 @@ fn sources(extension: &str) -> Project {
     project
 }
 
-/// Calls offcc with `line`, split at blanks.
+/// Calls offcc with `line`, split at spaces.
 #[track_caller]
 fn call(project: &Project, line: &str) -> Run {
     project.offcc(&line.split_whitespace().collect::<Vec<_>>())

@@ -3,7 +3,7 @@
 use super::kit::{FIRST, Kit, SCALE, SECOND, each};
 use crate::support::{Project, machine_code};
 
-/// A kernel of offcc's and one in a ready-made object call a function in a ready-made archive.
+/// A kernel of offcc's and one in a prebuilt object call a function in a prebuilt archive.
 fn links(kit: &Kit, flags: &str) -> Project {
     let manifest = "[bin.app]\nsources = [\"main.cpp\", \"first.cu\", \"second.o\", \"libscale.a\"]";
     let project = kit.project(manifest, &[FIRST, SECOND, SCALE], &["first", "second"]);

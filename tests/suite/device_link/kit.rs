@@ -146,7 +146,7 @@ impl Kit {
         }
     }
 
-    /// Calls the vendor's driver for `archs`, with further arguments split at blanks.
+    /// Calls the vendor's driver for `archs`, with further arguments split at spaces.
     #[track_caller]
     pub fn vendor(&self, project: &Project, archs: &[&str], args: &str) -> Run {
         let target = |arch: &&str| match self.family {
@@ -161,7 +161,7 @@ impl Kit {
         Run::of(command.args(self.spell(args).split_whitespace())).ok()
     }
 
-    /// The wheels keep libnvvm where nvcc does not look, so it runs from a folder of links that has it there.
+    /// The wheels keep libnvvm where nvcc does not look, so it runs from a directory of links that has it there.
     fn nvcc_with_lto(&self, project: &Project) -> PathBuf {
         let (root, library) = (self.lib_dir.parent().unwrap(), self.lib_dir.join("libnvvm.so.4"));
         if !library.exists() {

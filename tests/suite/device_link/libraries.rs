@@ -7,8 +7,8 @@ const BOTH: &[(&str, i32)] = &[("first", 7), ("second", 8)];
 
 /// What pkg-config says about libraries of the project.
 fn link_flags(project: &mut Project, libraries: &[&str]) -> Vec<String> {
-    let folder = project.path("build");
-    let run = project.env("PKG_CONFIG_PATH", folder).run("pkg-config", &[&["--libs"], libraries].concat());
+    let dir = project.path("build");
+    let run = project.env("PKG_CONFIG_PATH", dir).run("pkg-config", &[&["--libs"], libraries].concat());
     shlex::split(&run.ok().stdout).unwrap()
 }
 

@@ -1,4 +1,4 @@
-//! Undefined and duplicate device symbols are reported demangled, with their files and the mend.
+//! Undefined and duplicate device symbols are reported demangled, with their files and the fix.
 
 use super::kit::{FIRST, Kit, SCALE, each, two_files};
 use crate::support::Project;

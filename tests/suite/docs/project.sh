@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The project in which each block of the manual is tried, and the functions that its comments can call.
-# CHECKOUT is the repository, and INSTALLED the folder that scripts/install fills.
+# CHECKOUT is the repository, and INSTALLED the directory that scripts/install fills.
 set -Eeuo pipefail
 trap 'echo "this failed: $BASH_COMMAND" >&2' ERR
 PROJECT=$PWD
@@ -35,7 +35,7 @@ wrapper() {
 # example NAME: a copy of examples/NAME, at that path.
 example() { tar -C "$CHECKOUT" --exclude=build --exclude=target -cf - "examples/$1" | tar -xf -; }
 
-# crate [BUILD-DEPENDENCY]: makes this folder a crate, by default on offcc with the features $FEATURES.
+# crate [BUILD-DEPENDENCY]: makes this directory a crate, by default on offcc with the features $FEATURES.
 crate() {
     local offcc="offcc = { path = '$CHECKOUT', default-features = false, features = [${FEATURES:-}] }"
     printf '%s\n' '[package]' "name = '$CRATE'" "edition = '2024'" '[build-dependencies]' "${1:-$offcc}" >Cargo.toml

@@ -97,7 +97,7 @@ pub fn run(blocks: &[Block], depth: Depth, cache: Option<&Path>) -> Result<(), S
     let (place, mut project) = (&blocks[0].place, Project::new());
     project.first_on_path("../bin").symlink("../bin/offcc", OFFCC).write("../script", &script.text);
     project.env("CHECKOUT", repository()).env("INSTALLED", installed(""));
-    // Crates share a target folder, so their names must differ.
+    // Crates share a target directory, so their names must differ.
     project.env("CRATE", place.to_lowercase().replace(['/', '.', ':'], "-"));
     if let Some(cache) = cache {
         project.env("OFFCC_CACHE_DIR", cache).env("OFFCC_CACHE_SIZE", "1G");

@@ -1,6 +1,6 @@
 //! Kills, shortages, links and limits. The real gcc compiles behind a script that injects each fault.
 
-mod folders;
+mod dirs;
 mod limits;
 mod order;
 mod shortages;
@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use crate::support::{OFFCC, Project, text, tool};
 
 /// The library `k` of `NAME.c` for each of `names`. Before gcc compiles one, the shell runs the project's file
-/// `hook` in the project's folder, with `$name`, `$out` and `$real`.
+/// `hook` in the project's directory, with `$name`, `$out` and `$real`.
 fn hooked(names: &[&str], hook: &str) -> Project {
     let mut project = Project::with(&[("hook", hook)]);
     for name in names {

@@ -52,7 +52,7 @@ fn makes_jobserver_limits_two_builds_together() {
         "Makefile",
         format!("all: one two\n.PHONY: one two\none two:\n\t+'{OFFCC}' build --out-dir $@ $(FLAGS)\n"),
     );
-    // As in `measured`, for both folders.
+    // As in `measured`, for both directories.
     project.run("make", &["-j5", "FLAGS=--define FIRST"]).ok();
     project.write("hook", counting("counts", 5)).run("make", &["-j5"]).ok().never_says("jobserver");
     assert_eq!(most_at_once(&project), 5);

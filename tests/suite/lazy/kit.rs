@@ -18,8 +18,8 @@ pub fn driver_caller(settings: &str) -> Project {
 
 /// Puts a file that cannot be loaded where the loader meets it first, in case this machine has the library.
 pub fn hide(project: &mut Project, library: &str) {
-    let folder = project.write(format!("hidden/{library}"), "").path("hidden");
-    project.env("LD_LIBRARY_PATH", folder);
+    let dir = project.write(format!("hidden/{library}"), "").path("hidden");
+    project.env("LD_LIBRARY_PATH", dir);
 }
 
 /// The functions that `nm` lists for a file, without their versions.

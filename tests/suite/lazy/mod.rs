@@ -31,8 +31,8 @@ fn assert_needs_no_gpu_library(project: &Project, file: &str) {
 
 /// The recorder lacks `hipGetLastError`, so under it a launcher returns the error for a missing function.
 fn put_recorder_in_place(project: &mut Project) {
-    let folder = project.symlink(format!("recording/{HIP}"), recorder::library()).path("recording");
-    project.env("LD_LIBRARY_PATH", folder);
+    let dir = project.symlink(format!("recording/{HIP}"), recorder::library()).path("recording");
+    project.env("LD_LIBRARY_PATH", dir);
 }
 
 #[test]
@@ -238,7 +238,7 @@ fn dependents_follow_a_lazy_library_and_other_runtimes_stay_as_they_are() {
 }
 
 #[test]
-fn the_folder_of_the_rocm_that_built_the_program_is_tried_too() {
+fn the_directory_of_the_rocm_that_built_the_program_is_tried_too() {
     let mut project = Project::with(&[("main.c", &printing(&["hipDeviceSynchronize"]))]);
     let rocm = r#"ro"cm é\1??/"#;
     project.symlink(format!("{rocm}include/hip"), "/usr/include/hip");

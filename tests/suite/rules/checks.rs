@@ -162,7 +162,7 @@ pub fn subdirectory(tool: &Tool) {
     subdirectory_including(tool, "inc; #$");
 }
 
-/// A C program of CMake's own gets the `include` folder, libraries, rpaths and link flags from `offcc::NAME`.
+/// A C program of CMake's own gets the `include` directory, libraries, rpaths and link flags from `offcc::NAME`.
 pub fn subdirectory_including(tool: &Tool, include: &str) {
     let header = format!("{include}/low.h");
     let project = Project::with(&[
@@ -216,7 +216,7 @@ pub fn add_module(project: &Project) -> String {
     format!("-DOFFCC_EXECUTABLE={OFFCC}")
 }
 
-/// A program calls the device code of a library from another folder, which waits for a generated header.
+/// A program calls the device code of a library from another directory, which waits for a generated header.
 pub fn module(tool: &Tool) {
     let declare = "int low(void);\n#pragma omp declare target(low)\n";
     let print = "printf(\"%d %s %d\", out, TEXT, VARIABLE);";

@@ -53,7 +53,7 @@ fn a_parent_project_links_the_exported_targets() {
 }
 
 #[test]
-fn the_module_builds_across_folders_and_keeps_text() {
+fn the_module_builds_across_directories_and_keeps_text() {
     Tool::all()[1..].iter().for_each(checks::module);
 }
 

@@ -55,7 +55,7 @@ fn long_commands_go_through_files_that_outlive_a_clean() {
 }
 
 #[test]
-fn a_folder_that_is_named_in_two_ways_has_one_rule() {
+fn a_directory_that_is_named_in_two_ways_has_one_rule() {
     let project = Project::with(&[("../shared/a.c", "int a;")]);
     let full = project.root().with_file_name("shared");
     project.manifest(format!("[lib.a]\nsources = '../shared'\n[lib.b]\nsources = {full:?}"));
@@ -64,7 +64,7 @@ fn a_folder_that_is_named_in_two_ways_has_one_rule() {
 }
 
 #[test]
-fn offccs_own_build_in_the_same_folder_leaves_nothing_stale() {
+fn offccs_own_build_in_the_same_directory_leaves_nothing_stale() {
     let project =
         Project::with(&[("main.c", "int n; int main(void) { return n + 1; }"), ("n.c", "int n = 1;")]);
     project.manifest("[bin.x]\nsources = 'main.c'\nhost-flags = ['-fcommon']").build(&[]);

@@ -22,7 +22,7 @@ fn what_a_format_cannot_express_is_named() {
     for (table, call, complaint) in [
         ("[bin.'build.ninja']", &["ninja"][..], "`build.ninja`"),
         ("[bin.Makefile]", &["cmake"], "`Makefile`"),
-        ("[bin.x]", &["cmake", "--out-dir", "a;b"], "`;` in the folder"),
+        ("[bin.x]", &["cmake", "--out-dir", "a;b"], "`;` in the directory"),
         ("[lib.x]\nlink-flags = ['-Wl,a;b']", &["cmake"], "-Wl,a;b"),
     ] {
         let project = project(table);

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use crate::support::{Project, Run, text, tool};
 
 pub struct Tool {
-    /// The folder of `cmake` and `ninja`.
+    /// The directory of `cmake` and `ninja`.
     bin: PathBuf,
     /// CMake's generator, or `None` for offcc's own `build.ninja`.
     generator: Option<&'static str>,
     /// Where it builds.
-    pub folder: String,
+    pub dir: String,
 }
 
 impl Tool {
@@ -22,24 +22,24 @@ impl Tool {
     pub fn all_in(bin: PathBuf) -> [Self; 3] {
         let kinds = [(None, "ninja"), (Some("Ninja"), "cmake ninja"), (Some("Unix Makefiles"), "cmake make")];
         // Outside the project, whose own name may be too awkward for CMake.
-        kinds.map(|(generator, name)| Self { bin: bin.clone(), generator, folder: format!("../by {name}") })
+        kinds.map(|(generator, name)| Self { bin: bin.clone(), generator, dir: format!("../by {name}") })
     }
 
     /// The same CMake with the generator Ninja Multi-Config.
     pub fn multi_config(&self) -> Self {
-        Self { bin: self.bin.clone(), generator: Some("Ninja Multi-Config"), folder: "../by many".to_owned() }
+        Self { bin: self.bin.clone(), generator: Some("Ninja Multi-Config"), dir: "../by many".to_owned() }
     }
 
     #[track_caller]
     pub fn build_configuration(&self, project: &Project, configuration: &str) -> Run {
-        project.run(self.bin.join("cmake"), &["--build", &self.folder, "--config", configuration, "-j2"]).ok()
+        project.run(self.bin.join("cmake"), &["--build", &self.dir, "--config", configuration, "-j2"]).ok()
     }
 
     /// Exports the project with `flags`, and configures it.
     #[track_caller]
     pub fn export(&self, project: &Project, flags: &[&str]) {
         let (format, to) =
-            if self.generator.is_some() { ("cmake", "../the rules @~,é") } else { ("ninja", &*self.folder) };
+            if self.generator.is_some() { ("cmake", "../the rules @~,é") } else { ("ninja", &*self.dir) };
         let to = text(project.root().parent().unwrap().join(&to[3..]));
         project.offcc(&[&["export", format, "--out-dir", &to], flags].concat()).ok();
         if self.generator.is_some() {
@@ -51,15 +51,15 @@ impl Tool {
         let generator = self.generator.expect("only CMake configures");
         let program = if generator.starts_with("Ninja") { self.bin.join("ninja") } else { tool("make") };
         let program = format!("-DCMAKE_MAKE_PROGRAM={}", program.display());
-        let args = ["-S", source, "-B", &self.folder, "-G", generator, "-Werror=dev", &program];
+        let args = ["-S", source, "-B", &self.dir, "-G", generator, "-Werror=dev", &program];
         project.run(self.bin.join("cmake"), &[&args, options].concat())
     }
 
     #[track_caller]
     pub fn build(&self, project: &Project) -> Run {
         match self.generator {
-            Some(_) => project.run(self.bin.join("cmake"), &["--build", &self.folder, "-j2"]),
-            None => project.run(self.bin.join("ninja"), &["-C", &self.folder, "-j2"]),
+            Some(_) => project.run(self.bin.join("cmake"), &["--build", &self.dir, "-j2"]),
+            None => project.run(self.bin.join("ninja"), &["-C", &self.dir, "-j2"]),
         }
         .ok()
     }
@@ -79,7 +79,7 @@ impl Tool {
     }
 
     pub fn path(&self, project: &Project, name: &str) -> PathBuf {
-        project.path(&self.folder).join(name)
+        project.path(&self.dir).join(name)
     }
 
     /// What the program `name` prints.

@@ -1,7 +1,7 @@
 //! Which stages an edit runs again, and that taking a short cut never changes the result.
 
+mod dirs;
 mod edits;
-mod folders;
 mod precompiled;
 mod reproducible;
 mod threads;

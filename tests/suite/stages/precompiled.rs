@@ -67,7 +67,7 @@ fn a_hip_object_is_the_same_with_and_without_them() {
 
 /// A header of the project stands in for one of the toolkit, so the precompiled file holds it.
 #[test]
-fn they_follow_contents_and_not_times_or_folders() {
+fn they_follow_contents_and_not_times_or_directories() {
     let mut project = Project::with(&[("p/a.cu", KERNEL), ("p/b.cu", KERNEL)]);
     let shadow = |value| {
         format!(
@@ -79,8 +79,7 @@ fn they_follow_contents_and_not_times_or_folders() {
     project.write("p/offcc.toml", manifest);
     let cache = project.path("cache");
     project.env("OFFCC_CACHE_DIR", cache).env("OFFCC_CACHE_SIZE", "1G");
-    let build =
-        |folder: &str| Run::of(project.command(OFFCC).arg("build").current_dir(project.path(folder))).ok();
+    let build = |dir: &str| Run::of(project.command(OFFCC).arg("build").current_dir(project.path(dir))).ok();
     build("p").says(&["precompile"]);
 
     project.write("p/include/cuda.h", shadow(1111)).write("p/b.cu", KERNEL.replace("= 1", "= 2"));

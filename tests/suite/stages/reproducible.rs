@@ -1,6 +1,6 @@
 //! Two clean builds give the same bytes, wherever they run. The matrix has the other combinations.
 
-use super::folders::assert_reproducible;
+use super::dirs::assert_reproducible;
 use super::kit::{Kit, each};
 use crate::support::{Project, text};
 

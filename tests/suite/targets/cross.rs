@@ -51,20 +51,20 @@ fn this_machines_gpus_and_runtimes_do_not_count() {
 }
 
 #[test]
-fn the_toolkits_folder_is_chosen_by_the_triple() {
+fn the_toolkits_directory_is_chosen_by_the_triple() {
     let mut project =
         project("[bin.app]\nsources = ['main.c']\nmodel = 'cuda'\ncompiler = 'clang-22'\narch = ['sm_80']");
     link_entries(&project, &cuda_root().join("bin"), "cuda/bin");
     project.symlink("cuda/nvvm", cuda_root().join("nvvm"));
     project.env("CUDA_PATH", project.path("cuda"));
-    for folder in ["x86_64-linux", "aarch64-linux", "sbsa-linux"] {
-        project.symlink(format!("cuda/targets/{folder}/include"), cuda_root().join("include"));
-        project.write(format!("cuda/targets/{folder}/lib/libcudart_static.a"), "!<arch>\n");
-        if folder != "x86_64-linux" {
+    for dir in ["x86_64-linux", "aarch64-linux", "sbsa-linux"] {
+        project.symlink(format!("cuda/targets/{dir}/include"), cuda_root().join("include"));
+        project.write(format!("cuda/targets/{dir}/lib/libcudart_static.a"), "!<arch>\n");
+        if dir != "x86_64-linux" {
             let plan = project.plan(&[]);
             let words =
                 plan.jobs.iter().flat_map(|job| &job.command).filter(|word| word.contains("/targets/"));
-            assert!(words.clone().all(|word| word.contains(folder)) && words.count() >= 2, "{:?}", plan.jobs);
+            assert!(words.clone().all(|word| word.contains(dir)) && words.count() >= 2, "{:?}", plan.jobs);
         }
     }
 }

@@ -155,7 +155,7 @@ fn a_build_script_follows_cargos_target_and_crt_static() {
 }
 
 #[test]
-fn what_windows_cannot_have_is_refused_with_a_mend() {
+fn what_windows_cannot_have_is_refused_with_a_fix() {
     for (settings, status, words) in [
         (
             "sources = ['a.c']\nhost-flags = ['/MT']",

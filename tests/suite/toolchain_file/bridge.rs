@@ -4,7 +4,7 @@ use super::checks::lists;
 use crate::support::example;
 use crate::support::{Project, machine_code, shared};
 
-/// The example, under a name of its own, since all crates share a target folder.
+/// The example, under a name of its own, since all crates share a target directory.
 fn bridge(name: &str) -> Project {
     let project = example("cmake-bridge");
     project.write("Cargo.toml", project.read("Cargo.toml").replace("cmake-bridge", name));

@@ -118,11 +118,11 @@ pub fn openmp_offloads_through_the_flags_alone(cmake: &Cmake) {
 
 /// Both sides of each compile must find the header, and read the macro unchanged.
 pub fn awkward_text_arrives(cmake: &Cmake, flags: &str, language: &str) {
-    const FOLDER: &str = "in c$l;u#d:e'é\"s,$(x)]>";
+    const DIR: &str = "in c$l;u#d:e'é\"s,$(x)]>";
     const LITERAL: &str = r#""a b;$x#:'é\"\\,$(y) $<1:z> ${w} `v` [""#;
     let project = Project::new();
     let same = "constexpr bool same(const char *a, const char *b) { return *a == *b && (!*a || same(a + 1, b + 1)); }";
-    project.write(format!("{FOLDER}/same.h"), same);
+    project.write(format!("{DIR}/same.h"), same);
     let file = match language {
         "CUDA" => "main.cu",
         "HIP" => "main.hip",
@@ -136,7 +136,7 @@ pub fn awkward_text_arrives(cmake: &Cmake, flags: &str, language: &str) {
     let more = if language == "CXX" { openmp } else { "" };
     lists(&project, language, &format!("add_executable(app {file})\n{more}"));
     let define = format!("TEXT={LITERAL}");
-    let text = ["--include", FOLDER, "--define", &define, "--link-flags", "-Wl,-rpath,$ORIGIN/a b"];
+    let text = ["--include", DIR, "--define", &define, "--link-flags", "-Wl,-rpath,$ORIGIN/a b"];
     cmake.build_with(&project, "tool chain é/gpu.cmake", &flags.split(' ').chain(text).collect::<Vec<_>>());
     project.run("readelf", &["-d", "build/app"]).ok().says(&["$ORIGIN/a b"]);
 }

@@ -1,7 +1,7 @@
 //! The architecture options of both compilers, as values of the `arch` setting.
 
 use crate::error::{Error, Result};
-use crate::spec::arch::{ArchRequest, Vendor};
+use crate::project::arch::{ArchRequest, Vendor};
 
 #[derive(Clone, Default)]
 pub struct ArchOptions {

@@ -1,4 +1,4 @@
-//! Keeps a build inside its output folder, and other builds out of it.
+//! Keeps a build inside its output directory, and other builds out of it.
 
 use std::collections::HashSet;
 use std::fs;
@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use super::Reporter;
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result};
-use crate::graph::{Action, File, Folders, Graph, Job, Kind, OWN_FOLDER};
+use crate::graph::{Action, Dirs, File, Graph, Job, Kind, OWN_DIR};
 use crate::owned::LOCK;
 
 pub type Lock = fs::File;
 
-/// One build at a time in an output folder. The lock ends with the file, or with the process.
+/// One build at a time in an output directory. The lock ends with the file, or with the process.
 pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<Lock> {
-    let own = out.join(OWN_FOLDER);
+    let own = out.join(OWN_DIR);
     let path = own.join(LOCK);
     [&own, &path].into_iter().try_for_each(|path| refuse_link(path))?;
     let mut has_waited = false;
@@ -39,7 +39,7 @@ pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<Lock> {
 /// Whether a build is going on in `out`.
 #[cfg(feature = "cli")]
 pub fn is_busy(out: &Path) -> bool {
-    fs::File::open(out.join(OWN_FOLDER).join(LOCK)).is_ok_and(|file| file.try_lock_shared().is_err())
+    fs::File::open(out.join(OWN_DIR).join(LOCK)).is_ok_and(|file| file.try_lock_shared().is_err())
 }
 
 #[cfg(unix)]
@@ -59,15 +59,15 @@ pub fn refuse_link(path: &Path) -> Result<()> {
             "{} is a symbolic link, which offcc does not write through",
             path.display()
         ))
-        .help("remove it, or choose another output folder; that folder itself may be a link")),
+        .help("remove it, or choose another output directory; that directory itself may be a link")),
         false => Ok(()),
     }
 }
 
-/// Checks that built files lie in the output folder.
+/// Checks that built files lie in the output directory.
 #[derive(Default)]
 pub struct Fence {
-    /// Folders that are known not to be links.
+    /// Directories that are known not to be links.
     checked: HashSet<PathBuf>,
 }
 
@@ -75,22 +75,22 @@ impl Fence {
     pub fn check(&mut self, file: &File, out: &Path) -> Result<()> {
         let path = Path::new(file.text());
         if !file.is_in_out_dir() {
-            return Err(Error::input(format!("`{}` would lie outside the output folder", path.display()))
+            return Err(Error::input(format!("`{}` would lie outside the output directory", path.display()))
                 .help("rename its source"));
         }
-        for folder in path.ancestors().skip(1).take_while(|folder| folder.file_name().is_some()) {
-            if !self.checked.contains(folder) {
-                refuse_link(&out.join(folder))?;
-                self.checked.insert(folder.to_owned());
+        for dir in path.ancestors().skip(1).take_while(|dir| dir.file_name().is_some()) {
+            if !self.checked.contains(dir) {
+                refuse_link(&out.join(dir))?;
+                self.checked.insert(dir.to_owned());
             }
         }
         Ok(())
     }
 }
 
-/// With an output folder such as `.`, a product can have the name of a source.
-pub fn spare_sources(graph: &Graph, folders: &Folders) -> Result<()> {
-    let Ok(out) = folders.out.canonicalize() else { return Ok(()) };
+/// With an output directory such as `.`, a product can have the name of a source.
+pub fn spare_sources(graph: &Graph, dirs: &Dirs) -> Result<()> {
+    let Ok(out) = dirs.out.canonicalize() else { return Ok(()) };
     let is_public = |job: &&Job| job.kind == Kind::Publish && matches!(job.action, Action::Step(_));
     let products = graph.jobs.iter().filter(is_public).map(|job| out.join(job.outputs[0].text()));
     let mut products: HashSet<PathBuf> = products.collect();
@@ -99,11 +99,10 @@ pub fn spare_sources(graph: &Graph, folders: &Folders) -> Result<()> {
     let manifest = File::given("offcc.toml");
     let inputs = graph.jobs.iter().flat_map(|job| &job.inputs).chain([&manifest]);
     let mut namesakes = inputs.filter(|file| matches!(file, File::Given(_)) && names.contains(file.name()));
-    match namesakes
-        .find(|file| folders.absolute(file).canonicalize().is_ok_and(|real| products.contains(&real)))
+    match namesakes.find(|file| dirs.absolute(file).canonicalize().is_ok_and(|real| products.contains(&real)))
     {
         Some(file) => Err(Error::input(format!("an output would replace the input `{}`", file.text()))
-            .help("rename the artifact, or choose another output folder")),
+            .help("rename the artifact, or choose another output directory")),
         None => Ok(()),
     }
 }

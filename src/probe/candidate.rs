@@ -8,7 +8,7 @@ use crate::text::unique;
 
 /// A place that may hold a toolkit.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Candidate {
     /// Several where the toolkit comes in parts, as on NixOS and in the CUDA 12 wheels.
     pub roots: Vec<PathBuf>,
     pub found_by: String,
@@ -16,7 +16,7 @@ pub struct Place {
     pub is_chosen: bool,
 }
 
-impl Place {
+impl Candidate {
     pub fn new(root: PathBuf, found_by: &str) -> Self {
         Self { roots: vec![root], found_by: found_by.to_owned(), is_chosen: false }
     }
@@ -48,16 +48,16 @@ impl Place {
     }
 }
 
-/// The versions that a Windows installer has put into `folder`, the highest first.
-pub fn under_program_files(machine: &Machine, folder: &str) -> Vec<PathBuf> {
+/// The versions that a Windows installer has put into `dir`, the highest first.
+pub fn under_program_files(machine: &Machine, dir: &str) -> Vec<PathBuf> {
     let homes = if cfg!(windows) { machine.var_paths("ProgramFiles") } else { Vec::new() };
-    homes.iter().flat_map(|home| machine.list(&home.join(folder), "")).collect()
+    homes.iter().flat_map(|home| machine.list(&home.join(dir), "")).collect()
 }
 
-/// Package managers give files their old times, so an upgrade shows only on the folder or the link.
+/// Package managers give files their old times, so an upgrade shows only on the directory or the link.
 pub fn watch_install(machine: &Machine, root: &Path, member: &Path) {
-    let folder = member.parent().filter(|folder| folder.parent() != Some(Path::new("/usr")));
-    for path in folder.into_iter().chain(root.is_symlink().then_some(root)) {
+    let dir = member.parent().filter(|dir| dir.parent() != Some(Path::new("/usr")));
+    for path in dir.into_iter().chain(root.is_symlink().then_some(root)) {
         machine.record(|seen| seen.installs.insert(path.to_owned()));
     }
 }

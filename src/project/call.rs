@@ -12,7 +12,7 @@ pub struct Call {
     /// Those whose headers and runtimes are wanted, even with no source of theirs.
     pub models: Vec<Model>,
     /// The host link, in the user's order.
-    pub line: Vec<Word>,
+    pub line: Vec<LinkArg>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub struct Sources {
 }
 
 #[derive(Clone, Debug)]
-pub enum Word {
+pub enum LinkArg {
     /// One of the sources or open inputs, which stands for what is made of it.
     Made(String),
     File(String),

@@ -16,14 +16,14 @@ const char* where() { return *origin() ? __FILE__ : origin(); }";
 
 const HEADER: &str = "#define GENERATED 5
 #ifdef __NVCC__
-// nvcc's line tables would name the output folder.
+// nvcc's line tables would name the output directory.
 #define on_device() __FILE__
 #elif !defined(_OPENMP)
 __device__ inline const char* on_device() { return __FILE__; }
 #endif
 inline const char* origin() { return __FILE__; }";
 
-/// As a build script would have it, a header and a source lie in the output folder and are given by full paths.
+/// As a build script would have it, a header and a source lie in the output directory and are given by full paths.
 fn build(kit: &Kit, settings: &str, out: &str) -> Vec<(&'static str, Vec<u8>)> {
     let project: Project = kit.project("", &[("k.cu", SOURCE)], &[]);
     let out = text(project.root().parent().unwrap().join(out));

@@ -6,14 +6,13 @@ use super::hooked;
 use crate::fixtures::{KERNEL, MAIN, ptx, snapshot};
 use crate::support::{Project, text};
 
-fn files(project: &Project, folder: &str) -> Vec<String> {
-    let paths =
-        snapshot(&project.path(folder)).into_iter().map(|(path, ..)| path).filter(|path| !path.is_dir());
+fn files(project: &Project, dir: &str) -> Vec<String> {
+    let paths = snapshot(&project.path(dir)).into_iter().map(|(path, ..)| path).filter(|path| !path.is_dir());
     paths.map(|path| text(path.strip_prefix(project.root()).unwrap())).collect()
 }
 
 #[test]
-fn clean_in_the_projects_own_folder_leaves_exactly_what_was_there() {
+fn clean_in_the_projects_own_directory_leaves_exactly_what_was_there() {
     let project = hooked(&["a"], "");
     project
         .write("temps/notes.txt", "mine")
@@ -36,7 +35,7 @@ fn clean_keeps_what_has_taken_the_place_of_an_output() {
 }
 
 #[test]
-fn nothing_is_written_or_removed_through_a_link_in_the_output_folder() {
+fn nothing_is_written_or_removed_through_a_link_in_the_output_directory() {
     for link in ["build/temps", "build/temps/k", "build/.offcc", "build/.offcc/lock"] {
         let project = hooked(&["a"], "");
         project.build(&["--save-temps"]);
@@ -64,7 +63,7 @@ fn a_link_in_the_place_of_a_file_is_replaced_and_its_target_spared() {
 }
 
 #[test]
-fn the_output_folder_itself_may_be_a_link() {
+fn the_output_directory_itself_may_be_a_link() {
     let project = hooked(&["a"], "");
     project.write("scratch/mine", "").symlink("build", "scratch").build(&[]);
     assert!(project.exists("scratch/libk.a"));
@@ -73,7 +72,7 @@ fn the_output_folder_itself_may_be_a_link() {
 }
 
 #[test]
-fn no_source_path_leads_a_job_out_of_the_output_folder() {
+fn no_source_path_leads_a_job_out_of_the_output_directory() {
     let project = ptx("");
     let sources = [
         "../up.cu",

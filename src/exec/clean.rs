@@ -3,19 +3,19 @@
 use std::fs;
 use std::path::Path;
 
-use super::{Reporter, folder};
+use super::{Reporter, dir};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::graph::OWN_FOLDER;
+use crate::graph::OWN_DIR;
 use crate::owned::{LOCK, Owned};
 
 /// Gives the number of files.
 pub fn clean(out: &Path, reporter: &mut dyn Reporter) -> Result<usize> {
-    let own = out.join(OWN_FOLDER);
+    let own = out.join(OWN_DIR);
     if !own.exists() {
         return Ok(0);
     }
-    let _lock = folder::lock(out, reporter)?;
+    let _lock = dir::lock(out, reporter)?;
     let mut owned = Owned::read(out);
     // By these the next build knows its products again.
     let originals = Some(own.join("work")).filter(|work| !owned.is_known && work.is_dir());

@@ -82,12 +82,11 @@ pub fn not_started(program: &str, cause: io::Error) -> Error {
 #[allow(clippy::unnecessary_cast)] // The widths differ between systems.
 pub fn may_be_cut(output: &Path) -> bool {
     use std::os::unix::ffi::OsStrExt;
-    let folder =
-        output.parent().and_then(|folder| std::ffi::CString::new(folder.as_os_str().as_bytes()).ok());
+    let dir = output.parent().and_then(|dir| std::ffi::CString::new(dir.as_os_str().as_bytes()).ok());
     // SAFETY: all zeros are valid for both, and the pointers lead to locals.
     let (free, limit) = unsafe {
         let (mut disk, mut limit): (libc::statvfs, libc::rlimit) = std::mem::zeroed();
-        let is_known = folder.is_some_and(|folder| libc::statvfs(folder.as_ptr(), &mut disk) == 0);
+        let is_known = dir.is_some_and(|dir| libc::statvfs(dir.as_ptr(), &mut disk) == 0);
         (
             is_known.then(|| (disk.f_bavail as u64).saturating_mul(disk.f_frsize as u64)),
             (libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) == 0).then_some(limit.rlim_cur as u64),

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use super::ending;
 use crate::children::{self, Group, Usage};
 use crate::error::{Error, Result, Shortage};
-use crate::graph::{Action, Cwd, File, Folders, Job, Response};
+use crate::graph::{Action, Cwd, Dirs, File, Job, Response};
 use crate::incremental::Success;
 use crate::text::{quoted, windows_line};
 use crate::{disk, step};
@@ -29,55 +29,53 @@ impl<'a> Processes<'a> {
 }
 
 /// Gives what the tool printed too, however it ended.
-pub fn execute(job: &Job, folders: &Folders, processes: &mut Processes) -> (String, Result<Success>) {
+pub fn execute(job: &Job, dirs: &Dirs, processes: &mut Processes) -> (String, Result<Success>) {
     let mut output = String::new();
-    let mut result = attempt(job, folders, processes, &mut output);
+    let mut result = attempt(job, dirs, processes, &mut output);
     if processes.group.is_stopped() {
         // A tool that is told to stop may report success with half of its work done.
         result = Err(Error::build("the build was stopped"));
     } else if processes.usage.is_some()
         && let Some(cut) =
-            job.outputs.iter().chain(&job.depfile).find(|file| ending::may_be_cut(&folders.absolute(file)))
+            job.outputs.iter().chain(&job.depfile).find(|file| ending::may_be_cut(&dirs.absolute(file)))
     {
         // Before removing any file frees the room that would betray the other jobs' outputs.
         processes.group.stop();
-        let message = format!("there was no room to write {}", folders.relative(cut, Cwd::Root));
+        let message = format!("there was no room to write {}", dirs.relative(cut, Cwd::Root));
         result = Err(Error::build(message).short_of(Shortage::Disk));
     }
     // A step replaces its output whole or not at all, so the last good one can stay.
     if result.is_err() && matches!(job.action, Action::Tool(_)) {
-        job.outputs.iter().for_each(|file| drop(disk::remove(&folders.absolute(file))));
+        job.outputs.iter().for_each(|file| drop(disk::remove(&dirs.absolute(file))));
     }
     (output, result)
 }
 
-fn attempt(job: &Job, folders: &Folders, processes: &mut Processes, output: &mut String) -> Result<Success> {
-    let words = job.words(folders);
-    let (program, args, cwd) = (&words[0], &words[1..], folders.cwd(job.cwd));
+fn attempt(job: &Job, dirs: &Dirs, processes: &mut Processes, output: &mut String) -> Result<Success> {
+    let argv = job.argv(dirs);
+    let (program, args, cwd) = (&argv[0], &argv[1..], dirs.cwd(job.cwd));
     match &job.action {
         Action::Step(step) => {
-            let mut run = |tool: &str, args: &[String]| spawn(job, folders, processes, tool, args, output);
+            let mut run = |tool: &str, args: &[String]| spawn(job, dirs, processes, tool, args, output);
             let said = step::perform(*step, args, cwd, &mut run)?;
             output.push_str(&said);
         }
         Action::Tool(_) => {
             // An old file must not pass for a new one, and an archiver would add to it.
-            for path in job.outputs.iter().chain(&job.depfile).map(|file| folders.absolute(file)) {
+            for path in job.outputs.iter().chain(&job.depfile).map(|file| dirs.absolute(file)) {
                 disk::create_parent(&path).and_then(|()| disk::remove(&path))?;
             }
-            spawn(job, folders, processes, program, args, output)?;
+            spawn(job, dirs, processes, program, args, output)?;
         }
     }
-    if let Some(missing) =
-        job.outputs.iter().chain(&job.depfile).find(|file| !folders.absolute(file).exists())
-    {
+    if let Some(missing) = job.outputs.iter().chain(&job.depfile).find(|file| !dirs.absolute(file).exists()) {
         return Err(Error::build(format!(
             "{program} succeeded but did not write {}",
-            folders.relative(missing, Cwd::Root)
+            dirs.relative(missing, Cwd::Root)
         )));
     }
     let text = |file: &Option<File>| {
-        file.as_ref().map_or(Ok(String::new()), |file| disk::read_text(&folders.absolute(file)))
+        file.as_ref().map_or(Ok(String::new()), |file| disk::read_text(&dirs.absolute(file)))
     };
     Ok(Success {
         depfile: text(&job.depfile)?,
@@ -87,7 +85,7 @@ fn attempt(job: &Job, folders: &Folders, processes: &mut Processes, output: &mut
 
 fn spawn(
     job: &Job,
-    folders: &Folders,
+    dirs: &Dirs,
     processes: &mut Processes,
     program: &str,
     args: &[String],
@@ -95,9 +93,9 @@ fn spawn(
 ) -> Result<()> {
     let failed = || Error::io("run", Path::new(program));
     let mut command = Command::new(program);
-    command.current_dir(folders.cwd(job.cwd)).stdin(Stdio::null());
-    // Compilers record this name for their folder, and the caller's could lead there through a link.
-    command.env("PWD", folders.cwd(job.cwd));
+    command.current_dir(dirs.cwd(job.cwd)).stdin(Stdio::null());
+    // Compilers record this name for their directory, and the caller's could lead there through a link.
+    command.env("PWD", dirs.cwd(job.cwd));
     command.envs(job.env.iter().map(|(name, value)| (&**name, &**value)));
     let response = job.outputs[0].with(".rsp");
     let style =
@@ -105,8 +103,8 @@ fn spawn(
     match style {
         None => command.args(args),
         Some(style) => {
-            disk::write(&folders.absolute(&response), response_file(args, style))?;
-            let path = folders.relative(&response, job.cwd);
+            disk::write(&dirs.absolute(&response), response_file(args, style))?;
+            let path = dirs.relative(&response, job.cwd);
             match style {
                 Response::Gnu | Response::Msvc => command.arg(format!("@{path}")),
                 Response::Nvidia => command.args(["--options-file", &path]),
@@ -115,7 +113,7 @@ fn spawn(
     };
     // One pipe for both streams keeps a tool's messages in order.
     let (mut reader, writer) = std::io::pipe().map_err(failed())?;
-    match job.stdout.as_ref().map(|file| folders.absolute(file)) {
+    match job.stdout.as_ref().map(|file| dirs.absolute(file)) {
         Some(path) => command.stdout(std::fs::File::create(&path).map_err(Error::io("write", &path))?),
         None => command.stdout(writer.try_clone().map_err(failed())?),
     };
@@ -128,7 +126,7 @@ fn spawn(
     processes.usage = Some(processes.usage.unwrap_or_default().then(usage));
     output.push_str(&String::from_utf8_lossy(&bytes));
     if style.is_some() {
-        disk::remove(&folders.absolute(&response))?;
+        disk::remove(&dirs.absolute(&response))?;
     }
     if status.success() { Ok(()) } else { Err(ending::failure(program, status, output)) }
 }

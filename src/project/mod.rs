@@ -100,9 +100,8 @@ impl Artifact {
         let plain = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.+".contains(c));
         let error = match name.as_str() {
-            "temps" => {
-                Error::input("`temps` is reserved for the folder of `save-temps`").help("choose another name")
-            }
+            "temps" => Error::input("`temps` is reserved for the directory of `save-temps`")
+                .help("choose another name"),
             _ if plain => return Ok(()),
             _ => Error::input(format!("{name:?} cannot name an artifact"))
                 .help("start with a letter, digit or `_`, and go on with those, `-`, `.` and `+`"),
@@ -157,7 +156,7 @@ impl Spec {
         Settings { implies_ptx, ..Settings::default() }.with(assignments.chain(&self.forced))
     }
 
-    /// Settings with the `target` and `crt` that all artifacts must share, since they share an output folder.
+    /// Settings with the `target` and `crt` that all artifacts must share, since they share an output directory.
     pub fn target_settings(&self) -> Result<Settings> {
         let is_about_target = |given: &&Assignment| matches!(given.key, Key::Target | Key::Crt);
         let with = |own: &[Assignment]| {

@@ -11,7 +11,7 @@ pub enum Shape {
     Word,
     /// A bare name, or a path if it has a slash.
     Program,
-    /// A list whose entries hold no commas or blanks, so either may separate them.
+    /// A list whose entries hold no commas or spaces, so either may separate them.
     Names,
     /// A list of free text. A variable holds it as a shell would.
     Words,
@@ -42,7 +42,7 @@ macro_rules! keys {
 }
 
 keys! {
-    Sources = "sources", Paths, false, "Files, folders and globs; also ready-made objects and archives";
+    Sources = "sources", Paths, false, "Files, directories and globs; also prebuilt objects and archives";
     Exclude = "exclude", Words, false, "Globs to leave out; one with no slash matches at any depth";
     Model = "model", Word, true, "The programming model: cuda, hip or openmp [default: by extension]";
     Language = "language", Word, true, "The language, whatever the extension says: c, c++, cuda or hip";
@@ -54,15 +54,15 @@ keys! {
     Rdc = "rdc", Switch, false, "Let device code refer to other files";
     Lto = "lto", Switch, false, "Device link-time optimisation: true or thin; implies rdc";
     DeviceLink = "device-link", Word, false, "Link a static library's device code here, or later in a dependent; for PTX, later is at run time [default: here]";
-    SaveTemps = "save-temps", Switch, false, "Keep every stage under temps/NAME in the output folder";
+    SaveTemps = "save-temps", Switch, false, "Keep every stage under temps/NAME in the output directory";
     OptLevel = "opt-level", Word, true, "Optimisation of host code: 0, 1, 2, 3, s or z [default: 3]";
     Debug = "debug", Switch, true, "Host debug information and device line tables";
     DeviceDebug = "device-debug", Switch, true, "Full device debug information, without optimisation";
     Std = "std", Word, true, "The language standard, such as c++20";
-    Include = "include", Paths, true, "A folder to search for headers";
+    Include = "include", Paths, true, "A directory to search for headers";
     Define = "define", Words, true, "A macro: NAME or NAME=VALUE";
     Libs = "libs", Names, false, "Libraries to link; the toolkit is searched too";
-    LibDirs = "lib-dirs", Paths, false, "A folder to search for libraries";
+    LibDirs = "lib-dirs", Paths, false, "A directory to search for libraries";
     PkgConfig = "pkg-config", Names, false, "Packages whose compile and link flags are added";
     DefaultStream = "default-stream", Word, true, "What the default stream is: legacy or per-thread [default: legacy]";
     Flags = "flags", Words, true, "A flag for the offload compiler";
@@ -73,7 +73,7 @@ keys! {
     Crt = "crt", Word, false, "MSVC's C runtime: static, dynamic, static-debug or dynamic-debug";
     Pic = "pic", Switch, false, "Position-independent host code [default: true]";
     Cxx11Abi = "cxx11-abi", Switch, false, "libstdc++'s C++11 ABI, or its old one [default: the compiler's]";
-    Check = "check", Switch, false, "Check ready-made inputs before each link [default: true]";
+    Check = "check", Switch, false, "Check prebuilt inputs before each link [default: true]";
     Runtime = "runtime", Word, false, "The GPU runtime: static, shared, lazy or none";
     Pgo = "pgo", Word, false, "Profile-guided optimisation: generate, generate-host, use=PATH or off";
     SplitCompile = "split-compile", Word, true, "Threads within one job of nvcc's front end, ptxas or ThinLTO [default: 1]";

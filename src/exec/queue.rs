@@ -19,7 +19,7 @@ pub struct Need {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Placement {
     Local,
     /// Local, with no other local job beside it.
     Alone,
@@ -37,13 +37,13 @@ pub struct Room {
 }
 
 struct Running {
-    place: Place,
+    place: Placement,
     need: Need,
     ends: Duration,
 }
 
 /// Jobs by their remaining path, the longest first.
-type Waiting = BTreeMap<(Reverse<Duration>, usize), Place>;
+type Waiting = BTreeMap<(Reverse<Duration>, usize), Placement>;
 
 #[derive(Default)]
 pub struct Queue {
@@ -55,14 +55,14 @@ pub struct Queue {
 
 pub struct Choice {
     pub job: usize,
-    pub place: Place,
+    pub place: Placement,
     pub need: Need,
 }
 
 impl Queue {
-    pub fn push(&mut self, job: usize, path: Duration, place: Place) {
+    pub fn push(&mut self, job: usize, path: Duration, place: Placement) {
         self.paths.insert(job, path);
-        let waiting = if place == Place::Remote { &mut self.remote } else { &mut self.local };
+        let waiting = if place == Placement::Remote { &mut self.remote } else { &mut self.local };
         waiting.insert((Reverse(path), job), place);
     }
 
@@ -80,7 +80,7 @@ impl Queue {
     }
 
     fn running_here(&self) -> impl Iterator<Item = &Running> {
-        self.running.values().filter(|running| running.place != Place::Remote)
+        self.running.values().filter(|running| running.place != Placement::Remote)
     }
 
     pub fn slots_used(&self) -> usize {
@@ -89,7 +89,7 @@ impl Queue {
 
     /// The job to start at the time `now`. With no local job running, any has room.
     pub fn choose(&self, room: Room, now: Duration, need: impl Fn(usize) -> Need) -> Option<Choice> {
-        let choice = |(&(_, job), &place): (&(_, usize), &Place)| Choice { job, place, need: need(job) };
+        let choice = |(&(_, job), &place): (&(_, usize), &Placement)| Choice { job, place, need: need(job) };
         let mut running: Vec<&Running> = self.running_here().collect();
         if !self.remote.is_empty() && self.running.len() - running.len() < room.remote_jobs {
             return self.remote.iter().next().map(choice);
@@ -97,8 +97,8 @@ impl Queue {
         let fits = |next: &Choice, beside: &[&Running]| {
             let needs = || beside.iter().map(|running| running.need).chain([next.need]);
             beside.is_empty()
-                || next.place != Place::Alone
-                    && beside.iter().all(|running| running.place != Place::Alone)
+                || next.place != Placement::Alone
+                    && beside.iter().all(|running| running.place != Placement::Alone)
                     && needs().map(|need| need.slots).sum::<usize>() <= room.slots
                     && needs().map(|need| need.memory).fold(0, u64::saturating_add) <= room.memory
         };
@@ -127,8 +127,8 @@ impl Queue {
     }
 
     /// Gives where it ran.
-    pub fn finish(&mut self, job: usize) -> Place {
-        self.running.remove(&job).map_or(Place::Local, |running| running.place)
+    pub fn finish(&mut self, job: usize) -> Placement {
+        self.running.remove(&job).map_or(Placement::Local, |running| running.place)
     }
 }
 
@@ -139,7 +139,7 @@ mod tests {
     const ROOM: Room = Room { slots: 4, remote_jobs: 2, memory: 100, free: 100 };
 
     /// Jobs, each with its place, slots, memory and seconds, the most urgent first. Gives when each starts.
-    fn starts(room: Room, jobs: &[(Place, usize, u64, u64)]) -> Vec<u64> {
+    fn starts(room: Room, jobs: &[(Placement, usize, u64, u64)]) -> Vec<u64> {
         let need = |job: usize| {
             let (_, slots, memory, seconds) = jobs[job];
             Need { slots, memory, time: Duration::from_secs(seconds) }
@@ -159,8 +159,8 @@ mod tests {
         }
     }
 
-    fn local(slots: usize, memory: u64, seconds: u64) -> (Place, usize, u64, u64) {
-        (Place::Local, slots, memory, seconds)
+    fn local(slots: usize, memory: u64, seconds: u64) -> (Placement, usize, u64, u64) {
+        (Placement::Local, slots, memory, seconds)
     }
 
     #[test]
@@ -178,13 +178,14 @@ mod tests {
 
     #[test]
     fn a_job_that_runs_alone_has_no_local_neighbour() {
-        let jobs = [local(1, 1, 5), (Place::Alone, 1, 1, 5), local(1, 1, 9), (Place::Remote, 1, 1, 20)];
+        let jobs =
+            [local(1, 1, 5), (Placement::Alone, 1, 1, 5), local(1, 1, 9), (Placement::Remote, 1, 1, 20)];
         assert_eq!(starts(ROOM, &jobs), [0, 5, 10, 0]);
     }
 
     #[test]
     fn remote_jobs_have_their_own_limit_and_take_no_local_room() {
-        let remote = (Place::Remote, 4, 100, 5);
+        let remote = (Placement::Remote, 4, 100, 5);
         assert_eq!(starts(ROOM, &[remote, remote, remote, local(4, 100, 9)]), [0, 0, 5, 0]);
     }
 }

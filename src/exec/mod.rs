@@ -3,8 +3,8 @@
 mod budget;
 #[cfg(feature = "cli")]
 mod clean;
+mod dir;
 mod ending;
-mod folder;
 mod history;
 pub mod launch;
 pub mod messages;
@@ -19,15 +19,15 @@ use std::time::Instant;
 #[cfg(feature = "cli")]
 pub use clean::clean;
 #[cfg(feature = "cli")]
-pub use folder::is_busy;
-pub use folder::{Lock, lock};
+pub use dir::is_busy;
+pub use dir::{Lock, lock};
 #[cfg(feature = "cli")]
 pub use slots::jobserver;
 
 use crate::cache::Cache;
 use crate::children::{Group, Usage};
 use crate::error::{Error, Result};
-use crate::graph::{Folders, Graph, Job, OWN_FOLDER};
+use crate::graph::{Dirs, Graph, Job, OWN_DIR};
 pub use crate::incremental::Reason;
 use crate::incremental::{Freshness, Results, Watched};
 use crate::owned::{self, Owned, Owner};
@@ -85,7 +85,7 @@ pub struct Outcome {
 /// A graph, and the output directory that is locked for it.
 pub struct Build<'a> {
     pub graph: &'a Graph,
-    pub folders: &'a Folders,
+    pub dirs: &'a Dirs,
     pub lock: &'a Lock,
     pub owner: &'a Owner,
     pub cache: Option<&'a Cache>,
@@ -94,19 +94,19 @@ pub struct Build<'a> {
 }
 
 pub fn run(build: &Build, options: Options, reporter: &mut dyn Reporter) -> Result<Outcome> {
-    let Build { graph, folders, cache, .. } = *build;
-    folder::spare_sources(graph, folders)?;
-    let mut owned = Owned::read(&folders.out);
+    let Build { graph, dirs, cache, .. } = *build;
+    dir::spare_sources(graph, dirs)?;
+    let mut owned = Owned::read(&dirs.out);
     owned.adopt(build.owner, &owned::planned(graph))?.iter().for_each(|notice| reporter.notice(notice));
-    let state = folders.out.join(OWN_FOLDER).join(build.state);
-    let freshness = Freshness::open(&state, graph, folders, cache.map(|cache| &cache.answers))?;
+    let state = dirs.out.join(OWN_DIR).join(build.state);
+    let freshness = Freshness::open(&state, graph, dirs, cache.map(|cache| &cache.answers))?;
     let store = cache.map(|cache| &cache.results).filter(|store| store.limit > 0);
     let results = store.map(|store| Results::new(store, &freshness));
     let outcome = schedule::Scheduler::new(graph, &freshness, results.as_ref(), owned, options, reporter)
         .run(&Group::guarded(Some(build.lock)));
     if let Some(error) = results.and_then(Results::close) {
         reporter.notice(&format!(
-            "results are not being cached: {error}; mend that, or set OFFCC_CACHE_DIR or OFFCC_CACHE=off"
+            "results are not being cached: {error}; fix that, or set OFFCC_CACHE_DIR or OFFCC_CACHE=off"
         ));
     }
     let mut watched = freshness.watched();

@@ -11,7 +11,7 @@ pub enum Pgo {
     /// Host code, and HIP's device code.
     Generate,
     GenerateHost,
-    /// A profile, or a folder of them.
+    /// A profile, or a directory of them.
     Use(String),
 }
 

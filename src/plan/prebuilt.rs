@@ -6,10 +6,10 @@ use super::planner::{Planner, Stem};
 use super::unit::{Compiled, Part, Unit};
 use crate::binary::{ImageKind, Registration};
 use crate::graph::{File, Job, Kind, Step};
-use crate::probe::facts::ReadyMade;
+use crate::probe::facts::Prebuilt;
 
 /// Plans to take out every member and image. Those that no link wants are pruned later.
-pub fn add(planner: &mut Planner, input: &ReadyMade, compiled: &mut Compiled) {
+pub fn add(planner: &mut Planner, input: &Prebuilt, compiled: &mut Compiled) {
     let file = File::given(&input.path);
     for (index, member) in input.members.iter().enumerate() {
         let label =

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use crate::error::Error;
-use crate::graph::{Action, Arg, File, Folders, Job};
+use crate::graph::{Action, Arg, Dirs, File, Job};
 use crate::probe::Machine;
 use crate::text::{Text, shell_line};
 
@@ -16,12 +16,12 @@ const MOST_LINES: usize = 6;
 #[cfg(feature = "cli")]
 pub fn execute(
     job: &Job,
-    folders: &Folders,
+    dirs: &Dirs,
     processes: &mut super::process::Processes,
 ) -> (String, crate::error::Result<crate::incremental::Success>) {
     use super::process::execute;
-    match execute(&wrapped(job, folders), folders, processes) {
-        (first, Err(error)) if job.launcher.is_some() => match execute(job, folders, processes) {
+    match execute(&wrapped(job, dirs), dirs, processes) {
+        (first, Err(error)) if job.launcher.is_some() => match execute(job, dirs, processes) {
             (output, Ok(success)) => (format!("note: {}\n{output}", blame(job, &error, &first)), Ok(success)),
             failed => failed,
         },
@@ -30,16 +30,16 @@ pub fn execute(
 }
 
 /// The job whose tool is the launcher, or `job` itself if it has none.
-pub fn wrapped<'a>(job: &'a Job, folders: &Folders) -> Cow<'a, Job> {
+pub fn wrapped<'a>(job: &'a Job, dirs: &Dirs) -> Cow<'a, Job> {
     let Some(launcher) = &job.launcher else { return Cow::Borrowed(job) };
-    let mut words = job.launched_words(folders).into_iter();
-    let program = File::given(words.next().unwrap_or_default());
+    let mut argv = job.launched_argv(dirs).into_iter();
+    let program = File::given(argv.next().unwrap_or_default());
     let mut env: Vec<(Text, Text)> = job.env.to_vec();
     let separator = if cfg!(windows) { ";" } else { ":" };
     for (name, hint) in &launcher.hints {
         let entry = match hint {
-            text @ (Arg::Text(_) | Arg::Folder { .. }) => folders.word(text, job.cwd),
-            Arg::Path { file, .. } => folders.absolute(file).to_string_lossy().into_owned(),
+            text @ (Arg::Text(_) | Arg::Dir { .. }) => dirs.argument(text, job.cwd),
+            Arg::Path { file, .. } => dirs.absolute(file).to_string_lossy().into_owned(),
         };
         let earlier = env.iter().position(|(other, _)| other == name).map(|at| env.remove(at).1.to_string());
         let entries: Vec<_> =
@@ -48,7 +48,7 @@ pub fn wrapped<'a>(job: &'a Job, folders: &Folders) -> Cow<'a, Job> {
     }
     Cow::Owned(Job {
         action: Action::Tool(program),
-        args: words.map(Arg::from).collect(),
+        args: argv.map(Arg::from).collect(),
         env: env.into(),
         // A launcher reads no response file. A command that is too long without one fails, and runs again.
         response: None,
@@ -58,7 +58,7 @@ pub fn wrapped<'a>(job: &'a Job, folders: &Folders) -> Cow<'a, Job> {
 
 /// What to say when `job` has succeeded alone, after it ended with `error` and `output` behind its launcher.
 pub fn blame(job: &Job, error: &Error, output: &str) -> String {
-    let launcher = job.launcher.iter().flat_map(|launcher| &launcher.words).map(|word| &**word);
+    let launcher = job.launcher.iter().flat_map(|launcher| &launcher.argv).map(|arg| &**arg);
     let lines = output.lines().filter(|line| !line.trim().is_empty()).take(MOST_LINES);
     let said: String = lines.map(|line| format!("\n  | {line}")).collect();
     format!(

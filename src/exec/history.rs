@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::disk::Stamp;
-use crate::graph::{Action, Folders, Graph, Job, Kind};
+use crate::graph::{Action, Dirs, Graph, Job, Kind};
 use crate::incremental::log::Log;
 
 const HEADER: &str = "offcc history 1\n";
@@ -101,11 +101,10 @@ impl History {
     }
 
     /// Its last time, or a guess from its stage and the size of its source. Headers make even a small one slow.
-    pub fn time(&self, job: &Job, folders: &Folders) -> Duration {
+    pub fn time(&self, job: &Job, dirs: &Dirs) -> Duration {
         let guess = || {
             let source = job.subject.source.as_ref().filter(|_| weight(job) > 1);
-            let size =
-                source.and_then(|path| Stamp::of(&folders.root.join(&**path))).unwrap_or_default().size;
+            let size = source.and_then(|path| Stamp::of(&dirs.root.join(&**path))).unwrap_or_default().size;
             Duration::from_micros(1000 + weight(job) * (10_000 + size) * 10)
         };
         self.last(job).map_or_else(guess, |cost| cost.time)
@@ -130,8 +129,8 @@ mod tests {
 
     #[test]
     fn costs_outlast_compaction_and_inform_new_jobs() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("history");
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("history");
         let job = |name| Job::tool(Kind::Assemble, &Subject::default(), "as").to(&File::built(name));
         let graph = Graph { jobs: vec![job("old.o"), job("new.o")], ..Graph::default() };
         let mut history = History::open(&path, &graph);

@@ -5,17 +5,17 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use super::budget::{self, Budget};
-use super::folder::Fence;
+use super::dir::Fence;
 use super::history::{Cost, History};
 use super::messages::Messages;
-use super::queue::{Choice, Need, Place, Queue, Room};
+use super::queue::{Choice, Need, Placement, Queue, Room};
 use super::slots::Slots;
 use super::worker::{self, Ended};
 use super::{Failure, Options, Outcome, Reason, Reporter, launch};
 use crate::children::Group;
 use crate::disk;
 use crate::error::{Error, Result, Shortage};
-use crate::graph::{Folders, Graph, OWN_FOLDER};
+use crate::graph::{Dirs, Graph, OWN_DIR};
 use crate::incremental::{Freshness, Results};
 use crate::memory::Memory;
 use crate::owned::Owned;
@@ -29,7 +29,7 @@ enum Event {
 
 pub struct Scheduler<'a> {
     graph: &'a Graph,
-    folders: &'a Folders,
+    dirs: &'a Dirs,
     freshness: &'a Freshness<'a>,
     results: Option<&'a Results<'a>>,
     owned: Owned,
@@ -82,7 +82,7 @@ impl<'a> Scheduler<'a> {
         let unblocked = (0..blockers.len()).filter(|&index| blockers[index] == 0).collect();
         Self {
             graph,
-            folders: freshness.folders(),
+            dirs: freshness.dirs(),
             freshness,
             results,
             owned,
@@ -115,9 +115,8 @@ impl<'a> Scheduler<'a> {
     }
 
     fn prepare(&self, tokens: mpsc::Sender<Event>) -> Work {
-        let history = History::open(&self.folders.out.join(OWN_FOLDER).join("history"), self.graph);
-        let times: Vec<Duration> =
-            self.graph.jobs.iter().map(|job| history.time(job, self.folders)).collect();
+        let history = History::open(&self.dirs.out.join(OWN_DIR).join("history"), self.graph);
+        let times: Vec<Duration> = self.graph.jobs.iter().map(|job| history.time(job, self.dirs)).collect();
         let mut paths = times.clone();
         for job in (0..paths.len()).rev() {
             let rest = self.dependents[job].iter().map(|&later| paths[later]).max();
@@ -146,7 +145,7 @@ impl<'a> Scheduler<'a> {
         loop {
             for job in self.due.drain(..) {
                 let is_remote = graph.jobs[job].is_remote() && !freshness.misleads_launcher(&graph.jobs[job]);
-                let place = if is_remote { Place::Remote } else { Place::Local };
+                let place = if is_remote { Placement::Remote } else { Placement::Local };
                 work.queue.push(job, work.paths[job], place);
             }
             if group.is_stopped() || !self.outcome.failures.is_empty() && !self.options.keep_going {
@@ -154,7 +153,7 @@ impl<'a> Scheduler<'a> {
             }
             while let Some(Choice { job, place, .. }) = self.admit(&mut work) {
                 let (sender, is_retry) = (sender.clone(), work.launch_faults.contains_key(&job));
-                if place != Place::Alone && !is_retry {
+                if place != Placement::Alone && !is_retry {
                     self.announce(job)?;
                 }
                 let skips_launcher = is_retry || freshness.misleads_launcher(&graph.jobs[job]);
@@ -200,11 +199,11 @@ impl<'a> Scheduler<'a> {
                 self.release_dependents(index);
                 continue;
             };
-            job.written().try_for_each(|file| self.fence.check(file, &self.folders.out))?;
+            job.written().try_for_each(|file| self.fence.check(file, &self.dirs.out))?;
             self.owned.check(job.written())?;
             if let Reason::Output(_) = reason {
                 // A step leaves a file alone that has the right bytes, whatever its mode.
-                job.outputs.iter().try_for_each(|file| disk::remove(&self.folders.absolute(file)))?;
+                job.outputs.iter().try_for_each(|file| disk::remove(&self.dirs.absolute(file)))?;
             }
             if let Some(output) = self.results.and_then(|results| results.restore(job)) {
                 self.position += 1;
@@ -237,7 +236,7 @@ impl<'a> Scheduler<'a> {
             Need { slots: job.slots.min(room.slots).max(1), memory: history.memory(job), time: times[index] }
         });
         match choice {
-            Some(choice) if choice.place == Place::Remote || slots.has_room(used, choice.need.slots) => {
+            Some(choice) if choice.place == Placement::Remote || slots.has_room(used, choice.need.slots) => {
                 queue.start(&choice, now);
                 Some(choice)
             }
@@ -269,7 +268,7 @@ impl<'a> Scheduler<'a> {
         match (&result, work.launch_faults.get(&span.job)) {
             (Err(error), _) if is_launched && !group.is_stopped() => {
                 work.launch_faults.insert(span.job, launch::blame(job, error, &output));
-                return work.queue.push(span.job, work.paths[span.job], Place::Local);
+                return work.queue.push(span.job, work.paths[span.job], Placement::Local);
             }
             (Ok(()), Some(blame)) if !std::mem::replace(&mut work.has_blamed_launcher, true) => {
                 self.reporter.notice(blame);
@@ -286,10 +285,10 @@ impl<'a> Scheduler<'a> {
             Err(Some(Shortage::Memory)) => {
                 // It wanted more than it had when it died.
                 work.history.record(job, Cost { time: work.times[span.job], peak: peak * 2 }, true);
-                if place != Place::Alone {
+                if place != Placement::Alone {
                     self.reporter
                         .notice(&format!("{job} seems to have run out of memory; it will run again alone"));
-                    return work.queue.push(span.job, work.paths[span.job], Place::Alone);
+                    return work.queue.push(span.job, work.paths[span.job], Placement::Alone);
                 }
                 result = result.map_err(|error| work.budget.explain(error, peak));
             }

@@ -30,10 +30,10 @@ pub fn perform(
     let (job, start) = (&graph.jobs[index], Instant::now());
     let mut processes = Processes::new(group);
     let before = freshness.start(job);
-    let folders = freshness.folders();
-    let command = if skips_launcher { Cow::Borrowed(job) } else { launch::wrapped(job, folders) };
+    let dirs = freshness.dirs();
+    let command = if skips_launcher { Cow::Borrowed(job) } else { launch::wrapped(job, dirs) };
     // The scheduler would wait for ever for a thread that ends without a word.
-    let execute = AssertUnwindSafe(|| process::execute(&command, folders, &mut processes));
+    let execute = AssertUnwindSafe(|| process::execute(&command, dirs, &mut processes));
     let (output, result) = catch_unwind(execute).unwrap_or_else(|_| {
         (String::new(), Err(Error::build("offcc itself failed").help("report this, with the message above")))
     });

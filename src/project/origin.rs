@@ -7,14 +7,14 @@ use std::sync::Arc;
 pub enum Origin {
     #[default]
     Default,
-    File(Arc<Place>),
+    File(Arc<Location>),
     #[cfg(feature = "cli")]
     Flag(&'static str),
     Variable(String),
 }
 
 #[derive(Debug)]
-pub struct Place {
+pub struct Location {
     pub file: String,
     pub line: usize,
     pub column: usize,
@@ -28,7 +28,7 @@ impl Origin {
     pub fn caller() -> Self {
         let caller = std::panic::Location::caller();
         let (line, column) = (caller.line() as usize, caller.column() as usize);
-        Self::File(Arc::new(Place { file: caller.file().to_owned(), line, column, text: String::new() }))
+        Self::File(Arc::new(Location { file: caller.file().to_owned(), line, column, text: String::new() }))
     }
 }
 

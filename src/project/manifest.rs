@@ -6,7 +6,7 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::origin::Place;
+use super::origin::Location;
 use super::settings::choice;
 use super::{Artifact, ArtifactKind, Assignment, Format, Given, Key, Origin, Override, Shape, Spec};
 use crate::error::{Error, Result};
@@ -65,7 +65,7 @@ impl<'a> Reader<'a> {
         // Of a very long line, only the value's surroundings.
         let shown = [start.max(at.saturating_sub(SHOWN)), end.min(at + SHOWN)];
         let [from, to] = shown.map(|at| (0..=at).rfind(|&at| self.text.is_char_boundary(at)).unwrap_or(0));
-        Origin::File(Arc::new(Place {
+        Origin::File(Arc::new(Location {
             file: self.file.to_owned(),
             line: line + 1,
             column: characters(at) - characters(start) + 1,

@@ -64,6 +64,9 @@ pub enum Proof {
 
 const LANGUAGES: [&str; 5] = ["rust", "toml", "sh", "console", "cmake"];
 
+/// Messages that the manual does not show. They are tried like its own blocks.
+const UNSHOWN: &str = "tests/suite/docs/unshown.md";
+
 /// Every Markdown file at the top of the checkout, and under `docs/` and `examples/`.
 pub fn all() -> Vec<Page> {
     let is_ours = |entry: &walkdir::DirEntry| match entry.depth() {
@@ -160,7 +163,8 @@ impl Block {
     }
 }
 
-/// The blocks of all pages.
+/// The blocks of all pages, and of [`UNSHOWN`].
 pub fn blocks() -> Vec<Block> {
-    all().iter().flat_map(|page| page.blocks().unwrap_or_else(|complaint| panic!("{complaint}"))).collect()
+    let pages = all().into_iter().chain([Page::read(UNSHOWN)]);
+    pages.flat_map(|page| page.blocks().unwrap_or_else(|complaint| panic!("{complaint}"))).collect()
 }

@@ -189,7 +189,12 @@ impl Linker<'_> {
         if let Some(file) = &library.file {
             let own = self.own("libraries").join(fingerprint(&file.to_string_lossy()));
             let extension = if library.is_static() { "a" } else { "so" };
-            disk::symlink(file, &own.join(format!("lib{}.{extension}", library.name)))?;
+            let offered = own.join(format!("lib{}.{extension}", library.name));
+            match disk::read_if(file, crate::binary::is_thin_archive) {
+                // Through a link, the linker would look for its members in the wrong directory.
+                Some(_) => disk::write(&offered, format!("INPUT(\"{}\")\n", file.display()))?,
+                None => disk::symlink(file, &offered)?,
+            }
             search(&own)?;
             // Stubs have no rpath, and so never get the versioned names that the loader looks for.
             if let Some(dir) = &library.rpath {

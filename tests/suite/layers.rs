@@ -31,7 +31,7 @@ const USES: &[(&str, &str)] = &[
     ("export", "cache graph incremental owned probe project"),
     ("diagnose", "demangle graph probe exec project"),
     ("driver", "cache diagnose graph owned plan probe exec project verify"),
-    ("cargo", "driver export graph incremental linker owned plan probe exec project"),
+    ("cargo", "binary driver export graph incremental linker owned plan probe exec project"),
 ];
 
 /// The ways to the disk that `Machine` would not record.

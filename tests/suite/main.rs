@@ -3,6 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+/// The product's own table, which the tests hold against the compilers and draw options from.
+#[path = "../../src/options/mod.rs"]
+#[allow(dead_code, unused_imports)]
+mod options;
+
 mod adoption;
 mod architectures;
 mod artifacts;
@@ -28,6 +33,7 @@ mod lazy;
 mod mistakes;
 mod ninja;
 mod one_toolkit;
+mod option_table;
 mod packages;
 mod paths;
 mod pgo;

@@ -67,7 +67,7 @@ impl Export {
             #[cfg(unix)]
             if text.starts_with("#!") {
                 let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-                std::fs::set_permissions(&path, mode).map_err(crate::Error::io("write", &path))?;
+                std::fs::set_permissions(&path, mode).map_err(crate::error::Error::io("write", &path))?;
             }
         }
         let lines: String = new.iter().map(|(name, sum)| format!("{name}\t{sum}\n")).collect();

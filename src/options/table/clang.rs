@@ -38,7 +38,9 @@ pub const OPTIONS: &[Entry] = &[
     option("-mllvm", Value, Clang).means(M::Forward(Tool::Llvm)).with(&[E::CODE_ONLY]),
     option(
         "-Xclangas -Xanalyzer -mmlir -ccc-gcc-name -ccc-install-dir -module-dependency-dir -analyzer-output --analyzer-output \
-         -darwin-target-variant -darwin-target-variant-triple -dsym-dir -fmodules-user-build-path -hlsl-entry",
+         -darwin-target-variant -darwin-target-variant-triple -dsym-dir -fmodules-user-build-path -hlsl-entry \
+         -gen-cdb-fragment-path -ccc-arcmt-migrate -ccc-objcmt-migrate -arcmt-migrate-report-output \
+         -fexperimental-openacc-macro-override",
         Value,
         Clang,
     )

@@ -6,8 +6,6 @@ mod clang;
 mod gnu;
 mod linker;
 mod nvcc;
-#[cfg(test)]
-mod tests;
 mod tools;
 
 use super::{Dialect, Entry, Tool};

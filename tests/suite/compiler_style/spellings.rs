@@ -1,7 +1,7 @@
 //! Which tool each option reaches, as `-###` shows it.
 
 use super::{HOST_DEVICE, call, sources};
-use crate::support::{Project, cuda_tool, text, tool};
+use crate::support::{Project, text, tool};
 
 /// Each check is `TOOL: WORDS`: some command of a program whose name holds TOOL has all the words, and none of
 /// those that start with `!`. A check that starts with `!` holds if there is no such command.
@@ -148,30 +148,6 @@ fn what_cannot_be_done_as_written_is_said() {
     call(&project, "-c alone.cu --offload-arch=gfx90a -fno-such-thing")
         .exits(1)
         .says(&["unknown argument: '-fno-such-thing'"]);
-}
-
-#[test]
-fn every_option_that_the_compilers_list_with_a_value_keeps_it() {
-    // For Apple's systems, HLSL, OpenACC, modules, the analyser and small embedded targets.
-    const FOREIGN: &str = "-darwin -dsym -iframework -iapinotes -F -b -G -hlsl -meabi -module- -fmodules \
-        -fexperimental --analyzer -gen-cdb";
-    let project = Project::new();
-    let nvcc = project.run(cuda_tool("nvcc"), &["--help"]).ok().stdout;
-    let with_value = nvcc.lines().filter(|line| line.starts_with("--") && line.contains(['<', '{']));
-    let names = with_value.flat_map(|line| line.split([' ', '(', ')']).filter(|word| word.starts_with('-')));
-    // These stand alone for GCC.
-    let mut names: Vec<&str> =
-        names.filter(|name| !["-O", "-m", "-Werror", "-time", "-dp"].contains(name)).collect();
-    let clang = project.run("clang-22", &["--help-hidden"]).ok().stdout;
-    let clangs = clang.lines().filter_map(|line| Some(line.strip_prefix("  ")?.split_once(" <")?.0));
-    names.extend(clangs.filter(|name| {
-        name.starts_with('-')
-            && !name.contains([' ', '=', '<'])
-            && !FOREIGN.split(' ').any(|start| name.starts_with(start))
-    }));
-    assert!(names.len() > 150, "{names:?}");
-    names.retain(|name| !project.offcc(&["-c", "k.cu", name]).stderr.contains("needs a value"));
-    assert!(names.is_empty(), "the value of these would be taken for a file: {names:?}");
 }
 
 #[test]

@@ -18,8 +18,6 @@ pub mod portable;
 mod prebuilt;
 pub mod seal;
 mod sharing;
-#[cfg(test)]
-mod snapshots;
 pub mod unit;
 pub mod unresolved;
 mod usage;

@@ -72,9 +72,7 @@ fn code() -> Vec<(String, String)> {
     let (src, mut lines) = (repository().join("src"), Vec::new());
     for entry in walkdir::WalkDir::new(&src).into_iter().map(Result::unwrap) {
         let path = text(entry.path().strip_prefix(&src).unwrap());
-        if path.ends_with(".rs")
-            && !["mutation.rs", "snapshots.rs", "tests.rs"].iter().any(|name| path.ends_with(name))
-        {
+        if path.ends_with(".rs") && !["mutation.rs", "tests.rs"].iter().any(|name| path.ends_with(name)) {
             let source = std::fs::read_to_string(entry.path()).unwrap();
             let product = source.lines().map(str::trim).take_while(|line| *line != "mod tests {");
             lines.extend(

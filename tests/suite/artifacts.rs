@@ -16,6 +16,7 @@ fn library_and_caller(toolchain: Toolchain, settings: &str) -> Project {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn gxx_links_a_static_library_with_only_its_pkg_config_file() {
     for toolchain in Toolchain::ALL {
         let mut project = library_and_caller(toolchain, "");

@@ -104,11 +104,13 @@ fn finds_no_error(clangd: &str) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn clangd_22_finds_only_real_errors() {
     finds_no_error("clangd-22");
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn clangd_19_finds_only_real_errors() {
     finds_no_error("clangd-19");
 }

@@ -144,6 +144,7 @@ fn assert_built_whole(project: &Project, reason: &str) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn nvcc_with_a_step_that_offcc_does_not_know_builds_each_source_whole() {
     let mut project = Project::new();
     use_linked_toolkit(&mut project);
@@ -153,6 +154,7 @@ fn nvcc_with_a_step_that_offcc_does_not_know_builds_each_source_whole() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_toolkit_older_than_the_tested_ones_builds_each_source_whole() {
     let mut project = Project::new();
     use_linked_toolkit(&mut project);
@@ -163,6 +165,7 @@ fn a_toolkit_older_than_the_tested_ones_builds_each_source_whole() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_device_call_across_files_without_rdc_names_the_function_and_the_setting() {
     for toolchain in [Toolchain::Nvcc, Toolchain::ClangCuda, Toolchain::Hip] {
         let head = if toolchain == Toolchain::Hip { "#include <hip/hip_runtime.h>\n" } else { "" };

@@ -29,6 +29,7 @@ fn heat_runs_on_a_device_and_holds_an_image_for_each_gpu() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn nbody_builds_for_both_vendors() {
     let mut project = example("nbody");
     project.env("CUDAARCHS", "80").env("PYTORCH_ROCM_ARCH", "gfx90a").build(&[]);
@@ -53,6 +54,7 @@ fn heat_crate_runs_under_cargo_run_and_cargo_test() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn two_crates_share_device_code_under_openmp_cuda_and_hip() {
     let mut project = example("two-crates");
     project.cargo(&["run"]).ok().says(&["two-crates: ok, 10000 numbers ran on a device"]);

@@ -37,11 +37,13 @@ fn ninja_builds_and_tracks_nvcc() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn ninja_builds_and_tracks_clang_cuda() {
     assert_ninja_builds_and_tracks(Toolchain::ClangCuda);
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn ninja_builds_and_tracks_hip() {
     assert_ninja_builds_and_tracks(Toolchain::Hip);
 }

@@ -72,6 +72,7 @@ fn editors_get_the_chosen_rocm() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_cmake_project_gets_the_chosen_rocm() {
     let mut project = chosen_rocm();
     project.env("HIP_PATH", "/usr").write(

@@ -47,11 +47,13 @@ fn awkward_names_and_defines_reach_nvcc_as_typed_with_rdc() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn awkward_names_and_defines_reach_clang_cuda_as_typed() {
     assert_awkward_names_work(Toolchain::ClangCuda, "rdc = true");
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn awkward_names_and_defines_reach_hip_as_typed() {
     assert_awkward_names_work(Toolchain::Hip, "");
 }
@@ -62,6 +64,7 @@ fn awkward_names_and_defines_reach_openmp_as_typed() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn sources_with_one_name_are_all_built_archived_and_linked() {
     for toolchain in [Toolchain::Nvcc, Toolchain::OpenMp] {
         let project = Project::with(&[("main.c", &printing(&["a", "b", "up"]))]);
@@ -98,6 +101,7 @@ fn a_source_named_like_a_flag_is_a_source() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn hundreds_of_long_names_go_through_response_files() {
     let mut project = Project::with(&[("main.c", &printing(&["f0", "f199"]))]);
     let dir = vec!["a long name ".repeat(20) + "$x"; 4].join("/");

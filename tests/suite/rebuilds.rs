@@ -54,6 +54,7 @@ fn an_edit_that_keeps_the_size_and_time_is_noticed() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_header_that_only_one_device_pass_sees_is_tracked() {
     for (toolchain, archs, macro_test, rebuilt, spared) in [
         (Toolchain::Nvcc, "sm_80,sm_90", "__CUDA_ARCH__ == 900", "sm_90", "sm_80"),

@@ -24,6 +24,7 @@ fn a_terminal_gets_a_progress_bar() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_message_comes_whole_and_once_however_many_architectures_there_are() {
     for (toolchain, archs) in [
         (Toolchain::Nvcc, "sm_80,sm_90"),

@@ -106,6 +106,7 @@ fn the_model_follows_the_extension_and_the_architecture() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn each_kind_of_flag_reaches_only_its_own_passes() {
     let checks = "#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || (_OPENMP && __NVPTX__)\n\
                   static_assert(ON_DEVICE + OFFLOAD == 5, \"\");\n\

@@ -205,6 +205,7 @@ fn rocm_is_found_in_each_layout() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn rocms_own_clang_is_preferred_and_rocm_is_left_unchanged() {
     let mut project = Project::with(&[("k.hip", &(Toolchain::Hip.source("k", "1") + MAIN))]);
     project.manifest("[bin.x]\nsources = 'k.hip'\narch = 'gfx90a'");

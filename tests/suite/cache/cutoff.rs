@@ -50,6 +50,7 @@ fn each_edit_runs_only_the_stages_that_it_reaches() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_comment_that_moves_lines_counts_where_they_are_recorded() {
     let project = counting("debug = true");
     assert_eq!(processes(project.write("k.cu", format!("{SOURCE}// Moves nothing.")), &[]), "cpp cpp");

@@ -9,6 +9,7 @@ fn host_code_always_equals_a_clean_build() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn ptx_always_equals_a_clean_build() {
     check(&Build::PTX, 4, 8);
 }

@@ -86,6 +86,7 @@ fn a_dependent_crate_with_no_build_script_runs_and_tests() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_cdylib_is_usable_from_c() {
     let library = "unsafe extern \"C\" { safe fn a() -> i32; safe fn b() -> i32; }\n\
                    #[unsafe(no_mangle)]\npub extern \"C\" fn sum() -> i32 { a() + b() }";

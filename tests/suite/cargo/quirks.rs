@@ -17,6 +17,7 @@ fn archive(project: &Project, dir: &str, name: &str, source: &str) {
 /// Both crates call their library `kernels`, and name it again as users of `cc` do. `left`'s calls a library
 /// that was compiled before it, and one after it. `right`'s has its libraries in linker flags.
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn libraries_of_any_name_order_and_spelling_reach_a_dependent_crate() {
     let main = "fn main() { print!(\"{} {}\", left::left(), right::right()); }";
     let project = Project::with(&[("src/main.rs", main)]);

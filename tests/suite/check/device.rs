@@ -46,6 +46,7 @@ fn so_do_hips_and_openmps() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn nvidia_inputs_need_a_gpu_in_common() {
     let project = Project::with(&[("a.cu", "static __global__ void kernel() {}\nstatic auto use = kernel;")]);
     let nvcc = text(cuda_tool("nvcc"));

@@ -59,6 +59,7 @@ fn x86_64_verdicts_are_the_linkers() {
 }
 
 #[test]
+#[ignore = "needs the cross compilers: scripts/test --matrix runs it"]
 fn aarch64_verdicts_are_the_linkers() {
     let compiler = "clang-19 --target=aarch64-linux-gnu";
     agrees_with_the_linker(compiler, "aarch64-linux-gnu-ld", &["-fPIC", "-fPIE", "-fno-pic -mcmodel=large"]);

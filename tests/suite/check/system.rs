@@ -29,6 +29,7 @@ fn the_systems_libraries_raise_no_alarm() {
 }
 
 #[test]
+#[ignore = "needs the cross compilers: scripts/test --matrix runs it"]
 fn the_cross_compilers_libraries_raise_no_alarm() {
     let project = Project::new();
     linux_libraries_pass(&project, "aarch64-linux-gnu-gcc");

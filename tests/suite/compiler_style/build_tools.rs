@@ -25,6 +25,7 @@ fn make_with_nvcc_builds_the_example() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn make_with_hipcc_builds_the_example() {
     let mut project = example("makefile");
     let run = project.env("OFFCC_MODEL", "hip").run("make", &[&format!("HIPCC={OFFCC}"), "hip"]).ok();
@@ -34,6 +35,7 @@ fn make_with_hipcc_builds_the_example() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn cmake_identifies_it_and_builds_hip_with_it() {
     let mut project = sources("cpp");
     project.write("main.cpp", "extern \"C\" int first(int);\nint main() { return first(2); }\n").write(

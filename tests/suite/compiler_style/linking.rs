@@ -57,6 +57,7 @@ fn clang_objects_keep_their_ptx_through_an_archive() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn hip_objects_of_one_name_from_two_directories_do_not_clash() {
     let project = sources("hip");
     for name in ["first", "second"] {
@@ -70,6 +71,7 @@ fn hip_objects_of_one_name_from_two_directories_do_not_clash() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn openmp_objects_run_from_archives_shared_libraries_and_merged_objects() {
     let project = sources("cpp");
     let prints_seven = |program: &str| assert_eq!(project.run(program, &[]).ok().stdout, "7\n");

@@ -11,6 +11,7 @@ fn refuses(kit: &Kit, theirs: &str, ours: &str) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn amd_code_for_any_xnack_suits_a_caller_that_names_it() {
     links_across_architectures(&Kit::hip(), "gfx90a", "gfx90a:xnack-");
 }
@@ -22,23 +23,23 @@ fn amd_code_for_another_xnack_or_processor_is_refused() {
     refuses(&Kit::hip(), "gfx908", "gfx90a");
 }
 
-each!(nvidia_code_suits_a_later_gpu_of_its_generation: nvcc clang);
+each!(nvidia_code_suits_a_later_gpu_of_its_generation: nvcc; slow: clang);
 fn nvidia_code_suits_a_later_gpu_of_its_generation(kit: &Kit) {
     links_across_architectures(kit, "sm_80", "sm_86");
 }
 
-each!(portable_code_suits_an_exact_caller: nvcc clang);
+each!(portable_code_suits_an_exact_caller: nvcc; slow: clang);
 fn portable_code_suits_an_exact_caller(kit: &Kit) {
     links_across_architectures(kit, "sm_90", "sm_90a");
 }
 
-each!(newer_or_exact_nvidia_code_is_refused: nvcc clang);
+each!(newer_or_exact_nvidia_code_is_refused: nvcc; slow: clang);
 fn newer_or_exact_nvidia_code_is_refused(kit: &Kit) {
     refuses(kit, "sm_90", "sm_80");
     refuses(kit, "sm_90a", "sm_100");
 }
 
-each!(an_older_generation_links_through_its_ptx_or_bitcode: nvcc clang);
+each!(an_older_generation_links_through_its_ptx_or_bitcode: nvcc; slow: clang);
 fn an_older_generation_links_through_its_ptx_or_bitcode(kit: &Kit) {
     links_across_architectures(kit, "sm_80", "sm_90");
 }

@@ -3,17 +3,17 @@
 use super::checks::{Mode, equals_the_vendors_build};
 use super::kit::{Kit, each};
 
-each!(plain: nvcc clang hip);
+each!(plain; slow: nvcc clang hip);
 fn plain(kit: &Kit) {
     equals_the_vendors_build(kit, Mode::Plain);
 }
 
-each!(rdc: nvcc clang hip);
+each!(rdc: nvcc hip; slow: clang);
 fn rdc(kit: &Kit) {
     equals_the_vendors_build(kit, Mode::Rdc);
 }
 
-each!(lto: nvcc hip);
+each!(lto; slow: nvcc hip);
 fn lto(kit: &Kit) {
     equals_the_vendors_build(kit, Mode::Lto);
 }

@@ -14,22 +14,25 @@ fn links(kit: &Kit, flags: &str) -> Project {
     project
 }
 
-each!(of_the_usual_driver: nvcc clang hip openmp);
+each!(of_the_usual_driver: nvcc openmp; slow: clang hip);
 fn of_the_usual_driver(kit: &Kit) {
     links(kit, "");
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn of_clangs_old_cuda_driver() {
     links(&Kit::clang(), "--no-offload-new-driver");
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn of_clangs_new_hip_driver() {
     links(&Kit::hip(), "--offload-new-driver");
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn of_nvcc_with_lto() {
     let project = links(&Kit::nvcc(), "-dlto");
     let code = machine_code::of(project.path("build/app"));

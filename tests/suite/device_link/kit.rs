@@ -8,13 +8,19 @@ use std::path::{Path, PathBuf};
 use crate::support::{Project, Run, cuda_root, recorder, text, tool};
 
 /// `each!(check: nvcc hip)` makes the tests `check::nvcc` and `check::hip` of `fn check(&Kit)`.
+/// In `each!(check: nvcc; slow: hip)`, `check::hip` is left to `scripts/test --matrix`.
 macro_rules! each {
-    ($check:ident: $($kit:ident)+) => {
+    ($check:ident $(: $($kit:ident)+)? $(; slow: $($slow:ident)+)?) => {
         mod $check {
-            $(#[test]
+            $($(#[test]
             fn $kit() {
                 super::$check(&super::Kit::$kit());
-            })+
+            })+)?
+            $($(#[test]
+            #[ignore = "slow: scripts/test --matrix runs it"]
+            fn $slow() {
+                super::$check(&super::Kit::$slow());
+            })+)?
         }
     };
 }

@@ -85,17 +85,17 @@ fn everything_is_registered(kit: &Kit, setting: &str) {
     }
 }
 
-each!(under_rdc: nvcc clang hip);
+each!(under_rdc: nvcc; slow: clang hip);
 fn under_rdc(kit: &Kit) {
     everything_is_registered(kit, "rdc = true");
 }
 
-each!(under_lto: nvcc clang hip);
+each!(under_lto: nvcc; slow: clang hip);
 fn under_lto(kit: &Kit) {
     everything_is_registered(kit, "lto = true");
 }
 
-each!(the_host_launches_a_kernel_of_another_file: nvcc clang hip);
+each!(the_host_launches_a_kernel_of_another_file: nvcc; slow: clang hip);
 fn the_host_launches_a_kernel_of_another_file(kit: &Kit) {
     let caller = "__global__ void far_kernel(int *out);\n\
                   extern \"C\" int far(int) { far_kernel<<<1, 1>>>(nullptr); return 0; }";

@@ -12,7 +12,7 @@ fn link_flags(project: &mut Project, libraries: &[&str]) -> Vec<String> {
     shlex::split(&run.ok().stdout).unwrap()
 }
 
-each!(two_sealed_ones_suit_any_linker: nvcc clang hip openmp);
+each!(two_sealed_ones_suit_any_linker: nvcc openmp; slow: clang hip);
 fn two_sealed_ones_suit_any_linker(kit: &Kit) {
     let manifest = "[lib.one]\nsources = [\"first.cu\", \"scale.cu\"]\nrdc = true\n\
                     [lib.two]\nsources = [\"second.cu\", \"shift.cu\"]\nrdc = true\n\
@@ -52,7 +52,7 @@ fn diamond(kit: &Kit, sides: &str) -> Project {
     kit.project(&manifest, &[("base.cu", &base), FIRST, ("second.cu", second)], &["first", "second", "third"])
 }
 
-each!(an_open_diamond_is_linked_once: nvcc clang hip openmp);
+each!(an_open_diamond_is_linked_once: nvcc openmp; slow: clang hip);
 fn an_open_diamond_is_linked_once(kit: &Kit) {
     let project = diamond(kit, "device-link = \"later\"");
     let run = project.build(&[]);
@@ -74,7 +74,7 @@ fn sealing_one_library_twice_is_an_error() {
     }
 }
 
-each!(a_sealed_one_takes_in_its_open_dependency: nvcc clang hip openmp);
+each!(a_sealed_one_takes_in_its_open_dependency: nvcc openmp; slow: clang hip);
 fn a_sealed_one_takes_in_its_open_dependency(kit: &Kit) {
     let manifest = "[lib.base]\nsources = [\"scale.cu\"]\ndevice-link = \"later\"\n\
                     [lib.outer]\nsources = [\"first.cu\"]\ndeps = [\"base\"]\n\
@@ -99,7 +99,7 @@ int main() {
     return dlclose(plugin);
 }";
 
-each!(shared_ones_work_linked_and_under_dlopen: nvcc clang hip openmp);
+each!(shared_ones_work_linked_and_under_dlopen: openmp; slow: nvcc clang hip);
 fn shared_ones_work_linked_and_under_dlopen(kit: &Kit) {
     // Both hold `scale.cu`, so the symbols that register it must not be shared between them.
     let manifest = "[lib.linked]\nkind = \"shared\"\nsources = [\"first.cu\", \"scale.cu\"]\nrdc = true\n\
@@ -110,7 +110,7 @@ fn shared_ones_work_linked_and_under_dlopen(kit: &Kit) {
     kit.check(&project, "build/app", BOTH);
 }
 
-each!(a_member_that_only_registers_kernels_is_kept: nvcc clang hip);
+each!(a_member_that_only_registers_kernels_is_kept; slow: nvcc clang hip);
 fn a_member_that_only_registers_kernels_is_kept(kit: &Kit) {
     let manifest = "[lib.quiet]\nsources = [\"used.cu\", \"unused.cu\"]\n\
                     [bin.app]\nsources = [\"main.cpp\"]\ndeps = [\"quiet\"]";
@@ -125,6 +125,7 @@ fn a_member_that_only_registers_kernels_is_kept(kit: &Kit) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn hip_and_openmp_share_a_program() {
     let sources = [("first.hip", FIRST.1), ("scale.hip", SCALE.1), ("loop.cpp", "KERNEL(loop, x + 6)")];
     let project = Kit::hip().project("", &sources, &["first", "loop"]);

@@ -7,7 +7,7 @@ use super::kit::{Kit, each, two_files};
 use crate::support::Project;
 use crate::support::machine_code::{self, MachineCode};
 
-each!(gives_the_kernel_of_one_file: nvcc clang);
+each!(gives_the_kernel_of_one_file: nvcc; slow: clang);
 fn gives_the_kernel_of_one_file(kit: &Kit) {
     let (linked, whole) = code_with_lto_and_of_one_file(kit);
     machine_code::assert_same(&linked, &whole);
@@ -15,6 +15,7 @@ fn gives_the_kernel_of_one_file(kit: &Kit) {
 
 /// clang 19 still reserves two registers for the call that it has inlined, so only the sizes agree.
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn inlines_across_hip_files() {
     let (linked, whole) = code_with_lto_and_of_one_file(&Kit::hip());
     let sizes =
@@ -22,7 +23,7 @@ fn inlines_across_hip_files() {
     assert_eq!(sizes(linked), sizes(whole));
 }
 
-each!(thin_links_across_files: hip openmp);
+each!(thin_links_across_files: openmp; slow: hip);
 fn thin_links_across_files(kit: &Kit) {
     let project = two_files(kit, "lto = \"thin\"");
     project.build(&[]).says(&["lto thin"]);

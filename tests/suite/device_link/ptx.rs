@@ -9,7 +9,7 @@ fn with_rdc_it_links_for_a_newer_gpu(kit: &Kit) {
     ptx_links_for_a_newer_gpu(kit, "rdc = true");
 }
 
-each!(with_lto_it_links_for_a_newer_gpu: nvcc clang);
+each!(with_lto_it_links_for_a_newer_gpu: nvcc; slow: clang);
 fn with_lto_it_links_for_a_newer_gpu(kit: &Kit) {
     ptx_links_for_a_newer_gpu(kit, "lto = true");
 }
@@ -19,7 +19,7 @@ fn one_file(kit: &Kit, settings: &str) -> Project {
     kit.project(&manifest, &[("only.cu", "KERNEL(only, x)")], &["only"])
 }
 
-each!(the_default_runs_from_sm_75_onwards: nvcc clang);
+each!(the_default_runs_from_sm_75_onwards: nvcc; slow: clang);
 fn the_default_runs_from_sm_75_onwards(kit: &Kit) {
     let project = one_file(kit, "rdc = true");
     project.manifest(project.read("offcc.toml").replace("arch = [\"sm_80\"]\n", "")).build(&[]);
@@ -27,7 +27,7 @@ fn the_default_runs_from_sm_75_onwards(kit: &Kit) {
     assert!(machine_code::ptx_targets(project.path("build/app")).contains(&"sm_75".to_owned()));
 }
 
-each!(a_and_f_are_never_portable: nvcc clang);
+each!(a_and_f_are_never_portable: nvcc; slow: clang);
 fn a_and_f_are_never_portable(kit: &Kit) {
     // clang's driver knows no `f` architecture.
     let newest = if kit.family == Family::Nvcc { "sm_100f" } else { "sm_100a" };
@@ -42,7 +42,7 @@ fn a_and_f_are_never_portable(kit: &Kit) {
     kit.check(&project, "build/app", &[("only", 2)]);
 }
 
-each!(it_can_be_turned_off: nvcc clang);
+each!(it_can_be_turned_off: nvcc; slow: clang);
 fn it_can_be_turned_off(kit: &Kit) {
     let project = one_file(kit, "rdc = true\nptx = false");
     project.build(&[]);
@@ -50,7 +50,7 @@ fn it_can_be_turned_off(kit: &Kit) {
     kit.check(&project, "build/app", &[("only", 2)]);
 }
 
-each!(it_can_stand_alone: clang);
+each!(it_can_stand_alone; slow: clang);
 fn it_can_stand_alone(kit: &Kit) {
     let project = two_files(kit, "rdc = true\narch = [\"compute_80\"]");
     project.build(&[]);
@@ -60,6 +60,7 @@ fn it_can_stand_alone(kit: &Kit) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn an_input_without_bitcode_means_none_and_a_warning() {
     let kit = Kit::clang();
     let manifest = "[bin.app]\nsources = [\"main.cpp\", \"first.cu\", \"ready.o\"]";

@@ -15,11 +15,12 @@ fn assert_shows(project: &Project, name: &str, parts: &[&str]) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn hip_leaves_the_assembly_that_ships() {
     assert_eq!(hip_assembly_is_the_shipped_code(&Kit::hip()), ["app.gfx90a.s"]);
 }
 
-each!(cuda_leaves_the_linked_ptx_and_sass: nvcc clang);
+each!(cuda_leaves_the_linked_ptx_and_sass; slow: nvcc clang);
 fn cuda_leaves_the_linked_ptx_and_sass(kit: &Kit) {
     let project = two_files(kit, "lto = true");
     project.build(&["--out-dir", "usual"]);
@@ -46,7 +47,7 @@ fn openmp_leaves_the_code_of_each_device() {
     kit.check(&project, "build/app", &[("first", 7)]);
 }
 
-each!(every_stage_is_kept_under_its_own_name: nvcc clang hip openmp);
+each!(every_stage_is_kept_under_its_own_name: openmp; slow: nvcc clang hip);
 fn every_stage_is_kept_under_its_own_name(kit: &Kit) {
     // Two sources share their name, which is also the artifact's.
     let manifest =

@@ -15,7 +15,7 @@ fn assert_reports(project: &Project, parts: &[&str]) {
     assert!(!project.exists("build/app"));
 }
 
-each!(a_call_across_files_needs_rdc: nvcc clang hip);
+each!(a_call_across_files_needs_rdc: nvcc; slow: clang hip);
 fn a_call_across_files_needs_rdc(kit: &Kit) {
     assert_reports(&two_files(kit, ""), &["scale(int)", "first.cu", "rdc"]);
 }
@@ -25,17 +25,17 @@ fn undefined_with(kit: &Kit, setting: &str) {
     assert_reports(&kit.project(&manifest, &[FIRST], &["first"]), &["scale(int)", &kit.spell("first.cu")]);
 }
 
-each!(undefined: nvcc clang hip openmp);
+each!(undefined: nvcc openmp; slow: clang hip);
 fn undefined(kit: &Kit) {
     undefined_with(kit, "rdc = true");
 }
 
-each!(undefined_under_lto: nvcc clang);
+each!(undefined_under_lto: nvcc; slow: clang);
 fn undefined_under_lto(kit: &Kit) {
     undefined_with(kit, "lto = true");
 }
 
-each!(duplicate: nvcc clang hip openmp);
+each!(duplicate: nvcc openmp; slow: clang hip);
 fn duplicate(kit: &Kit) {
     let manifest = "[bin.app]\nsources = [\"main.cpp\", \"first.cu\", \"again.cu\"]\nrdc = true";
     let first = format!("{}\n{}", SCALE.1, FIRST.1);
@@ -43,7 +43,7 @@ fn duplicate(kit: &Kit) {
     assert_reports(&project, &["scale(int)", &kit.spell("first.cu"), &kit.spell("again.cu")]);
 }
 
-each!(a_call_into_a_sealed_library_needs_later: nvcc clang hip openmp);
+each!(a_call_into_a_sealed_library_needs_later: nvcc openmp; slow: clang hip);
 fn a_call_into_a_sealed_library_needs_later(kit: &Kit) {
     let manifest = "[lib.maths]\nsources = [\"scale.cu\"]\nrdc = true\n\
                     [bin.app]\nsources = [\"main.cpp\", \"first.cu\"]\ndeps = [\"maths\"]\nrdc = true";

@@ -37,6 +37,7 @@ fn both_link(project: &Project, key: &str, library: &str) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn hip_links_twice() {
     both_link(&project(Toolchain::Hip, ""), "define", "libsim.a");
 }
@@ -47,12 +48,14 @@ fn openmp_runs_each_builds_own_region() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn two_builds_of_a_later_library_are_not_one_that_is_sealed_twice() {
     let project = project(Toolchain::Hip, "device-link = 'later'\n[lib.sealed]\ndeps = 'sim'");
     both_link(&project, "flags", "libsealed.a");
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn every_toolchain_links_twice_in_every_mode() {
     for toolchain in [Toolchain::Nvcc, Toolchain::ClangCuda, Toolchain::Hip] {
         for settings in ["", "rdc = true", "device-link = 'later'"] {

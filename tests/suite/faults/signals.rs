@@ -107,6 +107,7 @@ fn a_second_build_waits_and_says_so_even_if_clean_comes_between() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn ctrl_c_on_cargo_ends_the_compilers_of_a_build_script_that_keeps_its_handlers() {
     let project = hooked(&["a", "b"], &format!("grep SigCgt /proc/$PPID/status >during\n{HANGING}"));
     let manifest = format!(

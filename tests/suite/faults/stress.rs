@@ -146,6 +146,7 @@ fn small_limit() -> u64 {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_build_that_is_killed_at_any_moment_leaves_no_wrong_result() {
     let (mut project, mut random) = (checkout(), Random::new(BUILDERS));
     project.env("OFFCC_CACHE_SIZE", small_limit().to_string());
@@ -159,6 +160,7 @@ fn a_build_that_is_killed_at_any_moment_leaves_no_wrong_result() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn eight_builds_share_a_cache_that_evicts() {
     let (mut owner, rounds) = (checkout(), number("STRESS_ROUNDS").unwrap_or(1));
     let (cache, limit) = (owner.path("../cache"), small_limit().to_string());

@@ -76,6 +76,7 @@ fn amd_resources_are_those_of_llvm_readobj() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn nbody_agrees_with_both_vendors_tools() {
     let mut project = example("nbody");
     project.env("CUDAARCHS", "80").env("PYTORCH_ROCM_ARCH", "gfx90a").build(&["nbody-cuda", "nbody-hip"]);
@@ -89,6 +90,7 @@ fn nbody_agrees_with_both_vendors_tools() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn heat_has_its_target_regions_for_each_device() {
     let project = example("heat");
     project.build(&["--arch", "host,sm_80,gfx90a"]);

@@ -36,6 +36,7 @@ fn put_recorder_in_place(project: &mut Project) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_hip_program_takes_its_cpu_path_without_the_runtime_and_reaches_the_real_one_with_it() {
     let source = r#"
         #include <hip/hip_runtime.h>
@@ -183,6 +184,7 @@ fn the_exports_and_the_compiler_style_link_the_shim() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn rustc_links_the_shims_of_two_crates() {
     let package = |name: &str, more: &str| {
         let offcc = format!("offcc = {{ path = {:?}, default-features = false }}", repository());

@@ -13,31 +13,37 @@ use tools::Tool;
 use crate::fixtures::Toolchain;
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn every_tool_makes_the_same_cuda_code() {
     checks::same_code(Toolchain::Nvcc, &Tool::all());
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn every_tool_makes_the_same_hip_code() {
     checks::same_code(Toolchain::Hip, &Tool::all());
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn every_tool_makes_the_same_openmp_code_and_it_runs() {
     checks::same_code(Toolchain::OpenMp, &Tool::all());
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn awkward_paths_and_defines_arrive_unchanged() {
     (0..2).for_each(|seed| checks::awkward_text(seed, &Tool::all()));
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn the_rules_follow_the_manifest_and_the_sources() {
     Tool::all().iter().for_each(checks::regeneration);
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn the_rules_follow_what_no_depfile_lists() {
     Tool::all().iter().for_each(checks::unlisted_inputs);
 }
@@ -48,6 +54,7 @@ fn an_unchanged_stage_stops_a_rebuild_under_ninja() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_parent_project_links_the_exported_targets() {
     Tool::all()[1..].iter().for_each(checks::subdirectory);
 }

@@ -21,6 +21,7 @@ fn setting(project: &Project, tool: &Tool, name: &str, key: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn the_example_has_hip_rdc_clang_lto_with_ptx_and_final_assembly() {
     let (mut project, [_, tool, _]) = (example("cmake-module"), Tool::all());
     tool.configure(&project, ".", &[&add_module(&project)]).ok();

@@ -92,6 +92,7 @@ fn openmp() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_new_architecture_under_nvcc() {
     for (artifact, first) in
         [("[lib.k]", "sm_80"), ("[lib.k]\nrdc = true", "sm_90"), ("[device.k]\nformat = 'fatbin'", "sm_90")]

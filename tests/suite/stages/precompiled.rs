@@ -56,17 +56,20 @@ fn assert_same_object(kit: &Kit, source: &str) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_cuda_object_is_the_same_with_and_without_them() {
     assert_same_object(&Kit::clang(), RICH);
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_hip_object_is_the_same_with_and_without_them() {
     assert_same_object(&Kit::hip(), &RICH.replace("__shfl_sync(~0u,", "__shfl("));
 }
 
 /// A header of the project stands in for one of the toolkit, so the precompiled file holds it.
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn they_follow_contents_and_not_times_or_directories() {
     let mut project = Project::with(&[("p/a.cu", KERNEL), ("p/b.cu", KERNEL)]);
     let shadow = |value| {

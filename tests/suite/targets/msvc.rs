@@ -134,6 +134,7 @@ fn a_toolchain_file_gives_cmake_and_its_module_the_mode() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_build_script_follows_cargos_target_and_crt_static() {
     let mut project = project("");
     let offcc = format!("offcc = {{ path = {:?}, default-features = false }}", repository());

@@ -12,6 +12,7 @@ fn bridge(name: &str) -> Project {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn the_example_runs_on_a_device_and_follows_its_sources() {
     let project = bridge("cmake-bridge");
     project.cargo(&["run"]).ok().says(&["integral: ok, 3.141592654 on a device"]);
@@ -21,6 +22,7 @@ fn the_example_runs_on_a_device_and_follows_its_sources() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_cuda_project_at_the_top_of_a_crate_follows_the_architecture() {
     let mut project = bridge("cmake-bridge-cuda");
     let library =

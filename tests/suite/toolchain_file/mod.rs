@@ -21,16 +21,19 @@ fn the_stock_example_builds_every_model() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn nvcc_links_with_lto_and_the_shared_runtime() {
     checks::nvcc_links_with_lto_and_the_shared_runtime(&cmake("Unix Makefiles"), &Project::new());
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn clang_links_cuda_across_files() {
     checks::clang_links_cuda_across_files(&cmake("Ninja"), &Project::new());
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn hip_links_across_files() {
     checks::hip_links_across_files(&cmake("Unix Makefiles"));
 }

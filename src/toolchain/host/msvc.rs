@@ -62,7 +62,7 @@ fn with_link(job: Job, link: &Link) -> Job {
     }
 }
 
-/// Tells pkg-config's `-LFOLDER` from link's own `-LTCG` and `-LIBPATH:DIR`.
+/// Tells pkg-config's `-LDIR` from link's own `-LTCG` and `-LIBPATH:DIR`.
 fn is_dir(rest: &str) -> bool {
     let name = rest.split(':').next().unwrap_or_default().to_uppercase();
     !["TCG", "TCGOUT", "IBPATH", "ARGEADDRESSAWARE", "INKREPRO"].contains(&&*name)

@@ -52,7 +52,11 @@ fn before_jobs(products: &[String], has_directory: bool) -> Result<()> {
 
 /// The build tool has read the old rules by now, so only its next run can use the new ones.
 fn export_again(directory: &Path) -> Result<()> {
-    export::again(&stored(directory.join(AGAIN))?)?;
+    if export::again(&stored(directory.join(AGAIN))?)? != 0 {
+        return Err(
+            Error::build("these rules came from another version of offcc").help("export the build again")
+        );
+    }
     Err(Error::build("these rules came from another version of offcc, and have been exported again")
         .help("start the build again"))
 }

@@ -129,10 +129,8 @@ impl<'a> Planner<'a> {
             job.args.retain(|arg| arg.flag() != "-MMD");
         }
         let output = job.outputs[0].clone();
-        // Arguments are most of a large graph.
-        job.args.shrink_to_fit();
-        job.inputs.shrink_to_fit();
-        job.outputs.shrink_to_fit();
+        // Arguments are most of a large graph. `shrink_to_fit` would leave the heap full of small holes.
+        (job.args, job.inputs, job.outputs) = (job.args.to_vec(), job.inputs.to_vec(), job.outputs.to_vec());
         self.jobs.push(job);
         output
     }

@@ -13,7 +13,7 @@ fn files_that_come_later_and_all_behind_a_library_or_package_are_followed() {
     let script = r#"Build::new().files(["*.c"]).include("inc").pkg_config("top").lib("v").lib_dir("l").check(false).compile("h");"#;
     let mut project = program("follows-all", script, SHOW);
     let source = "#include <stdio.h>\n#if __has_include(<deep/x.h>)\n#define HAS 1\n#else\n#define HAS 0\n#endif\n\
-        int v(void), extra __attribute__((weak));\nvoid show(void) { printf(\"%d %d %d %d\", HAS, extra, PC, v()); }";
+        int v(void);\nvoid show(void) { printf(\"%d %d %d\", HAS, PC, v()); }";
     let base = |value: u32| format!("Name: base\nDescription: b\nVersion: 1\nCflags: -DPC={value}\n");
     let library = |project: &Project, value: u32| {
         project.write("l/v.c", format!("int v(void) {{ return {value}; }}"));
@@ -28,16 +28,17 @@ fn files_that_come_later_and_all_behind_a_library_or_package_are_followed() {
     project.write("../pc/top.pc", "Name: top\nDescription: t\nVersion: 1\nRequires: base\n");
     let packages = project.path("../pc");
     library(project.env("PKG_CONFIG_PATH", packages), 1);
-    assert_eq!(output(&project), "0 0 1 1");
+    assert_eq!(output(&project), "0 1 1");
     assert_fresh(project.write("target/new", "").write("inc/other.h", ""));
-    assert_eq!(output(project.write("inc/deep/x.h", "")), "1 0 1 1");
+    assert_eq!(output(project.write("inc/deep/x.h", "")), "1 1 1");
     assert_fresh(project.write("target/newer", ""));
-    assert_eq!(output(project.write("new.c", "int extra = 2;")), "1 2 1 1");
-    assert_eq!(output(project.write("../pc/base.pc", base(3))), "1 2 3 1");
+    project.write("new.c", "#error it is seen").cargo(&["build"]).exits(101).says(&["it is seen"]);
+    assert_eq!(output(project.write("new.c", "int fixed;")), "1 1 1");
+    assert_eq!(output(project.write("../pc/base.pc", base(3))), "1 3 1");
     library(&project, 4);
-    assert_eq!(output(&project), "1 2 3 4");
+    assert_eq!(output(&project), "1 3 4");
     fs::remove_file(project.path("inc/deep/x.h")).unwrap();
-    assert_eq!(output(&project), "0 2 3 4");
+    assert_eq!(output(&project), "0 3 4");
     assert_fresh(&project);
 }
 

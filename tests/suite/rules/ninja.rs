@@ -84,7 +84,7 @@ fn rules_of_another_format_export_themselves_again() {
     let project = Project::with(&[("main.c", MAIN)]);
     project.manifest("[bin.x]\nsources = 'main.c'").offcc(&["export", "ninja"]).ok();
     let rules = project.read("build/build.ninja");
-    let unsigned = rules.split_once('\n').unwrap().1.replace("args = 2 ", "args = 1 ");
+    let unsigned = rules.splitn(3, '\n').last().unwrap().replace("args = 2 ", "args = 1 ");
     project.write(
         "build/build.ninja",
         format!(

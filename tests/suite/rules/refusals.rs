@@ -33,6 +33,6 @@ fn what_a_format_cannot_express_is_named() {
 
 #[test]
 fn a_rule_of_another_format_asks_for_a_new_export() {
-    let run = project("[bin.x]").offcc(&["__job", "2", "--writes", "a", "--", "offcc:write", "%/a", "text"]);
-    run.exits(2).says(&["export the build again"]);
+    let run = project("[bin.x]").offcc(&["__job", "99", "--writes", "a", "--", "offcc:write", "%/a", "text"]);
+    run.exits(1).says(&["export the build again"]);
 }

@@ -254,7 +254,7 @@ pub fn check(build: &Build, seed: u64, steps: usize) {
                     next.0.insert(name, (next.0[name] + 1 + below(positions - 1)) % positions);
                     name
                 }
-                (None, 0) => {
+                (None, 0) if project.exists("offcc.toml") => {
                     project.offcc(&["clean"]).ok();
                     "clean"
                 }

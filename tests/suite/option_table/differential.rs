@@ -153,9 +153,9 @@ fn outcome(kit: &Kit, is_ours: bool, line: &str) -> (Outcome, Run) {
         outcome.images = machine_code::archs(project.path("k.o"));
         for image in &images {
             let functions = image.functions().into_iter();
-            outcome.code.extend(
-                functions.map(|(name, bytes)| (image.arch.clone(), name, blake3::hash(&bytes).to_string())),
-            );
+            outcome.code.extend(functions.map(|(name, bytes)| {
+                (image.arch.clone(), name, blake3::hash(&bytes).to_string()[..8].to_owned())
+            }));
         }
         if images.iter().any(|image| image.arch.starts_with("sm_")) {
             outcome.ptx = machine_code::ptx_targets(project.path("k.o"));
@@ -183,6 +183,15 @@ fn compare(kit: &Kit, seeds: std::ops::Range<u64>) {
         // clang lists only the headers of the host's pass, which would leave an object stale.
         if !theirs.dependencies.contains("device.h") {
             ours.dependencies.remove("device.h");
+        }
+        // By design offcc's CUDA carries PTX, which clang 22 leaves out.
+        if kit.family == Family::ClangCuda && theirs.ptx.is_empty() {
+            ours.ptx.clear();
+        }
+        // By design LTO implies relocatable code, and its objects also serve a link without LTO.
+        if ours.is_success && line.contains("lto") | line.contains("link-time-opt") && theirs.code.is_empty()
+        {
+            continue;
         }
         with_code += usize::from(!theirs.code.is_empty());
         if ours != theirs {

@@ -78,6 +78,13 @@ pub enum Phase {
     Other,
 }
 
+/// A stage of device code after the front end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Linker,
+    Fatbinary,
+}
+
 /// A set of the things that an option does beside changing the code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effects(u32);
@@ -129,6 +136,8 @@ impl Effects {
     pub const HOST_LTO: Self = Self(1 << 21);
     /// It leaves the names and the interface of device code as they are.
     pub const CODE_ONLY: Self = Self(1 << 22);
+    /// The object needs a device link, though its code is not relocatable.
+    pub const DEVICE_LINK: Self = Self(1 << 31);
 
     /// With one of these a job does more than the graph says, so the cache cannot have it.
     pub const UNCACHED: Self = Self::UNKNOWN
@@ -174,8 +183,10 @@ pub enum Meaning {
     Set(&'static str, Option<&'static str>),
     /// It names a toolkit's directory, as this variable would.
     Variable(&'static str),
-    /// It belongs to a stage that offcc performs in its own way.
-    Idle,
+    /// It goes on as it was written, and its value is one argument for a stage that offcc may run itself.
+    ForStage(Stage),
+    /// It puts the PTX of an architecture, or of `all`, into the fatbinary, or keeps it out.
+    IncludePtx(bool),
     /// With the fix.
     Refused(&'static str),
     /// It only says which compiler is meant.

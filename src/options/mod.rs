@@ -10,7 +10,7 @@ pub mod split;
 mod table;
 
 pub use analysis::Analysis;
-pub use entry::{Audience, Dialect, Effects, Entry, Meaning, Phase, Syntax, Tool};
+pub use entry::{Audience, Dialect, Effects, Entry, Meaning, Phase, Stage, Syntax, Tool};
 pub use parse::{Match, Parsed, find, having, parse};
 #[cfg(test)]
 pub use table::tables;

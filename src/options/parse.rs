@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::table::tables;
-use super::{Dialect, Effects, Entry, Meaning, Syntax, Tool, split};
+use super::{Dialect, Effects, Entry, Meaning, Stage, Syntax, Tool, split};
 
 #[derive(Clone, Copy)]
 pub struct Match<'a> {
@@ -105,6 +105,8 @@ impl<S> Parsed<'_, S> {
             Meaning::Forward(tool) => Some((tool, vec![self.value.to_owned()])),
             Meaning::ForwardList(tool) => Some((tool, split::list(self.name, self.value))),
             Meaning::OpenMpOption => Some((Tool::Gnu, vec![self.value.to_owned()])),
+            Meaning::ForStage(Stage::Linker) => Some((Tool::Linker, vec![self.value.to_owned()])),
+            Meaning::ForStage(Stage::Fatbinary) => Some((Tool::Nvidia, vec![self.value.to_owned()])),
             _ => None,
         }
     }

@@ -78,6 +78,7 @@ fn host_link(
     }
     let target = &planner.facts.target;
     job = job.args(compiler.flags.iter().cloned().chain(target.clang_linker_flag()));
+    job = job.args(host::sanitizer_flags(planner));
     let mut chooses_library = false;
     for arg in &call.line {
         job = match arg {

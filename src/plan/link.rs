@@ -129,7 +129,8 @@ fn by_driver(planner: &Planner, name: &str, objects: &[File], linked: &Linked) -
         (false, false) => job.args((!planner.settings.pic).then_some("-no-pie")),
     };
     let host_flags = host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.host_flags);
-    job = job.args(unique(host_flags.filter(|flag| flag.starts_with("-flto")))).inputs(objects);
+    job = job.args(unique(host_flags.filter(|flag| flag.starts_with("-flto"))));
+    job = job.args(host::sanitizer_flags(planner)).inputs(objects);
     let dirs = host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.lib_dirs);
     job = job.args(unique(dirs).into_iter().map(|dir| Arg::path("-L", &File::given(dir))));
     job = with_links(job, &links).to(&linked.file).response(crate::graph::Response::Gnu);

@@ -2,6 +2,7 @@
 
 use super::{Prober, flag_variables};
 use crate::error::{Error, Result};
+use crate::options::{Meaning, Tool, parse};
 use crate::project::arch::{Arch, ArchRequest, Archs, Code, Scope, Sm, Vendor};
 use crate::project::{ArchList, Given, Model, Origin, Settings};
 use crate::text::{list, unique};
@@ -176,7 +177,10 @@ impl Resolver<'_> {
                 self.check(arch).map_err(|error| error.at(&minimum.origin))?;
             }
         }
-        let archs = self.with_ptx(&wanted, settings.ptx);
+        let mut archs = self.with_ptx(&wanted, settings.ptx);
+        if self.model == Model::Cuda {
+            include_ptx(&mut archs, &[&settings.flags[..], &settings.device_flags].concat());
+        }
         check_amd_features(&archs).map_err(|error| error.at(&requests[0].origin))?;
         Ok((archs, notices))
     }
@@ -299,6 +303,20 @@ impl Resolver<'_> {
         archs.ptx.sort();
         archs.ptx.dedup();
         archs
+    }
+}
+
+/// Applies clang's `--cuda-include-ptx` and its opposite. For each architecture, the last one counts.
+fn include_ptx(archs: &mut Archs, flags: &[String]) {
+    for option in parse(Tool::Gnu, flags) {
+        let Meaning::IncludePtx(is_included) = option.meaning() else { continue };
+        let named =
+            archs.machine.iter().filter(|arch| option.value == "all" || option.value == arch.to_string());
+        for sm in named.filter_map(Arch::sm) {
+            archs.ptx.retain(|&other| other != sm);
+            archs.ptx.extend(is_included.then_some(sm));
+        }
+        archs.ptx.sort();
     }
 }
 

@@ -41,7 +41,7 @@ pub fn serves(machine: &Machine, target: &Target, dir: &Path) -> bool {
 /// The toolkits that the vendors' libraries among `libs` belong to, apart from those that `toolchains` have.
 /// One that is missing is no error, as the system's own directories may hold the library.
 pub fn toolkits(prober: &Prober, libs: &[String], toolchains: &[&Toolchain]) -> Vec<Toolkit> {
-    let models = unique(libs.iter().filter_map(|name| Some(VendorLibrary::named(name)?.model)));
+    let models = unique(libs.iter().filter_map(|name| VendorLibrary::model_of(name)));
     let lacking = models.into_iter().filter(|&model| toolchains.iter().all(|own| own.model != model));
     let find = |model| match model {
         Model::Cuda => prober.cuda_toolkits().ok()?.into_iter().next().map(Toolkit::Cuda),

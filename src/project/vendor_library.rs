@@ -26,6 +26,7 @@ const fn rocm(name: Text, headers: Text) -> VendorLibrary {
 const ALL: &[VendorLibrary] = &[
     cuda("cuda", "cu", "cuda.h", "cuda-runtime"),
     cuda("cudart", "cuda", "cuda_runtime.h cuda_runtime_api.h cuda_fp16.h cuda_bf16.h", "cuda-runtime"),
+    cuda("cudadevrt", "__cudaCDP", "cuda_device_runtime_api.h", "cuda-runtime"),
     cuda("cublas", "cublas", "cublas.h cublas_v2.h cublasXt.h", "cublas"),
     cuda("cublasLt", "cublasLt", "cublasLt.h", "cublas"),
     cuda("cudnn", "cudnn", "cudnn.h", "cudnn"),
@@ -41,6 +42,7 @@ const ALL: &[VendorLibrary] = &[
     cuda("nvJitLink", "nvJitLink", "nvJitLink.h", "nvjitlink"),
     cuda("nvjpeg", "nvjpeg", "nvjpeg.h", "nvjpeg"),
     cuda("nvrtc", "nvrtc", "nvrtc.h", "cuda-nvrtc"),
+    cuda("nvToolsExt", "nvtx", "", "nvtx"),
     VendorLibrary { prefix: "hip", ..rocm("amdhip64", "hip_runtime.h hip_runtime_api.h hip_fp16.h") },
     VendorLibrary { package: "amdhip64", ..rocm("hiprtc", "hiprtc.h") },
     VendorLibrary { prefix: "miopen", package: "miopen", ..rocm("MIOpen", "miopen.h") },
@@ -62,8 +64,15 @@ impl VendorLibrary {
     pub fn named(name: &str) -> Option<&'static Self> {
         let name = name.strip_suffix("_static").unwrap_or(name);
         // NPP is a dozen libraries, which all need its core.
-        let name = if name.starts_with("nppi") || name == "npps" { "nppc" } else { name };
+        let name = if name.starts_with("nppi") || name.starts_with("npps") { "nppc" } else { name };
         ALL.iter().find(|library| library.name == name)
+    }
+
+    /// The model whose toolkit has the library `name`. Most come in families, such as `cufftw` beside `cufft`.
+    pub fn model_of(name: &str) -> Option<Model> {
+        let of_family =
+            || ALL.iter().find(|library| library.name != "cuda" && name.starts_with(library.name));
+        Self::named(name).or_else(of_family).map(|library| library.model)
     }
 
     pub fn with_header(path: &str) -> Option<&'static Self> {

@@ -5,6 +5,7 @@ use super::threads;
 use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
+use crate::options::{Stage, Tool, parse};
 use crate::plan::images::{Built, by_arch};
 use crate::plan::planner::{Planner, Stem};
 use crate::plan::unit::{Part, Unit};
@@ -21,6 +22,8 @@ pub struct Images {
     pub ptx: Vec<(Arch, File)>,
     /// nvlink's lists of the objects that register through a callback.
     pub registrations: Vec<File>,
+    /// The user's options for fatbinary.
+    pub flags: Vec<String>,
 }
 
 impl Images {
@@ -78,7 +81,7 @@ impl Images {
                 job = job.reads(&unresolved::check(planner, &stem.subject.arch(arch), archs, file));
             }
         }
-        Ok(planner.add(job.in_out_dir()))
+        Ok(planner.add(job.args(&self.flags).in_out_dir()))
     }
 }
 
@@ -110,20 +113,23 @@ pub struct Backend<'a> {
     toolchain: &'a Toolchain,
     codegen: Vec<Arg>,
     ptxas: Vec<Arg>,
+    nvlink: Vec<String>,
+    fatbinary: Vec<String>,
     reads: Vec<File>,
 }
 
 impl<'a> Backend<'a> {
     /// Works out what clang's driver would pass to its back end and to ptxas.
     pub fn new(planner: &mut Planner, toolchain: &'a Toolchain, settings: &Settings) -> Self {
+        let users = clang::flags::of_device(toolchain, settings);
         let own = clang::device_code_flags(settings).iter().copied();
-        let flags: Vec<&str> =
-            own.chain(clang::user_device_flags(toolchain, settings).map(String::as_str)).collect();
+        let flags: Vec<&str> = own.chain(parse(Tool::Gnu, &users).map(|option| &*option.args[0])).collect();
         let level = flags.iter().rev().find_map(|flag| flag.strip_prefix("-O")).unwrap_or("3");
         let has_debug_info =
             flags.iter().rev().find(|flag| flag.starts_with("-g")).is_some_and(|flag| *flag != "-g0");
-        let values_of =
-            |option: &'static str| flags.windows(2).filter(move |pair| pair[0] == option).map(|pair| pair[1]);
+        let values_of = |name: &'static str| {
+            parse(Tool::Gnu, &users).filter(move |option| option.name == name).map(|option| option.value)
+        };
 
         let mut ptxas = match level {
             "0" if has_debug_info => vec!["-g", "--dont-merge-basicblocks", "--return-at-end"],
@@ -142,7 +148,21 @@ impl<'a> Backend<'a> {
         let mut codegen = vec![format!("--target={NVPTX}").into(), format!("-O{level}").into(), cuda_path];
         codegen.extend(["-Wno-unknown-cuda-version", "-Qunused-arguments", "-nogpulib"].map(Arg::from));
         codegen.extend(values_of("-mllvm").flat_map(|value| ["-mllvm", value]).map(Arg::from));
-        Self { toolchain, codegen, ptxas: ptxas.into_iter().map(Arg::from).collect(), reads }
+        let [nvlink, fatbinary] =
+            [Stage::Linker, Stage::Fatbinary].map(|stage| clang::flags::for_stage(&users, stage, NVPTX));
+        Self {
+            toolchain,
+            codegen,
+            ptxas: ptxas.into_iter().map(Arg::from).collect(),
+            nvlink,
+            fatbinary,
+            reads,
+        }
+    }
+
+    /// No code yet, but the options for its fatbinary.
+    pub fn images(&self) -> Images {
+        Images { flags: self.fatbinary.clone(), ..Images::default() }
     }
 
     /// Generates PTX from bitcode that is optimised already.
@@ -252,7 +272,8 @@ impl<'a> Backend<'a> {
             Some(_) => {}
         }
         if archs.machine.contains(arch) {
-            let cubin = match ptx.filter(|_| planner.settings.lto.value != Lto::Off) {
+            let cubin = match ptx.filter(|_| planner.settings.lto.value != Lto::Off && self.nvlink.is_empty())
+            {
                 Some(ptx) => self.assemble(planner, &stem, arch, &ptx, false)?,
                 None => self.nvlink(planner, &stem, arch, units, runtime, images)?,
             };
@@ -305,6 +326,6 @@ impl<'a> Backend<'a> {
                 job.inputs(&static_libraries(planner)).inputs(&cuda.device_runtime.as_ref().map(File::given));
             images.registrations.push(list);
         }
-        Ok(planner.add(job.in_out_dir().response(Response::Nvidia)))
+        Ok(planner.add(job.args(&self.nvlink).in_out_dir().response(Response::Nvidia)))
     }
 }

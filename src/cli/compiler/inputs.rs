@@ -10,16 +10,8 @@ use crate::disk;
 use crate::linker::{self, Search};
 use crate::probe::Machine;
 use crate::project::Model;
+use crate::project::vendor_library::VendorLibrary;
 use crate::text::unique;
-
-/// How the names of NVIDIA's and AMD's libraries begin.
-const VENDOR_LIBRARIES: &[(Model, &str)] = &[
-    (Model::Cuda, "cuda cublas cufft curand cusolver cusparse cudnn cupti nvrtc nvJitLink nvToolsExt npp"),
-    (
-        Model::Hip,
-        "amdhip hipblas hipfft hiprand hiprtc hipsolver hipsparse rocblas rocfft rocrand rocsolver rocsparse",
-    ),
-];
 
 #[derive(Default)]
 pub struct Inputs {
@@ -43,9 +35,7 @@ impl Inputs {
         inputs.files = files.into_iter().collect();
         for item in &line.items {
             let Item::Library(name) = item else { continue };
-            let is_theirs =
-                |(_, names): &&(Model, &str)| names.split(' ').any(|start| name.starts_with(start));
-            inputs.runtimes.extend(VENDOR_LIBRARIES.iter().find(is_theirs).map(|(model, _)| *model));
+            inputs.runtimes.extend(VendorLibrary::model_of(name));
         }
         inputs.runtimes = unique(inputs.runtimes);
         inputs

@@ -14,7 +14,7 @@ use crate::project::arch::Arch;
 use crate::project::arch_options::{ArchOptions, Requested};
 use crate::project::target::triple;
 use crate::project::{Assignment, Format, Key, Origin};
-use crate::text::{Named, shell_line};
+use crate::text::Named;
 
 /// More response files than this must be naming each other.
 const MOST_FILES: usize = 2000;
@@ -237,10 +237,7 @@ impl Reader {
                 line.set(Key::from_name(key).expect("the table names only settings"), fixed.unwrap_or(&value))
             }
             Meaning::Variable(name) => line.variables.push((name, value)),
-            Meaning::Idle => line.notices.push(format!(
-                "`{}` has no effect, because offcc links and packages device code itself",
-                shell_line(argv.iter().map(String::as_str))
-            )),
+            Meaning::ForStage(_) | Meaning::IncludePtx(_) => self.pass(audience, argv),
             Meaning::Refused(fix) => {
                 return Err(Error::input(format!("offcc has no `{}`", found.name)).help(fix));
             }

@@ -3,7 +3,7 @@
 use crate::options::Audience::Clang;
 use crate::options::Syntax::{Flag, Joined, Prefix, PrefixAndSeparate, Separate, Switch, Value};
 use crate::options::entry::{option, own};
-use crate::options::{Effects as E, Entry, Meaning as M, Phase, Tool};
+use crate::options::{Effects as E, Entry, Meaning as M, Phase, Stage, Tool};
 
 pub const OPTIONS: &[Entry] = &[
     // What the call does.
@@ -17,7 +17,6 @@ pub const OPTIONS: &[Entry] = &[
     own("-foffload-lto=", Prefix, M::Set("lto", None)),
     own("-fno-offload-lto", Flag, M::Set("lto", Some("off"))),
     own("-fgpu-default-stream=", Prefix, M::Set("default-stream", None)),
-    own("--no-cuda-include-ptx=all", Flag, M::Set("ptx", Some("false"))),
     own("-no-hip-rt --no-hip-rt", Flag, M::Set("runtime", Some("none"))),
     own("--hip-link", Flag, M::HipLink),
     // offcc is the driver, and reads the objects of both.
@@ -27,14 +26,15 @@ pub const OPTIONS: &[Entry] = &[
     own("--hip-path", Value, M::Variable("HIP_PATH")),
     own("--rocm-device-lib-path --hip-device-lib-path", Value, M::Variable("HIP_DEVICE_LIB_PATH")),
     own("-emit-llvm --offload-device-only --offload-host-only --cuda-device-only --cuda-host-only", Flag, M::Stop(Phase::Other)),
-    own("--offload-compress --cuda-include-ptx= --no-cuda-include-ptx=", Prefix, M::Idle),
-    own("-Xoffload-linker -Xoffload-compiler -Xcuda-fatbinary", PrefixAndSeparate, M::Idle),
     own("--emit-static-lib", Flag, M::Refused("compile with -c, and archive the objects with ar")),
     own("--genco", Flag, M::Refused("use -c --offload-device-only")),
     // For other tools.
     option("-Xclang", Value, Clang).means(M::Forward(Tool::Gnu)).with(&[E::LINES, E::DECLARATIONS]),
     option("-Xarch_", PrefixAndSeparate, Clang).means(M::Forward(Tool::Gnu)).with(&[E::DECLARATIONS]),
     option("-Xcuda-ptxas", Separate, Clang).means(M::Forward(Tool::Ptxas)).with(&[E::CODE_ONLY]),
+    option("-Xoffload-linker", PrefixAndSeparate, Clang).means(M::ForStage(Stage::Linker)).with(&[E::CODE_ONLY]),
+    option("-Xcuda-fatbinary", Separate, Clang).means(M::ForStage(Stage::Fatbinary)).with(&[E::CODE_ONLY]),
+    option("-Xoffload-compiler", PrefixAndSeparate, Clang).with(&[E::UNKNOWN]),
     option("-mllvm", Value, Clang).means(M::Forward(Tool::Llvm)).with(&[E::CODE_ONLY]),
     option(
         "-Xclangas -Xanalyzer -mmlir -ccc-gcc-name -ccc-install-dir -module-dependency-dir -analyzer-output --analyzer-output \
@@ -68,6 +68,10 @@ pub const OPTIONS: &[Entry] = &[
         Switch,
         Clang,
     ),
+    option("--offload-compress --no-offload-compress", Flag, Clang).with(&[E::CODE_ONLY, E::IN_BITCODE]),
+    option("--offload-compression-level=", Prefix, Clang).with(&[E::CODE_ONLY, E::IN_BITCODE]),
+    option("--cuda-include-ptx=", Prefix, Clang).means(M::IncludePtx(true)).with(&[E::CODE_ONLY]),
+    option("--no-cuda-include-ptx=", Prefix, Clang).means(M::IncludePtx(false)).with(&[E::CODE_ONLY]),
     option("-fgpu-sanitize --cuda-noopt-device-debug", Flag, Clang).with(&[E::LINES, E::DECLARATIONS]),
     option("-fno-cuda- -fno-gpu- -fno-hip-", Prefix, Clang),
     option("-nogpuinc -nocudainc --no-offload-inc -nohipwrapperinc", Flag, Clang).with(&[E::DECLARATIONS]),

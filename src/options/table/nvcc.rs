@@ -91,8 +91,9 @@ pub const OPTIONS: &[Entry] = &[
     ),
     // Only nvcc's own run of the stages does all that these mean.
     option("-time --time -fdevice-time-trace --fdevice-time-trace", Value, Nvcc).with(&[E::WRITES, E::UNKNOWN]),
+    option("-ewp --extensible-whole-program", Flag, Nvcc).with(&[E::UNKNOWN, E::DEVICE_LINK]),
     option(
-        "-ewp --extensible-whole-program -nodlink --no-device-link --relocatable-link --host-relocatable-link -aug-hls \
+        "-nodlink --no-device-link --relocatable-link --host-relocatable-link -aug-hls \
          --augment-host-linker-script -reloc-ptx --relocatable-ptx -astoolspatch --compile-as-tools-patch -noprof \
          --dont-use-profile -fdevice-syntax-only --fdevice-syntax-only -enable-tile --enable-tile -tile-only --tile-only \
          -simt-only --simt-only -prune --prune -concat --concat -skip-ptx-semantics-check --skip-ptx-semantics-check \

@@ -1,11 +1,14 @@
 //! From LLVM bitcode or assembly to an AMD code object, for HIP and for OpenMP.
 
+use super::flags;
 use crate::binary::ImageKind;
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
+use crate::options::Stage;
 use crate::plan::planner::{Planner, Stem};
 use crate::plan::unit::Unit;
 use crate::probe::facts::Toolchain;
+use crate::project::Settings;
 use crate::project::arch::{AMDGCN, Arch};
 use crate::toolchain::threads;
 
@@ -14,6 +17,12 @@ pub fn assembler(toolchain: &Toolchain, stem: &Stem, arch: &Arch) -> Result<Job>
     let job = Job::tool(Kind::Assemble, &stem.subject, toolchain.compiler_path());
     let job = job.args([&format!("--target={AMDGCN}"), &format!("-mcpu={arch}"), "-Wl,--no-demangle"]);
     Ok(job.reads([&File::given(toolchain.clang().tool("ld.lld")?)]).to(&stem.file(".hsaco")).in_out_dir())
+}
+
+/// The user's options for lld, as the [`assembler`] takes them.
+pub fn linker_flags(toolchain: &Toolchain, settings: &Settings) -> Vec<String> {
+    let users = flags::for_stage(&flags::of_device(toolchain, settings), Stage::Linker, AMDGCN);
+    users.into_iter().flat_map(|flag| ["-Xlinker".to_owned(), flag]).collect()
 }
 
 /// AMD code is always generated at link time, by lld. Under `save-temps` that one code generation stops at
@@ -48,6 +57,6 @@ pub fn link(
     let job = job.input(&lld).args(flags).args(["--no-demangle", "--lto-emit-asm"]);
     let job = threads::for_lld(job, planner.settings, "");
     planner.add(job.inputs(bitcode).inputs(objects.iter().copied()).in_out_dir());
-    Ok(planner
-        .add(assembler(toolchain, &stem, arch)?.input_as("@", &listing).reads([&digest]).inputs(objects)))
+    let job = assembler(toolchain, &stem, arch)?.args(linker_flags(toolchain, planner.settings));
+    Ok(planner.add(job.input_as("@", &listing).reads([&digest]).inputs(objects)))
 }

@@ -125,7 +125,7 @@ impl<'a> Compiler<'a> {
 
     /// The finished code of a source that stands alone.
     pub fn images(&self, planner: &mut Planner, source: &Source) -> Result<Images> {
-        let (archs, mut images) = (&self.passes.group.archs, Images::default());
+        let (archs, mut images) = (&self.passes.group.archs, self.backend.images());
         for arch in archs.passes() {
             let ptx = self.passes.device(planner, source, &arch, None, &["-S"], ".ptx");
             if archs.machine.contains(&arch) {
@@ -163,7 +163,8 @@ impl<'a> Compiler<'a> {
 }
 
 fn link(planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<Images> {
-    let (backend, mut images) = (Backend::new(planner, toolchain, planner.settings), Images::default());
+    let backend = Backend::new(planner, toolchain, planner.settings);
+    let mut images = backend.images();
     for arch in toolchain.archs.passes() {
         backend.link(planner, &inputs.stem, &arch, &inputs.units, None, &mut images)?;
     }

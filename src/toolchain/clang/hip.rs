@@ -1,12 +1,12 @@
 //! HIP, which is always compiled by clang.
 
-use super::amdgpu;
 use super::passes::{Embedded, Passes};
+use super::{amdgpu, flags};
 use crate::binary::{ImageKind, Registration};
 use crate::disk::NULL;
 use crate::error::{Error, Result};
 use crate::graph::{Arg, File, Job, Kind};
-use crate::options::{Effects, Tool, having, parse};
+use crate::options::{Effects, Stage, Tool, having, parse};
 use crate::plan::device_link::Inputs;
 use crate::plan::images::{Built, by_arch};
 use crate::plan::pgo;
@@ -15,7 +15,7 @@ use crate::plan::seal;
 use crate::plan::unit::{Compiled, Part, Unit};
 use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
 use crate::project::arch::{AMDGCN, Arch};
-use crate::project::{Format, Model};
+use crate::project::{Format, Model, Settings};
 use crate::toolchain::Pipeline;
 use crate::toolchain::clang;
 use crate::toolchain::host;
@@ -68,7 +68,7 @@ impl Pipeline for Hip {
                 continue;
             }
             let objects = compiler.code_objects(planner, &source)?;
-            let bundle = bundle(planner, passes.toolchain, &source.stem, &objects)?;
+            let bundle = bundle(planner, passes.toolchain, &group.settings, &source.stem, &objects)?;
             compiled.objects.push(passes.host(
                 planner,
                 &source,
@@ -82,7 +82,7 @@ impl Pipeline for Hip {
 
     fn link(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
         let code = link(planner, toolchain, &inputs.stem, &inputs.units)?;
-        let bundle = bundle(planner, toolchain, &inputs.stem, &code)?;
+        let bundle = bundle(planner, toolchain, planner.settings, &inputs.stem, &code)?;
         Ok(seal::register_hip(planner, &bundle, &inputs.units))
     }
 
@@ -117,7 +117,7 @@ fn dry_run(artifact: &ArtifactFacts, toolchain: &Toolchain, arch: &Arch) -> Quer
     let mut args: Vec<String> =
         fixed.iter().chain(clang::device_code_flags(settings)).map(|&flag| flag.to_owned()).collect();
     args.extend([format!("--offload-arch={arch}"), clang::lto_flag(settings.lto.value)]);
-    args.extend(clang::user_device_flags(toolchain, settings).cloned());
+    args.extend(flags::of_device(toolchain, settings));
     args.extend(["-xhip", NULL].map(String::from));
     Query::new(toolchain.compiler_path(), args)
 }
@@ -129,9 +129,12 @@ fn lld_flags(planner: &Planner, toolchain: &Toolchain, arch: &Arch) -> Result<Ve
             Error::toolchain(format!("{} does not show how it links HIP device code", toolchain.clang()))
                 .help("remove flags that stop before the link, such as -c, or choose another `compiler`")
         })?;
+    let users = flags::for_stage(&flags::of_device(toolchain, planner.settings), Stage::Linker, AMDGCN);
     let is_plumbing = |arg: &str| {
         ["-flavor", "gnu", "-o", "--whole-archive", "--no-whole-archive"].contains(&arg)
-            || !arg.starts_with('-') && [".o", ".bc", ".out"].iter().any(|extension| arg.ends_with(extension))
+            || !arg.starts_with('-')
+                && [".o", ".bc", ".out"].iter().any(|extension| arg.ends_with(extension))
+                && users.iter().all(|own| own != arg)
     };
     // The host finds the counters through symbols that no kernel uses.
     let hides_counters = |arg: &str| {
@@ -171,8 +174,9 @@ impl<'a> Compiler<'a> {
                 self.linked_with_profile_runtime(planner, source, arch)?
             } else if planner.settings.save_temps {
                 let assembly = self.0.device(planner, source, arch, None, &["-S"], ".s");
+                let job = amdgpu::assembler(self.0.toolchain, &source.stem.for_arch(arch), arch)?;
                 planner.add(
-                    amdgpu::assembler(self.0.toolchain, &source.stem.for_arch(arch), arch)?.input(&assembly),
+                    job.args(amdgpu::linker_flags(self.0.toolchain, &self.0.group.settings)).input(&assembly),
                 )
             } else if let Some(flags) = self.back_end_flags() {
                 // An edit of host code leaves the bitcode as it is, and so stops here.
@@ -204,7 +208,7 @@ impl<'a> Compiler<'a> {
     /// The user's flags that code generation needs as a job of its own. `None` keeps it in the front end's job,
     /// where a flag might do what bitcode does not record.
     fn back_end_flags(&self) -> Option<Vec<String>> {
-        let flags = Vec::from_iter(clang::user_device_flags(self.0.toolchain, &self.0.group.settings));
+        let flags = flags::of_device(self.0.toolchain, &self.0.group.settings);
         let is_safe = parse(Tool::Gnu, &flags).all(|option| option.has(Effects::IN_BITCODE));
         (is_safe && self.0.device_goes_by_tokens()).then(|| having(Tool::Gnu, &flags, Effects::DIAGNOSTIC))
     }
@@ -244,11 +248,13 @@ fn bundler(toolchain: &Toolchain, stem: &Stem, kind: &str, images: &CodeObjects)
 pub fn bundle(
     planner: &mut Planner,
     toolchain: &Toolchain,
+    settings: &Settings,
     stem: &Stem,
     objects: &CodeObjects,
 ) -> Result<File> {
     let job =
         bundler(toolchain, stem, "hipv4", objects)?.args([&format!("-input={NULL}"), "-bundle-align=4096"]);
+    let job = job.args(flags::for_bundler(&flags::of_device(toolchain, settings)));
     Ok(planner.add(job.output_as("-output=", &stem.file(".hipfb"))))
 }
 

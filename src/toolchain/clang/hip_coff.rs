@@ -25,7 +25,7 @@ pub fn link(planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Re
     }
     let (Inputs { stem, units }, target) = (inputs, &planner.facts.target);
     let code = hip::link(planner, toolchain, stem, units)?;
-    let bundle = hip::bundle(planner, toolchain, stem, &code)?;
+    let bundle = hip::bundle(planner, toolchain, planner.settings, stem, &code)?;
     let list =
         Job::step(Kind::Generate, &planner.subject, Step::HipSymbols).output(&stem.file(".hip.symbols.h"));
     let symbols = planner.add(list.inputs(units.iter().map(|unit| &unit.object)));

@@ -2,6 +2,7 @@
 
 mod amdgpu;
 pub mod cuda;
+pub mod flags;
 pub mod hip;
 mod hip_coff;
 pub mod openmp;
@@ -39,14 +40,6 @@ pub fn device_code_flags(settings: &Settings) -> &'static [&'static str] {
 /// Always stated, because clang's default has changed before.
 pub fn lto_flag(lto: Lto) -> String {
     if lto == Lto::Off { "-fno-offload-lto".to_owned() } else { format!("-foffload-lto={lto}") }
-}
-
-/// Everything that the user asks of device passes, in the order that clang sees it.
-pub fn user_device_flags<'a>(
-    toolchain: &'a Toolchain,
-    settings: &'a Settings,
-) -> impl Iterator<Item = &'a String> + Clone {
-    toolchain.leading_flags.iter().chain(&settings.flags).chain(&settings.device_flags)
 }
 
 /// `--cuda-path`, and the files that it stands for.

@@ -5,6 +5,7 @@ use super::passes::Passes;
 use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Library, Link, Response};
+use crate::options::Stage;
 use crate::plan::device_link::Inputs;
 use crate::plan::link;
 use crate::plan::planner::{Planner, Stem};
@@ -113,7 +114,7 @@ fn images(
         match arch {
             Arch::Host => images.push((Arch::Host, link_host_device(planner, toolchain, stem, units)?)),
             Arch::Gfx(_) => {
-                let flags = lld_flags(planner, arch);
+                let flags = [lld_flags(planner, arch), linker_flags(planner, toolchain, arch)].concat();
                 images.push((
                     arch.clone(),
                     amdgpu::link(planner, toolchain, stem, arch, units, runtime.as_ref(), flags)?,
@@ -128,6 +129,12 @@ fn images(
         }
     }
     Ok(images)
+}
+
+fn linker_flags(planner: &Planner, toolchain: &Toolchain, arch: &Arch) -> Vec<Arg> {
+    let users = clang::flags::of_device(toolchain, planner.settings);
+    let users = clang::flags::for_stage(&users, Stage::Linker, &clang::triple(toolchain, arch));
+    users.into_iter().map(Arg::from).collect()
 }
 
 fn lld_flags(planner: &Planner, arch: &Arch) -> Vec<Arg> {
@@ -169,6 +176,11 @@ fn link_host_device(
     });
     let job = job
         .inputs(parts.map(|part| &part.file))
+        .args(
+            linker_flags(planner, toolchain, &Arch::Host)
+                .into_iter()
+                .flat_map(|flag| ["-Xlinker".into(), flag]),
+        )
         .args(clang.lib_dirs.iter().map(|dir| format!("-L{}", dir.display())));
     let job = link::with_links(
         job,

@@ -1,7 +1,7 @@
 //! The jobs of a source under clang: one host pass, and one device pass per architecture.
 
 use super::precompile::Candidate;
-use super::{cuda_path, device_code_flags, lto_flag, offload_archs, package, tracking_headers};
+use super::{cuda_path, device_code_flags, flags, lto_flag, offload_archs, package, tracking_headers};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
 use crate::options::{Effects, Tool, parse};
@@ -112,8 +112,11 @@ impl<'a> Passes<'a> {
         }
         device.extend(device_code_flags(settings).iter().map(|&flag| Arg::from(flag)));
         device.push(lto_flag(planner.settings.lto.value).into());
-        device.extend(leading.iter().chain(&settings.flags).map(Arg::from));
         // OpenMP's device job starts with a host pass of its own, which must read the source as the real one does.
+        let users = [&leading[..], &settings.flags].concat();
+        device.extend(
+            if model == Model::OpenMp { users } else { flags::for_device(&users) }.into_iter().map(Arg::from),
+        );
         for (side, flags) in
             [("-Xarch_host", &settings.host_flags), ("-Xarch_device", &settings.device_flags)]
         {

@@ -61,6 +61,17 @@ pub fn is_for_preprocessor(flag: &str) -> bool {
     flag.len() > 2 && ["-D", "-U", "-I"].iter().any(|option| flag.starts_with(option))
 }
 
+/// The sanitizers that `-Xarch_host` turns on or off, whose runtimes the host link needs.
+pub fn sanitizer_flags(planner: &Planner) -> Vec<String> {
+    let settings = with_dependencies(planner).flat_map(|artifact| {
+        std::iter::once(&artifact.settings).chain(artifact.groups.iter().map(|group| &group.settings))
+    });
+    let options = settings.flat_map(|settings| parse(Tool::Gnu, &settings.flags));
+    let of_host = options.filter(|option| option.args[0] == "-Xarch_host").map(|option| option.value);
+    let is_sanitizer = |flag: &&str| flag.starts_with("-fsanitize=") || flag.starts_with("-fno-sanitize=");
+    unique(of_host.filter(is_sanitizer).map(String::from))
+}
+
 pub fn has_lto(flags: &[String]) -> bool {
     parse(Tool::Gnu, flags).any(|option| option.has(Effects::HOST_LTO))
 }

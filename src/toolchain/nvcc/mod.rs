@@ -18,6 +18,7 @@ use super::nvptx;
 use crate::binary::{ImageKind, Registration};
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind, Subject};
+use crate::options::Effects;
 use crate::plan::device_link::Inputs;
 use crate::plan::images::Built;
 use crate::plan::planner::{Planner, Source};
@@ -34,10 +35,11 @@ pub struct Nvcc;
 impl Pipeline for Nvcc {
     fn dry_runs(&self, artifact: &ArtifactFacts) -> Vec<Query> {
         let groups = artifact.groups.iter().filter(|group| group.model == Some(Model::Cuda));
+        let is_linked = artifact.settings.rdc || groups.clone().any(|group| is_extensible(artifact, group));
         let compiles = groups.flat_map(|group| {
             goals(artifact, group).into_iter().map(move |goal| Call::compile(artifact, group, goal))
         });
-        let link = (artifact.settings.rdc && !artifact.relations.is_open).then(|| Call::link(artifact));
+        let link = (is_linked && !artifact.relations.is_open).then(|| Call::link(artifact));
         compiles.chain(link).filter_map(|call| call.dry_run()).collect()
     }
 
@@ -53,7 +55,7 @@ impl Pipeline for Nvcc {
     ) -> Result<()> {
         let kinds = call::object_code(planner.artifact);
         for (source, object) in compile_each(planner, group, Goal::Object) {
-            if !planner.settings.rdc {
+            if !planner.settings.rdc && !is_extensible(planner.artifact, group) {
                 compiled.objects.push(object);
                 continue;
             }
@@ -108,6 +110,11 @@ impl Pipeline for Nvcc {
     ) -> Result<Built> {
         link::link(planner, toolchain, inputs)?.images.select_linked(planner, toolchain, &inputs.stem, format)
     }
+}
+
+/// Whether its objects need a device link without `rdc`, as those of `-ewp` do.
+fn is_extensible(artifact: &ArtifactFacts, group: &Group) -> bool {
+    artifact.options(group).has(Effects::DEVICE_LINK)
 }
 
 /// What nvcc is called for, for each source.

@@ -141,9 +141,6 @@ fn what_cannot_be_done_as_written_is_said() {
     call(&project, "-### -c alone.cu -gencode arch=compute_80,code=sm_86")
         .ok()
         .says(&["note: sm_86 is built from compute_86"]);
-    call(&project, "-### -c alone.cu --offload-arch=gfx90a --offload-compress")
-        .ok()
-        .says(&["note: `--offload-compress`"]);
     call(&project, "-### -c alone.cu libx.a").ok().says(&["note: `libx.a` is unused"]);
     call(&project, "-c alone.cu --offload-arch=gfx90a -fno-such-thing")
         .exits(1)

@@ -1,5 +1,6 @@
 //! Reads objects and archives, to learn what device code they hold.
 
+mod archive;
 #[cfg(feature = "cli")]
 pub mod contents;
 mod fatbin;
@@ -13,7 +14,7 @@ use std::cell::LazyCell;
 use std::ops::Range;
 use std::path::Path;
 
-use object::read::archive::ArchiveFile;
+pub use archive::Archive;
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::project::Model;
@@ -82,11 +83,10 @@ pub fn is_thin_archive(data: &[u8]) -> bool {
 /// The paths of the members that the thin archive at `path` names.
 pub fn thin_members(path: &str, data: &[u8]) -> Vec<String> {
     let directory = Path::new(path).parent().unwrap_or(Path::new(""));
-    let members = ArchiveFile::parse(data)
-        .into_iter()
-        .flat_map(|archive| archive.members().map_while(|member| member.ok()));
+    let Ok(archive) = Archive::open(data) else { return Vec::new() };
+    let members = archive.members().map_while(Result::ok);
     members
-        .map(|member| directory.join(&*String::from_utf8_lossy(member.name())).display().to_string())
+        .map(|member| directory.join(&*String::from_utf8_lossy(member.name)).display().to_string())
         .collect()
 }
 
@@ -99,16 +99,12 @@ fn objects(data: &[u8]) -> Result<Vec<(String, Range<usize>)>> {
     if !is_archive(data) {
         return Ok(vec![(String::new(), 0..data.len())]);
     }
-    let archive = ArchiveFile::parse(data).map_err(|cause| cause.to_string())?;
-    if archive.is_thin() {
-        return Err("it is a thin archive, which only names its members".to_owned());
-    }
-    let member = |member: object::Result<object::read::archive::ArchiveMember>| {
-        let member = member.map_err(|cause| cause.to_string())?;
-        let (start, size) = member.file_range();
-        Ok((String::from_utf8_lossy(member.name()).into_owned(), extent(data, start, size)?))
+    let member = |member: Result<archive::Entry>| {
+        let archive::Entry { name, bytes } = member?;
+        let bytes = bytes.ok_or("it is a thin archive, which only names its members")?;
+        Ok((String::from_utf8_lossy(name).into_owned(), bytes))
     };
-    archive.members().map(member).collect()
+    Archive::open(data)?.members().map(member).collect()
 }
 
 fn parse(data: &[u8]) -> Result<object::File<'_>> {

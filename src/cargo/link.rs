@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::graph::{Dirs, Library, Link, OWN_DIR};
 use crate::incremental::discover::libraries;
 use crate::incremental::lookups::Finder;
-use crate::linker::{self, Search, name_of};
+use crate::linker::{Kind, Walk, name_of};
 use crate::probe::facts::Facts;
 use crate::probe::sources::FileKind;
 use crate::probe::{Machine, library_at};
@@ -42,14 +42,18 @@ pub fn announce(machine: &Machine, prepared: &Prepared, links: &[Link], lib_dirs
     linker.outside(links)
 }
 
-/// Cargo links again only for a script that has run again.
-fn watch_inputs(machine: &Machine, links: &[Link], lib_dirs: &[String]) {
-    let argument = |link: &Link| match link {
+/// `None` for what this build makes.
+fn argument(link: &Link) -> Option<String> {
+    match link {
         Link::Flag(flag) => Some(flag.clone()),
         Link::Library(Library { file: Some(file), .. }) => Some(file.display().to_string()),
         Link::Library(Library { name, .. }) => Some(format!("-l{name}")),
         Link::Archive { .. } | Link::Shared(_) => None,
-    };
+    }
+}
+
+/// Cargo links again only for a script that has run again.
+fn watch_inputs(machine: &Machine, links: &[Link], lib_dirs: &[String]) {
     let directories = lib_dirs.iter().map(PathBuf::from).chain(machine.var_paths("LIBRARY_PATH"));
     let args = directories
         .map(|directory| format!("-L{}", directory.display()))
@@ -129,45 +133,33 @@ impl Linker<'_> {
     /// Cargo hands only directories and libraries on to dependent crates, and rustc puts all other flags at the end
     /// of its line. So every way to name a library has to become a library.
     fn outside(&mut self, links: &[Link]) -> Result<()> {
-        let mut mode = Search::new(&[]);
-        let mut links = links.iter();
-        while let Some(link) = links.next() {
-            let flag = match link {
-                Link::Flag(flag) => flag.as_str(),
-                Link::Library(Library { name, file: None, .. }) if mode.is_static => {
-                    self.modified(format!("dylib:+verbatim=lib{name}.a"))?;
-                    continue;
+        let (links, argv): (Vec<&Link>, Vec<String>) =
+            links.iter().filter_map(|link| Some((link, argument(link)?))).unzip();
+        let walk = Walk::of(&argv);
+        for (at, (link, arg)) in links.into_iter().zip(&argv).enumerate() {
+            let mut items = walk.items.iter().filter(|item| item.span.contains(&at));
+            let Some(item) = items.find(|item| item.kind != Kind::Mode) else { continue };
+            let file = disk::tidy(&self.dirs.root.join(arg));
+            let kind = FileKind::of(arg).filter(|_| !arg.starts_with('-') && file.is_file());
+            match (link, item.kind) {
+                // rustc gives the driver's `-static` no bearing on libraries.
+                (Link::Library(Library { name, file: None, .. }), _)
+                    if item.mode.is_static && !walk.is_static =>
+                {
+                    self.modified(format!("dylib:+verbatim=lib{name}.a"))?
                 }
-                Link::Library(library) => {
-                    self.library(library, mode.is_whole)?;
-                    continue;
+                (Link::Library(library), _) => self.library(library, item.mode.is_whole)?,
+                _ if item.is_wrapped => print("rustc-link-arg", arg)?,
+                (_, Kind::Directory(dir)) => search(&self.dirs.root.join(dir))?,
+                (_, Kind::Library(name)) if name.starts_with(':') => {
+                    self.modified(format!("dylib:+verbatim={}", &name[1..]))?
                 }
-                Link::Archive { .. } => continue,
-                Link::Shared(_) => unreachable!("build scripts make static libraries only"),
-            };
-            let value = match links.as_slice().first() {
-                Some(Link::Flag(value)) if flag == "-Xlinker" => links.next().map(|_| value.as_str()),
-                _ => None,
-            };
-            let argv: Vec<&str> = [flag].into_iter().chain(value).collect();
-            let for_linker = linker::unwrapped(argv.clone());
-            for_linker.iter().for_each(|arg| mode.pass(arg));
-            if for_linker.into_iter().all(Search::is_mode) {
-                continue;
-            }
-            let file = disk::tidy(&self.dirs.root.join(flag));
-            let kind = FileKind::of(flag).filter(|_| !flag.starts_with('-') && file.is_file());
-            if let Some(dir) = flag.strip_prefix("-L").filter(|dir| !dir.is_empty()) {
-                search(&self.dirs.root.join(dir))?;
-            } else if let Some(name) = flag.strip_prefix("-l:") {
-                self.modified(format!("dylib:+verbatim={name}"))?;
-            } else if kind == Some(FileKind::SharedLibrary) || kind.is_some() && flag.ends_with(".a") {
-                self.library(&library_at(name_of(&file), file.clone()), mode.is_whole)?;
-            } else if kind.is_some() {
+                _ if kind == Some(FileKind::SharedLibrary) || kind.is_some() && arg.ends_with(".a") => {
+                    self.library(&library_at(name_of(&file), file.clone()), item.mode.is_whole)?
+                }
                 // rustc runs in the workspace's directory.
-                print("rustc-link-arg", file.display())?;
-            } else {
-                argv.iter().try_for_each(|arg| print("rustc-link-arg", arg))?;
+                _ if kind.is_some() => print("rustc-link-arg", file.display())?,
+                _ => print("rustc-link-arg", arg)?,
             }
         }
         Ok(())

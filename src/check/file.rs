@@ -6,11 +6,10 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use object::ReadCache;
-use object::read::archive::ArchiveFile;
 
 use super::elf;
-use super::object::{Allowance, Object, damaged};
-use crate::binary::{self, Result};
+use super::object::{Allowance, Object};
+use crate::binary::{self, Archive, Result};
 
 /// Enough for any format's signature, and for a linker script's opening comment.
 const START: u64 = 4096;
@@ -51,33 +50,30 @@ pub fn pieces(path: &Path) -> Result<Vec<Piece>> {
         return Ok(vec![Piece { member: None, offers: None, path: path.to_owned(), range: None }]);
     }
     let (cache, mut allowance) = (ReadCache::new(file), Allowance::for_size(size));
-    let archive = ArchiveFile::parse(&cache).map_err(damaged)?;
-    let index = archive.symbols().map_err(damaged)?;
+    let archive = Archive::open(&cache)?;
+    let index = archive.index()?;
     let (mut pieces, mut numbers) = (Vec::new(), HashMap::new());
     for member in archive.members() {
-        let member = member.map_err(damaged)?;
-        let (name, (start, length)) = (allowance.text(member.name())?, member.file_range());
-        let (path, range) = match member.is_thin() {
-            true => (path.with_file_name("").join(&name), None),
-            false if start.saturating_add(length) > size => return Err("it is cut short".to_owned()),
-            false => (path.to_owned(), Some((start, length))),
-        };
-        numbers.insert((start, member.name()), pieces.len());
+        let member = member?;
+        let name = allowance.text(member.name)?;
+        let range = member.bytes.as_ref().map(|bytes| (bytes.start as u64, bytes.len() as u64));
+        let path = if range.is_some() { path.to_owned() } else { path.with_file_name("").join(&name) };
+        numbers.insert(member, pieces.len());
         pieces.push(Piece { member: Some(name), offers: index.is_some().then(Vec::new), path, range });
     }
     let mut by_offset = HashMap::new();
     for symbol in index.into_iter().flatten() {
-        let symbol = symbol.map_err(damaged)?;
-        let number = match by_offset.get(&symbol.offset().0) {
+        let (symbol, offset) = symbol?;
+        let number = match by_offset.get(&offset) {
             Some(&number) => number,
             None => {
-                let member = archive.member(symbol.offset()).map_err(damaged)?;
-                allowance.spend(member.name().len())?;
-                *numbers.get(&(member.file_range().0, member.name())).ok_or("its index is damaged")?
+                let member = archive.member_at(offset)?;
+                allowance.spend(member.name.len())?;
+                *numbers.get(&member).ok_or("its index is damaged")?
             }
         };
-        by_offset.insert(symbol.offset().0, number);
-        pieces[number].offers.get_or_insert_default().push(allowance.text(symbol.name())?);
+        by_offset.insert(offset, number);
+        pieces[number].offers.get_or_insert_default().push(allowance.text(symbol)?);
     }
     Ok(pieces)
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Input, Output, Source, Taking};
-use crate::linker::{self, Search};
+use crate::linker::{Item, Kind, Walk, msvc_option};
 
 /// Among the arguments, each of these and a name for messages comes before a file, and says where that is from.
 pub const OWN: &str = "--offcc-own=";
@@ -12,11 +12,6 @@ pub const LINKED: &str = "--offcc-linked=";
 /// Their symbols are nobody else's, so that it does no harm to leave them unread.
 const SYSTEM_LIBRARIES: &str = "c m dl rt pthread util gcc gcc_s stdc++ c++ c++abi atomic gomp omp omptarget \
     cuda cudart cudart_static cudadevrt amdhip64";
-/// Options whose value is the next argument.
-const WITH_VALUE: &str = "-o -z -e -u -h -m -T -R -x -rpath -rpath-link -soname -Map -include -isystem -imacros \
-    -idirafter -isysroot -target -MF -MT -MQ -I -D -U -B -Xclang -Xassembler -Xpreprocessor -mllvm --script \
-    --version-script --dynamic-list --exclude-libs --defsym --wrap --sysroot --just-symbols --out-implib \
-    --dynamic-linker -dynamic-linker -plugin --retain-symbols-file --dependency-file";
 /// How the flags begin that bind a shared library's symbols to its own definitions.
 const BINDING: &str = "Bsymbolic version-script dynamic-list exclude-libs export-dynamic-symbol";
 /// With these, a link can succeed in spite of bad code or a missing symbol.
@@ -62,24 +57,18 @@ impl Line {
 
     /// The arguments are those for GCC, clang or MSVC's linker, and their paths start at `cwd`.
     pub fn read(argv: &[String], cwd: &Path, is_msvc: bool) -> Self {
-        let argv = linker::unwrapped(argv.iter().map(String::as_str));
-        let mut search = Search::new(&argv);
-        let for_msvc = argv.iter().filter(|_| is_msvc).filter_map(|arg| msvc_option(arg, "libpath:"));
-        search.dirs.extend(for_msvc.map(PathBuf::from));
+        let mut walk = Walk::of(argv);
+        let for_msvc =
+            walk.items.iter().filter(|_| is_msvc).filter_map(|item| msvc_option(item.text, "libpath:"));
+        walk.dirs.extend(for_msvc.map(PathBuf::from));
         let line = Self { is_unordered: is_msvc, ..Self::default() };
-        let mut reader = Reader { cwd, is_msvc, line, search, mode: Mode::default() };
-        let mut argv = argv.into_iter();
-        while let Some(arg) = argv.next() {
-            reader.argument(arg, &mut argv);
+        let mut reader = Reader { cwd, is_msvc, line, walk: &walk, mode: Mode::default() };
+        let mut items = walk.items.iter();
+        while let Some(item) = items.next() {
+            reader.item(item, &mut items);
         }
         reader.line
     }
-}
-
-/// What follows the `name` of an option of MSVC's, which heeds no case.
-fn msvc_option<'a>(arg: &'a str, name: &str) -> Option<&'a str> {
-    let (start, rest) = arg.strip_prefix(['/', '-'])?.split_at_checked(name.len())?;
-    start.eq_ignore_ascii_case(name).then_some(rest)
 }
 
 fn is_among(list: &str, arg: &str) -> bool {
@@ -101,31 +90,33 @@ struct Reader<'a> {
     cwd: &'a Path,
     is_msvc: bool,
     line: Line,
-    search: Search,
+    walk: &'a Walk<'a>,
     mode: Mode,
 }
 
 impl Reader<'_> {
-    fn argument<'w>(&mut self, arg: &'w str, rest: &mut impl Iterator<Item = &'w str>) {
+    fn item(&mut self, item: &Item, rest: &mut std::slice::Iter<Item>) {
+        let arg = item.text;
+        self.mode.is_whole = item.mode.is_whole;
         for (marker, source) in [(OWN, Source::Own), (LINKED, Source::Linked)] {
             if let Some(name) = arg.strip_prefix(marker) {
-                return self.add(rest.next().map(PathBuf::from), name, source);
+                return self.add(rest.next().map(|file| file.text.into()), name, source);
             }
         }
         if self.is_msvc && self.msvc_arg(arg) {
             return;
         }
-        if let Some(name) = arg.strip_prefix("-l") {
-            return self.library(if name.is_empty() { rest.next().unwrap_or_default() } else { name });
+        match item.kind {
+            Kind::Library(name) => self.library(name, item),
+            Kind::File => {
+                // A response file may hold anything.
+                self.line.is_lenient |= arg.starts_with('@');
+                self.file(arg);
+            }
+            Kind::Option("-z", keyword) => self.flag(keyword),
+            Kind::Option(..) => self.flag(arg.trim_start_matches('-')),
+            Kind::Directory(_) | Kind::Mode => {}
         }
-        if !arg.starts_with('-') {
-            // A response file may hold anything.
-            self.line.is_lenient |= arg.starts_with('@');
-            return self.file(arg);
-        }
-        self.search.pass(arg);
-        let value = (arg == "-L" || is_among(WITH_VALUE, arg)).then(|| rest.next()).flatten();
-        self.flag(if arg == "-z" { value.unwrap_or_default() } else { arg.trim_start_matches('-') });
     }
 
     fn flag(&mut self, name: &str) {
@@ -146,12 +137,9 @@ impl Reader<'_> {
         match name {
             "b" | "bbinary" | "format" | "format=binary" => mode.is_raw = true,
             "notext" => line.allows_text_relocations = true,
-            "whole-archive" | "no-whole-archive" => mode.is_whole = name == "whole-archive",
             "start-lib" => (mode.is_lazy, mode.group) = (true, Some(next)),
             "start-group" | "(" => mode.group = Some(next),
             "end-lib" | "end-group" | ")" => (mode.is_lazy, mode.group) = (false, None),
-            // What it brings back is not followed here, and taking too little is the safe side.
-            "pop-state" => mode.is_whole = false,
             _ => {}
         }
     }
@@ -162,9 +150,8 @@ impl Reader<'_> {
             msvc_option(arg, "nodefaultlib").map(|rest| rest.trim_start_matches(':').to_lowercase());
         self.line.ignored_libraries.extend(ignored.map(|name| name.trim_end_matches(".lib").to_owned()));
         if let Some(path) = msvc_option(arg, "wholearchive:") {
-            let old = std::mem::replace(&mut self.mode.is_whole, true);
+            self.mode.is_whole = true;
             self.file(path);
-            self.mode.is_whole = old;
             return true;
         }
         arg.starts_with('/') && !self.cwd.join(arg).is_file() || msvc_option(arg, "libpath:").is_some()
@@ -179,7 +166,7 @@ impl Reader<'_> {
             return;
         }
         let searched = (self.is_msvc && !self.cwd.join(arg).is_file())
-            .then(|| self.first(self.search.files(&[arg.to_owned()])));
+            .then(|| self.first(self.walk.paths(&[arg.to_owned()])));
         // MSVC's linker finds the system's libraries by itself.
         if let Some(path) = searched.unwrap_or(Some(arg.into())) {
             self.add(Some(path), arg, Source::Outside);
@@ -190,14 +177,14 @@ impl Reader<'_> {
         paths.into_iter().find(|path| self.cwd.join(path).is_file())
     }
 
-    fn library(&mut self, name: &str) {
+    fn library(&mut self, name: &str, item: &Item) {
         if is_system_library(name) {
             return;
         }
-        let path = self.first(match self.is_msvc && !name.starts_with(':') {
-            true => self.search.files(&[format!("{name}.lib")]),
-            false => self.search.library(name),
-        });
+        let path = self.first(self.walk.paths(&match self.is_msvc && !name.starts_with(':') {
+            true => vec![format!("{name}.lib")],
+            false => item.mode.file_names(name),
+        }));
         let name = path.as_ref().map_or(format!("-l{name}"), |path| path.display().to_string());
         self.add(path, &name, Source::Searched);
     }

@@ -7,7 +7,7 @@ use super::{Machine, Prober, Target};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
-use crate::linker::{self, Search};
+use crate::linker::{Kind, Walk};
 use crate::project::vendor_library::VendorLibrary;
 use crate::project::{Given, Model, Runtime, Settings};
 use crate::text::unique;
@@ -86,19 +86,20 @@ impl<'a> Finder<'a> {
 
     /// `libs`, then linker flags, in which `-L` and `-l` count as `lib-dirs` and `libs` do.
     pub fn links(mut self, libs: &[String], flags: &[String]) -> Vec<Link> {
-        let mut search = Search::new(&linker::unwrapped(flags.iter().map(String::as_str)));
-        let root = &self.prober.machine.root;
-        self.dirs.splice(0..0, search.dirs.iter().map(|dir| disk::tidy(&root.join(dir))));
-        let mut links: Vec<Link> = libs.iter().map(|name| self.link(name, search.is_static)).collect();
-        for flag in &linker::joined(flags, &["-L", "-l"]) {
-            let is_wrapped = matches!(links.last(), Some(Link::Flag(last)) if last == "-Xlinker");
-            linker::unwrapped([flag.as_str()]).into_iter().for_each(|arg| search.pass(arg));
-            links.push(
-                match flag.strip_prefix("-l").filter(|name| !name.is_empty() && !name.starts_with(':')) {
-                    Some(name) if !is_wrapped => self.link(name, search.is_static),
-                    _ => Link::Flag(flag.clone()),
-                },
-            );
+        let (walk, root) = (Walk::of(flags), &self.prober.machine.root);
+        self.dirs.splice(0..0, walk.dirs.iter().map(|dir| disk::tidy(&root.join(dir))));
+        let mut links: Vec<Link> = libs.iter().map(|name| self.link(name, walk.is_static)).collect();
+        let mut done = 0;
+        for item in &walk.items {
+            match item.kind {
+                Kind::Library(name) if !item.is_wrapped => links.push(match name.starts_with(':') {
+                    true => Link::Flag(format!("-l{name}")),
+                    false => self.link(name, item.mode.is_static),
+                }),
+                Kind::Directory(dir) if !item.is_wrapped => links.push(Link::Flag(format!("-L{dir}"))),
+                _ => links.extend(flags[done..item.span.end].iter().cloned().map(Link::Flag)),
+            }
+            done = item.span.end;
         }
         links
     }

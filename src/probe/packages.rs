@@ -7,7 +7,7 @@ use super::facts::Query;
 use super::machine::Reply;
 use super::target::System;
 use crate::error::{Error, Result};
-use crate::linker;
+use crate::options::{Meaning, Tool, parse};
 use crate::project::Given;
 use crate::text::unique;
 
@@ -49,7 +49,14 @@ impl Prober {
                 })
             };
             // The planner sorts flags one by one.
-            compile.extend(linker::joined(&ask("--cflags")?, &["-D", "-U", "-I", "-isystem"]));
+            for option in parse(Tool::Gnu, &ask("--cflags")?) {
+                match option.meaning() {
+                    Meaning::Respell(name @ ("-D" | "-U" | "-I" | "-isystem")) => {
+                        compile.push([name, option.value].concat())
+                    }
+                    _ => compile.extend_from_slice(option.args),
+                }
+            }
             link.extend(ask("--libs")?);
         }
         let requested =

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol};
 
 use crate::error::{Error, Result};
@@ -125,15 +124,16 @@ fn renaming(line: &str) -> Option<(&str, String)> {
 fn exports(path: &Path) -> Result<Vec<String>> {
     let data = disk::read(path)?;
     let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
-    let read = || -> object::Result<Vec<String>> {
+    let read = || -> binary::Result<Vec<String>> {
         if binary::is_archive(&data) {
-            let index = ArchiveFile::parse(&*data)?.symbols()?;
-            return index.into_iter().flatten().map(|symbol| Ok(text(symbol?.name()))).collect();
+            let archive = binary::Archive::open(&*data)?;
+            return archive.index()?.into_iter().flatten().map(|symbol| Ok(text(symbol?.0))).collect();
         }
-        let library = object::File::parse(&*data)?;
+        let library = object::File::parse(&*data).map_err(|cause| cause.to_string())?;
         let is_function =
             |symbol: &object::Symbol| symbol.kind() == object::SymbolKind::Text && !symbol.is_undefined();
-        library.dynamic_symbols().filter(is_function).map(|symbol| symbol.name_bytes().map(text)).collect()
+        let names = library.dynamic_symbols().filter(is_function).map(|symbol| symbol.name_bytes().map(text));
+        names.collect::<object::Result<_>>().map_err(|cause| cause.to_string())
     };
     read().map_err(|cause| {
         Error::toolchain(format!("cannot read the functions of {}: {cause}", path.display()))

@@ -10,7 +10,7 @@ const USES: &[(&str, &str)] = &[
     ("text", ""),
     ("error", "project"),
     ("demangle", ""),
-    ("linker", ""),
+    ("linker", "options"),
     ("memory", ""),
     ("children", ""),
     ("cache", ""),

@@ -15,9 +15,8 @@ use std::collections::HashSet;
 
 use budget::Budget;
 use object::FileKind;
-use object::read::archive::ArchiveFile;
 
-use super::{Result, is_archive, is_bitcode};
+use super::{Archive, Result, is_archive, is_bitcode};
 use crate::text::named_enum;
 
 #[derive(Debug, Default)]
@@ -166,21 +165,20 @@ struct Reader {
 
 impl Reader {
     fn archive(&mut self, data: &[u8], open: &dyn Fn(&str) -> Result<Vec<u8>>) -> Result<()> {
-        let broken = |cause| format!("it is a broken archive ({cause})");
-        let archive = ArchiveFile::parse(data).map_err(broken)?;
+        let archive = Archive::open(data)?;
         let mut opened = HashSet::new();
         for member in archive.members() {
-            let member = member.map_err(broken)?;
-            let name = self.budget.name(member.name())?;
+            let member = member?;
+            let name = self.budget.name(member.name)?;
             let outside;
-            let bytes = match member.is_thin() {
-                true if !opened.insert(name.clone()) => continue,
-                true => {
+            let bytes = match member.bytes {
+                None if !opened.insert(name.clone()) => continue,
+                None => {
                     outside = open(&name).map_err(|cause| format!("in {name}, {cause}"))?;
                     self.budget.grant(outside.len());
                     &outside
                 }
-                false => member.data(data).map_err(broken)?,
+                Some(bytes) => &data[bytes],
             };
             // Archives also hold import stubs and metadata.
             let is_known = self.file(bytes, Some(&name)).map_err(|cause| format!("in {name}, {cause}"))?;
@@ -189,8 +187,8 @@ impl Reader {
             }
         }
         // Cut between two members, an archive is whole but for its index.
-        let mut symbols = archive.symbols().map_err(broken)?.into_iter().flatten();
-        match symbols.any(|symbol| symbol.is_ok_and(|symbol| symbol.offset().0 >= data.len() as u64)) {
+        let mut symbols = archive.index()?.into_iter().flatten();
+        match symbols.any(|symbol| symbol.is_ok_and(|(_, offset)| offset >= data.len() as u64)) {
             true => Err("it is cut short".to_owned()),
             false => Ok(()),
         }

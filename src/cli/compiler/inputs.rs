@@ -7,7 +7,7 @@ use super::choice::language_of;
 use super::line::{Audience, Item, Line};
 use crate::binary::{self, CALLBACK_PREFIX, Registration};
 use crate::disk;
-use crate::linker::{self, Search};
+use crate::linker::{Kind, Walk};
 use crate::probe::Machine;
 use crate::project::Model;
 use crate::project::vendor_library::VendorLibrary;
@@ -79,23 +79,31 @@ impl Inputs {
 
 /// The files that go to the linker, each with the index of its item.
 pub fn files(machine: &Machine, line: &Line) -> Vec<(usize, String)> {
-    let options = line.options(&[Audience::Link]).flat_map(|(_, argv)| argv);
-    let mut search = Search::new(&linker::unwrapped(options.map(String::as_str)));
-    search.dirs.extend(machine.var_paths("LIBRARY_PATH"));
-    let file = |(index, item): (usize, &Item)| match item {
-        Item::File { path, language } => {
-            language_of(path, language.as_deref()).is_none().then(|| (index, path.clone()))
+    let (mut files, mut argv, mut libraries) = (Vec::new(), Vec::new(), HashMap::new());
+    for (index, item) in line.items.iter().enumerate() {
+        match item {
+            Item::File { path, language } if language_of(path, language.as_deref()).is_none() => {
+                files.push((index, path.clone()))
+            }
+            Item::Library(name) => {
+                libraries.insert(argv.len(), index);
+                argv.push(format!("-l{name}"));
+            }
+            Item::Option { audience: Audience::Link, argv: own } => argv.extend_from_slice(own),
+            _ => {}
         }
-        Item::Library(name) => {
-            let found = search.library(name).into_iter().find(|path| path.is_file())?;
-            Some((index, found.display().to_string()))
-        }
-        Item::Option { argv, .. } => {
-            linker::unwrapped(argv.iter().map(String::as_str)).into_iter().for_each(|arg| search.pass(arg));
-            None
-        }
-    };
-    line.items.iter().enumerate().filter_map(file).collect()
+    }
+    let mut walk = Walk::of(&argv);
+    walk.dirs.extend(machine.var_paths("LIBRARY_PATH"));
+    for item in &walk.items {
+        let (Kind::Library(name), Some(&index)) = (item.kind, libraries.get(&item.span.start)) else {
+            continue;
+        };
+        let found = walk.paths(&item.mode.file_names(name)).into_iter().find(|path| path.is_file());
+        files.extend(found.map(|path| (index, path.display().to_string())));
+    }
+    files.sort();
+    files
 }
 
 /// A thin archive only names its members. Where one has offload code, they all take the archive's place.

@@ -10,7 +10,7 @@ use super::{BUILT, Discovered, arguments, expanded, listed};
 use crate::graph::{Cwd, Dirs, Job};
 use crate::incremental::depfile;
 use crate::incremental::lookups::{Finder, Lookups};
-use crate::linker::{self, Search};
+use crate::linker::{self, Kind, Mode, Walk};
 use crate::options::{Analysis, Tool};
 use crate::text::{Text, unique};
 use crate::{binary, disk};
@@ -89,8 +89,7 @@ fn follow(
 
 /// What `-lNAME` can be.
 fn variants(name: &str) -> impl Iterator<Item = Text> + use<> {
-    let search = Search::in_directory("");
-    search.library(name).into_iter().map(|path| path.to_string_lossy().into())
+    Mode::default().file_names(name).into_iter().map(Text::from)
 }
 
 struct Link {
@@ -107,13 +106,15 @@ impl Link {
     /// Where the linker does not say what it read, all that it can find is `taken`.
     fn add_arguments(&mut self, args: &[&str], is_taken: bool) {
         let named = Analysis::of(Tool::Any, args);
-        let args = linker::unwrapped(args.iter().copied());
-        let libpaths =
-            args.iter().filter_map(|arg| arg.get(9..).filter(|_| arg[1..9].eq_ignore_ascii_case("libpath:")));
-        let directories = Search::new(&args).dirs.into_iter().map(|path| Text::from(path.to_string_lossy()));
-        self.lookups.directories.extend(directories.chain(libpaths.map(Text::from)));
-
-        let mut names: BTreeSet<Text> = linker::values(&args, "-l").into_iter().flat_map(variants).collect();
+        let (walk, mut names) = (Walk::of(args), BTreeSet::new());
+        self.lookups.directories.extend(walk.dirs.iter().map(|path| Text::from(path.to_string_lossy())));
+        for item in &walk.items {
+            match (linker::msvc_option(item.text, "libpath:"), item.kind) {
+                (Some(directory), _) => drop(self.lookups.directories.insert(directory.into())),
+                (_, Kind::Library(name)) => names.extend(variants(name)),
+                _ => {}
+            }
+        }
         let is_input = |path: &&String| {
             !path.contains(BUILT) && (is_taken || named.option_files.iter().any(|(_, file)| file == *path))
         };

@@ -7,6 +7,7 @@ mod coff;
 mod elf;
 mod file;
 mod line;
+mod members;
 #[cfg(all(test, feature = "cli"))]
 mod mutation;
 mod object;
@@ -16,6 +17,7 @@ mod rules;
 use std::path::{Path, PathBuf};
 
 pub use line::{LINKED, Line, OWN, is_system_library};
+pub use members::taken_members;
 
 use crate::error::{Error, Result};
 use crate::project::Crt;

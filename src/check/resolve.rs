@@ -59,6 +59,11 @@ impl Resolved {
         self.pieces[taken.piece].piece.bytes()
     }
 
+    /// Its place among the members of its archive.
+    pub fn index(&self, taken: &Taken) -> usize {
+        taken.piece - self.pieces.partition_point(|each| each.input < taken.input)
+    }
+
     /// Whether a symbol that no input seems to define could be there after all.
     pub fn has_unknown(&self) -> bool {
         self.first_unknown.is_some()
@@ -69,6 +74,20 @@ impl Resolved {
         let is_useful = |each: &&Candidate| each.piece.offers.as_ref().is_none_or(|names| !names.is_empty());
         self.pieces.iter().filter(|each| each.input == input).filter(is_useful).count()
     }
+}
+
+/// Also takes the members that define `symbols`, and those that the shared libraries need.
+pub fn resolve_generously(link: &Link, cwd: &Path, symbols: Vec<String>) -> Result<Resolved> {
+    let found = resolve(link, cwd)?;
+    let of_shared =
+        found.taken.iter().filter(|each| each.object.is_shared).flat_map(|each| &each.object.symbols);
+    let of_shared =
+        of_shared.filter(|symbol| symbol.state == State::Needed).map(|symbol| symbol.name.clone());
+    let needs =
+        symbols.into_iter().chain(of_shared).map(|symbol| Need { symbol, position: 0, is_certain: false });
+    let mut resolver = Resolver { link, needs: needs.collect(), found };
+    resolver.pull()?;
+    Ok(resolver.found)
 }
 
 pub fn resolve(link: &Link, cwd: &Path) -> Result<Resolved> {

@@ -49,6 +49,7 @@ named_enum! {
         ApiFunctions = "api-functions",
         HipSymbols = "hip-symbols",
         DefinedSymbols = "defined-symbols",
+        NeededMembers = "needed-members",
         VisibleSymbols = "visible-symbols",
         DropHostReferences = "drop-host-references",
         LtoAssembly = "lto-assembly",
@@ -290,6 +291,7 @@ impl Job {
     /// Whether its arguments lead to libraries.
     pub fn links(&self) -> bool {
         matches!(self.kind, Kind::Link | Kind::Check)
+            || matches!(self.action, Action::Step(Step::NeededMembers))
             || self.kind == Kind::DeviceLink && matches!(self.action, Action::Tool(_))
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::device_link::{self, Inputs};
+use super::members::Choice;
 use super::planner::{Planned, Planner};
 use super::unit::{Compiled, Unit};
 use super::{compile, library, link, prebuilt};
@@ -42,7 +43,7 @@ pub fn plan(planner: &mut Planner, call: &Call) -> Result<Planned> {
     }
     let file = match call.goal {
         Goal::DeviceLink => device_object(planner, &compiled.units)?,
-        _ => host_link(planner, call, &compiled.units, &remains)?,
+        _ => host_link(planner, call, &compiled, &remains)?,
     };
     Ok(Planned { files: vec![file], ..Planned::default() })
 }
@@ -67,10 +68,30 @@ fn device_object(planner: &mut Planner, units: &[Unit]) -> Result<File> {
 fn host_link(
     planner: &mut Planner,
     call: &Call,
-    units: &[Unit],
+    compiled: &Compiled,
     remains: &HashMap<&str, File>,
 ) -> Result<File> {
-    let mut sealed = device_link::sealed_objects(planner, units)?;
+    let choice = (!compiled.optional.is_empty()).then(|| {
+        let unsealed = |path: &String| {
+            let archive = compiled.archives.iter().find(|file| **file == File::given(path));
+            Vec::from_iter(archive.or(remains.get(&**path)).cloned())
+        };
+        Choice { members: &compiled.optional, link: link_job(planner, call, unsealed) }
+    });
+    let mut sealed = device_link::sealed_objects(planner, &compiled.units, choice)?;
+    let job = link_job(planner, call, |path| {
+        let is_sealed = call.open_inputs.contains(path) || !remains.contains_key(&**path);
+        let first = if is_sealed { std::mem::take(&mut sealed) } else { Vec::new() };
+        first.into_iter().chain(remains.get(&**path).cloned()).collect()
+    });
+    // A DLL records its own name.
+    let keeps_name = planner.facts.target.is_windows() && planner.name().contains('.');
+    Ok(planner
+        .add(job.to(&planner.stem().file(if keeps_name { "" } else { ".linked" })).response(Response::Gnu)))
+}
+
+/// The link without its output. `made` gives the files that stand for a source or an open input.
+fn link_job(planner: &Planner, call: &Call, mut made: impl FnMut(&String) -> Vec<File>) -> Job {
     let compiler = host::compiler(planner, Language::Cxx);
     let mut job = Job::tool(Kind::Link, &planner.subject, &compiler.path);
     if compiler.is_clang {
@@ -82,12 +103,7 @@ fn host_link(
     let mut chooses_library = false;
     for arg in &call.line {
         job = match arg {
-            LinkArg::Made(path) => {
-                if call.open_inputs.contains(path) || !remains.contains_key(&**path) {
-                    job = job.inputs(&std::mem::take(&mut sealed));
-                }
-                job.inputs(remains.get(&**path))
-            }
+            LinkArg::Made(path) => job.inputs(&made(path)),
             LinkArg::File(path) => job.input(&File::given(path)),
             LinkArg::Flag(flag) => {
                 chooses_library |= LIBRARY_CHOICES.iter().any(|choice| flag.starts_with(choice));
@@ -100,8 +116,5 @@ fn host_link(
         links.retain(|link| !chooses_library || !link.is_cxx_library());
         job = link::with_links(job, &links);
     }
-    // A DLL records its own name.
-    let keeps_name = target.is_windows() && planner.name().contains('.');
-    Ok(planner
-        .add(job.to(&planner.stem().file(if keeps_name { "" } else { ".linked" })).response(Response::Gnu)))
+    job
 }

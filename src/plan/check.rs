@@ -161,7 +161,11 @@ impl<'a> Arguments<'a> {
                         .producer(part)
                         .is_some_and(|job| job.kind == Kind::Seal || job.subject.source.is_some())
                     {
+                        // A response file names the members of archives, and only those that are needed.
+                        let is_optional = !job.args.contains(&Arg::path("", part));
+                        self.job.args.extend(is_optional.then(|| "--start-lib".into()));
                         self.input(part, is_lazy);
+                        self.job.args.extend(is_optional.then(|| "--end-lib".into()));
                     }
                 }
             }

@@ -1,5 +1,6 @@
 //! The device links of an artifact: one for each model, over its own units and those of `later` libraries.
 
+use super::members::Choice;
 use super::planner::{Planner, Stem};
 use super::seal;
 use super::unit::Unit;
@@ -56,18 +57,26 @@ impl Inputs {
     }
 }
 
-/// Links the device code, and gives ordinary objects that hold it with its host code.
-pub fn sealed_objects(planner: &mut Planner, own: &[Unit]) -> Result<Vec<File>> {
-    let mut objects = Vec::new();
+/// Links the device code, and gives ordinary objects that hold it with its host code. With no `choice`, they hold
+/// every unit.
+pub fn sealed_objects(planner: &mut Planner, own: &[Unit], mut choice: Option<Choice>) -> Result<Vec<File>> {
+    let (mut objects, mut links) = (Vec::new(), Vec::new());
     for toolchain in &planner.artifact.toolchains {
-        let Some(inputs) = Inputs::new(planner, toolchain, own)? else { continue };
+        links.extend(Inputs::new(planner, toolchain, own)?.map(|inputs| (toolchain, inputs)));
+    }
+    if let Some(choice) = &mut choice {
+        let certain =
+            links.iter().flat_map(|(_, inputs)| &inputs.units).filter(|unit| choice.member(unit).is_none());
+        choice.link = choice.link.clone().inputs(certain.map(|unit| &unit.object));
+    }
+    for (toolchain, inputs) in links {
         let pipeline = toolchain.pipeline();
         if planner.facts.target.is_windows() {
             objects.extend(inputs.units.iter().map(|unit| unit.object.clone()));
             objects.push(pipeline.link_for_coff(planner, toolchain, &inputs)?);
         } else {
             let registration = pipeline.link(planner, toolchain, &inputs)?;
-            objects.push(seal::seal(planner, toolchain, &inputs.units, &registration)?);
+            objects.push(seal::seal(planner, toolchain, &inputs.units, &registration, choice.as_ref())?);
         }
     }
     Ok(objects)

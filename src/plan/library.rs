@@ -24,7 +24,7 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
         let file = archive(planner, &name, &all);
         planner.publish(&planner.subject.clone(), &file, name)
     } else {
-        objects.extend(device_link::sealed_objects(planner, &std::mem::take(&mut units))?);
+        objects.extend(device_link::sealed_objects(planner, &std::mem::take(&mut units), None)?);
         let registers = !artifact.toolchains.is_empty() || pgo::has_hook(planner);
         // As one member, an object that only registers kernels or counters comes along with the rest.
         if registers && objects.len() > 1 && !target.is_windows() {

@@ -1,5 +1,6 @@
 //! The host link of programs and shared libraries.
 
+use super::members::Choice;
 use super::planner::{Planned, Planner};
 use super::{compile_all, device_link, lazy, pkg_config};
 use crate::error::Result;
@@ -79,11 +80,15 @@ pub struct Linked {
 
 pub fn plan(planner: &mut Planner) -> Result<Planned> {
     let compiled = compile_all(planner)?;
-    let sealed = device_link::sealed_objects(planner, &compiled.units)?;
-    let objects = [compiled.objects, compiled.lto_objects, sealed, compiled.archives].concat();
     let (target, is_shared) = (&planner.facts.target, planner.artifact.kind == ArtifactKind::Shared);
     let name =
         if is_shared { target.shared_name(planner.name()) } else { target.program_name(planner.name()) };
+    let choice = (!compiled.optional.is_empty()).then(|| {
+        let objects = [&compiled.objects[..], &compiled.lto_objects, &compiled.archives].concat();
+        Choice { members: &compiled.optional, link: by_driver(planner, &name, &objects) }
+    });
+    let sealed = device_link::sealed_objects(planner, &compiled.units, choice)?;
+    let objects = [compiled.objects, compiled.lto_objects, sealed, compiled.archives].concat();
     let stem = planner.stem();
     let own = |name: &str| stem.dir.with(&format!("/{name}"));
     let mut linked = Linked {
@@ -94,7 +99,13 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
     };
     let job = match &planner.artifact.host.linker {
         Some(linker) => msvc::link(planner, linker, &objects, &link_line(planner), &mut linked),
-        None => by_driver(planner, &name, &objects, &linked),
+        None => {
+            let job = by_driver(planner, &name, &objects).to(&linked.file);
+            linked
+                .import
+                .iter()
+                .fold(job, |job, import| job.arg("-Xlinker").output_as("--out-implib=", import))
+        }
     };
     planner.add(job);
 
@@ -114,8 +125,8 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
     Ok(planned)
 }
 
-/// A link by gcc or clang.
-fn by_driver(planner: &Planner, name: &str, objects: &[File], linked: &Linked) -> Job {
+/// A link by gcc or clang, without its outputs.
+fn by_driver(planner: &Planner, name: &str, objects: &[File]) -> Job {
     // The C++ driver brings its own library, and heeds flags such as -static-libstdc++.
     let (cxx_library, links): (Vec<Link>, Vec<Link>) =
         link_line(planner).into_iter().partition(Link::is_cxx_library);
@@ -133,9 +144,5 @@ fn by_driver(planner: &Planner, name: &str, objects: &[File], linked: &Linked) -
     job = job.args(host::sanitizer_flags(planner)).inputs(objects);
     let dirs = host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.lib_dirs);
     job = job.args(unique(dirs).into_iter().map(|dir| Arg::path("-L", &File::given(dir))));
-    job = with_links(job, &links).to(&linked.file).response(crate::graph::Response::Gnu);
-    match &linked.import {
-        Some(import) => job.arg("-Xlinker").output_as("--out-implib=", import),
-        None => job,
-    }
+    with_links(job, &links).response(crate::graph::Response::Gnu)
 }

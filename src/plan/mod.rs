@@ -11,6 +11,7 @@ pub mod launch;
 pub mod lazy;
 pub mod library;
 pub mod link;
+mod members;
 pub mod pgo;
 mod pkg_config;
 pub mod planner;

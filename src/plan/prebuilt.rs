@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::members::Member;
 use super::planner::{Planner, Stem};
 use super::unit::{Compiled, Part, Unit};
 use crate::binary::{ImageKind, Registration};
@@ -26,6 +27,9 @@ pub fn add(planner: &mut Planner, input: &Prebuilt, compiled: &mut Compiled) {
             if input.is_archive { &mut compiled.members } else { &mut compiled.objects }.push(object);
             continue;
         };
+        if input.is_archive && relocatable.registration != Registration::Callback {
+            compiled.optional.push(Member { object: object.clone(), archive: file.clone(), index });
+        }
         let mut parts = Vec::new();
         for (index, image) in relocatable.images.iter().enumerate() {
             let extension = match (image.kind, image.arch.sm()) {

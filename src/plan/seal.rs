@@ -2,6 +2,7 @@
 //! which shares no registration symbol or section with any other.
 
 use super::identity;
+use super::members::Choice;
 use super::planner::Planner;
 use super::unit::Unit;
 use crate::binary::Registration;
@@ -102,6 +103,7 @@ pub fn seal(
     toolchain: &Toolchain,
     units: &[Unit],
     registration: &File,
+    choice: Option<&Choice>,
 ) -> Result<File> {
     let model = toolchain.model;
     // Where no plan sees both sealers, as in a crate with no build script, the linker names them by this symbol.
@@ -120,11 +122,15 @@ pub fn seal(
     let objcopy = planner.artifact.host.objcopy.as_ref().ok_or_else(|| {
         Error::toolchain("a device link needs objcopy, which is missing").help("install binutils")
     })?;
-    let mut merge = merger(planner)
-        .arg("-T")
-        .input(&script)
-        .inputs(units.iter().map(|unit| &unit.object))
-        .input(registration);
+    let member = |unit| choice.and_then(|choice| choice.member(unit));
+    let certain = units.iter().filter(|unit| member(unit).is_none());
+    let mut merge = merger(planner).arg("-T").input(&script).inputs(certain.map(|unit| &unit.object));
+    let members = Vec::from_iter(units.iter().filter_map(member));
+    if let Some(choice) = choice.filter(|_| !members.is_empty()) {
+        let needed = choice.needed(planner, &members, &file(planner, model, ".members"));
+        merge = merge.input_as("@", &needed).reads(members.iter().map(|member| &member.object));
+    }
+    merge = merge.input(registration);
     let mut hide = Job::tool(Kind::Seal, &planner.subject, objcopy).arg("--wildcard");
     hide = hide.args(PRIVATE_SYMBOLS.iter().map(|pattern| format!("--localize-symbol={pattern}")));
 

@@ -1,5 +1,6 @@
 //! What compiling leaves for the links.
 
+use super::members::Member;
 use crate::binary::{ImageKind, Registration};
 use crate::error::{Error, Result};
 use crate::graph::File;
@@ -17,6 +18,8 @@ pub struct Compiled {
     /// Prebuilt archives, and those of their members that need no device link.
     pub archives: Vec<File>,
     pub members: Vec<File>,
+    /// The units from those archives that a link may do without.
+    pub optional: Vec<Member>,
 }
 
 /// An object whose device code waits for a device link.

@@ -4,6 +4,7 @@
 mod api;
 mod check;
 mod lto_assembly;
+mod members;
 mod ptx;
 mod regions;
 mod symbols;
@@ -46,6 +47,7 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         (Step::DefinedSymbols, [input]) => {
             disk::write(&output, symbols::of_file(&cwd.join(input), true)?.join("\n") + "\n")
         }
+        (Step::NeededMembers, _) => disk::write(&output, members::needed(args, cwd).ok_or_else(malformed)??),
         (Step::VisibleSymbols, [module, ..]) => {
             disk::write(&output, symbols::visible(&cwd.join(module), &paths()[1..])?)
         }

@@ -9,7 +9,9 @@ use crate::linker::Walk;
 /// Each by its archive and its index there. `None` if the link may need any, as where an object holds IR for LTO.
 pub fn taken_members(argv: &[String], cwd: &Path) -> Result<Option<Vec<(PathBuf, usize)>>> {
     let (walk, line) = (Walk::of(argv), Line::read(argv, cwd, false));
-    if ["-T", "--script", "--defsym"].iter().any(|option| walk.values(option).next().is_some()) {
+    // Scripts and response files can name any symbol.
+    let has_script = ["-T", "--script", "--defsym"].iter().any(|option| walk.values(option).next().is_some());
+    if has_script || walk.items.iter().any(|item| item.text.starts_with('@')) {
         return Ok(None);
     }
     let wrapped = walk.values("--wrap").flat_map(|name| [name.to_owned(), format!("__wrap_{name}")]);

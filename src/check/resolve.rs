@@ -76,15 +76,21 @@ impl Resolved {
     }
 }
 
-/// Also takes the members that define `symbols`, and those that the shared libraries need.
+/// Also takes the members that define `symbols`, those that shared libraries need, and those that come before a
+/// shared library with the same symbol.
 pub fn resolve_generously(link: &Link, cwd: &Path, symbols: Vec<String>) -> Result<Resolved> {
-    let found = resolve(link, cwd)?;
-    let of_shared =
-        found.taken.iter().filter(|each| each.object.is_shared).flat_map(|each| &each.object.symbols);
-    let of_shared =
-        of_shared.filter(|symbol| symbol.state == State::Needed).map(|symbol| symbol.name.clone());
+    let mut found = resolve(link, cwd)?;
+    let all =
+        || found.taken.iter().flat_map(|each| each.object.symbols.iter().map(move |symbol| (each, symbol)));
+    let is_late = |each: &Taken, name: &str| {
+        each.object.is_shared && found.offers.get(name).is_some_and(|&first| first < each.piece)
+    };
+    let defined = all().filter(|(each, symbol)| symbol.is_defined() && !is_late(each, &symbol.name));
+    found.defined = defined.map(|(_, symbol)| symbol.name.clone()).collect();
+    let needed =
+        all().filter(|(_, symbol)| symbol.state == State::Needed).map(|(_, symbol)| symbol.name.clone());
     let needs =
-        symbols.into_iter().chain(of_shared).map(|symbol| Need { symbol, position: 0, is_certain: false });
+        symbols.into_iter().chain(needed).map(|symbol| Need { symbol, position: 0, is_certain: false });
     let mut resolver = Resolver { link, needs: needs.collect(), found };
     resolver.pull()?;
     Ok(resolver.found)

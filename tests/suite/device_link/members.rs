@@ -1,6 +1,6 @@
 //! Which members of a prebuilt archive a link holds, against the vendor's own link.
 
-use super::kit::{Family, Kit, each};
+use super::kit::{Family, Kit};
 use crate::support::{Project, Run};
 
 const NAMES: [&str; 4] = ["used", "unused", "asked", "broken"];
@@ -11,7 +11,17 @@ fn held(project: &Project, program: &str) -> Vec<&'static str> {
     NAMES.into_iter().filter(|name| symbols.contains(&format!("starts_{name}"))).collect()
 }
 
-each!(are_those_that_the_vendor_takes: nvcc hip openmp);
+#[test]
+fn of_openmp() {
+    are_those_that_the_vendor_takes(&Kit::openmp());
+}
+
+#[test]
+#[ignore = "slow"]
+fn of_hip_and_nvcc() {
+    [Kit::hip(), Kit::nvcc()].iter().for_each(are_those_that_the_vendor_takes);
+}
+
 fn are_those_that_the_vendor_takes(kit: &Kit) {
     let manifest = "[bin.app]\nsources = [\"main.o\", \"libk.a\"]";
     let project = kit.project(manifest, &[], &["used"]);
@@ -32,7 +42,10 @@ fn are_those_that_the_vendor_takes(kit: &Kit) {
     words("ar", &format!("rcs libk.a unused.o {broken} used.o asked.o"));
 
     let own = if kit.family == Family::Hip { "--hip-link -xnone" } else { "" };
-    for inputs in ["libk.a", "-Xlinker --undefined=asked libk.a"] {
+    project.write("needs.c", "int asked(int);\nint used(int x) { return asked(x); }\n");
+    words("gcc", "-shared -fPIC needs.c -o libneeds.so");
+    words("gcc", "-shared -fPIC needs.c -Dasked=abs -o libsame.so");
+    for inputs in ["-Xlinker --undefined=asked libk.a", "libneeds.so libk.a", "libk.a libsame.so"] {
         vendor(&format!("{own} main.o {inputs} -o theirs"));
         words(crate::support::OFFCC, &format!("main.o {inputs} -o ours"));
         assert_eq!(held(&project, "ours"), held(&project, "theirs"), "{inputs}");

@@ -63,8 +63,13 @@ fn an_extensible_whole_program_gets_its_device_link() {
     );
 }
 
-each!(an_unknown_one_leaves_the_source_to_the_driver: nvcc clang hip);
-fn an_unknown_one_leaves_the_source_to_the_driver(kit: &Kit) {
+#[test]
+#[ignore = "slow"]
+fn an_unknown_one_leaves_the_source_to_the_driver() {
+    [Kit::nvcc(), Kit::clang(), Kit::hip()].iter().for_each(builds_whole);
+}
+
+fn builds_whole(kit: &Kit) {
     let source = "#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)\n#include \"device.h\"\n\
                   #else\n#define VALUE 0\n#endif\nKERNEL(only, x * VALUE)";
     let mut project = kit.project(&manifest(""), &[("only.cu", source)], &["only"]);

@@ -65,7 +65,7 @@ pub enum Audience {
     Driver,
 }
 
-/// Where a call ends, if before the link.
+/// Where a call ends, if not with the link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     Compile,
@@ -74,6 +74,10 @@ pub enum Phase {
     Ptx,
     Cubin,
     Fatbin,
+    /// A result that only the vendor's driver makes, such as a static library.
+    Vendor,
+    /// hipcc's name for a compile of the device code alone.
+    CodeObject,
     /// A stage, or a question, that is the compiler's own business.
     Other,
 }
@@ -146,6 +150,8 @@ impl Effects {
         .and(Self::SIDE_FILES)
         .and(Self::WRITES)
         .and(Self::MACHINE);
+    /// With one of these, the names of the output and of the temporaries may show in what a compile leaves.
+    pub const BEYOND_OUTPUT: Self = Self::UNKNOWN.and(Self::SIDE_FILES).and(Self::WRITES).and(Self::PROFILE);
     /// With one of these, the preprocessor's tokens cannot stand in for a source.
     pub const BEYOND_TOKENS: Self =
         Self::UNKNOWN.and(Self::OPAQUE).and(Self::LINES).and(Self::PREPROCESSOR).and(Self::SIDE_FILES);
@@ -187,9 +193,7 @@ pub enum Meaning {
     ForStage(Stage),
     /// It puts the PTX of an architecture, or of `all`, into the fatbinary, or keeps it out.
     IncludePtx(bool),
-    /// With the fix.
-    Refused(&'static str),
-    /// It only says which compiler is meant.
+    /// It only says which compiler is meant, unless the whole call is handed on.
     Nothing,
     Output,
     OutputDirectory,

@@ -14,6 +14,21 @@ pub fn list(option: &str, value: &str) -> Vec<String> {
     }
 }
 
+/// The entries of a value such as nvcc's `-DA=1,B`. Double quotes keep an entry whole, and stay in it.
+pub fn nvcc_values(list: &str) -> Vec<String> {
+    let (mut values, mut value, mut is_quoted) = (Vec::new(), String::new(), false);
+    let mut chars = list.chars();
+    while let Some(c) = chars.next() {
+        is_quoted ^= c == '"';
+        match c {
+            '\\' => value.extend(chars.next()),
+            ',' if !is_quoted => values.push(std::mem::take(&mut value)),
+            _ => value.push(c),
+        }
+    }
+    values.into_iter().chain([value]).filter(|value| !value.is_empty()).collect()
+}
+
 fn split(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<String> {
     let (mut args, mut arg, mut quote) = (Vec::new(), None::<String>, None);
     let mut chars = text.chars();

@@ -44,9 +44,7 @@ pub fn check(prober: &Prober, artifact: &ArtifactFacts) -> Result<()> {
             if let Some(asked) =
                 offload_flags::take_setting(&mut argv, Key::Runtime).filter(|own| own != linked.name())
             {
-                let fix =
-                    if artifact.policy.advises_settings { "set `runtime`" } else { "add it to the call" };
-                prober.notice(format!("{name} asks for -cudart {asked} in vain; {fix}"));
+                prober.notice(format!("{name} asks for -cudart {asked} in vain; set `runtime`"));
             }
         }
     }
@@ -55,19 +53,12 @@ pub fn check(prober: &Prober, artifact: &ArtifactFacts) -> Result<()> {
 
 /// They add a device link, which dependents have to know of, so a variable meant for any tool does not turn them on.
 fn check_linking(artifact: &ArtifactFacts, key: Key, name: &str) -> Result<()> {
-    let (is_on, option) = match key {
-        Key::Rdc => (artifact.settings.rdc, "-rdc=true"),
-        _ => (artifact.settings.lto.value != Lto::Off, "-dlto"),
-    };
+    let is_on = if key == Key::Rdc { artifact.settings.rdc } else { artifact.settings.lto.value != Lto::Off };
     if is_on {
         return Ok(());
     }
-    let fix = match artifact.policy.advises_settings {
-        false => format!("add {option} to the call"),
-        true => format!("set `{key}` to true"),
-    };
     Err(Error::input(format!("{name} asks for `{key}`, which is off for `{}`", artifact.name.value))
-        .help(format!("{fix}, or take the option out of {name}")))
+        .help(format!("set `{key}` to true, or take the option out of {name}")))
 }
 
 fn tell_of_unused(

@@ -20,7 +20,8 @@ pub struct Requested {
     pub names: Vec<String>,
     /// A `code=lto_NN` is among them.
     pub is_lto: bool,
-    pub notices: Vec<String>,
+    /// Code that is to come from another virtual architecture than its own, which `arch` cannot say.
+    pub foreign_code: Option<String>,
 }
 
 impl ArchOptions {
@@ -79,7 +80,7 @@ impl Requested {
             code.to_owned()
         });
         if arch.rsplit('_').next() != Some(digits) {
-            self.notices.push(format!("{code} is built from compute_{digits}, not from {arch}"));
+            self.foreign_code = Some(format!("{code} from {arch}"));
         }
     }
 

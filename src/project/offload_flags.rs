@@ -98,7 +98,8 @@ pub fn take_archs(flags: &mut Vec<String>) -> TakenArchs {
         triples: Vec::new(),
     };
     let Some(requested) = options.resolve().ok().filter(|requested| {
-        requested.notices.is_empty() && requested.names.iter().all(|name| ArchRequest::parse(name).is_ok())
+        requested.foreign_code.is_none()
+            && requested.names.iter().all(|name| ArchRequest::parse(name).is_ok())
     }) else {
         return TakenArchs::default();
     };

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::inputs::Inputs;
 use super::line::{Audience, Line, Mode};
+use crate::disk;
 use crate::error::{Error, Result};
 use crate::options::Dialect;
 use crate::probe::facts::{Compiler, Toolchain};
@@ -32,10 +33,24 @@ pub struct Choice {
     pub host_flags: Vec<String>,
 }
 
+/// The model of a file that a stage of one vendor's driver made, and that driver, which alone can go on from there.
+pub fn intermediate(path: &str, named: Option<&str>) -> Option<(Model, Dialect)> {
+    match named.or(path.rsplit_once('.').map(|(_, extension)| extension))? {
+        "ptx" | "cubin" | "fatbin" | "ltoir" => Some((Model::Cuda, Dialect::Nvcc)),
+        "cui" | "cuda-cpp-output" => Some((Model::Cuda, Dialect::Clang)),
+        "hipi" | "hip-cpp-output" => Some((Model::Hip, Dialect::Clang)),
+        _ => None,
+    }
+}
+
 /// `None` for what goes to the host compiler or linker as it is, such as an object or assembly.
 pub fn language_of(path: &str, named: Option<&str>) -> Option<Language> {
+    let made_for = intermediate(path, named).map(|(model, _)| model);
     match (FileKind::of(path), named) {
-        (Some(FileKind::Prebuilt | FileKind::SharedLibrary), _) | (None, None) => None,
+        (Some(FileKind::Prebuilt | FileKind::SharedLibrary), _) => None,
+        _ if made_for == Some(Model::Hip) => Some(Language::Hip),
+        _ if made_for.is_some() => Some(Language::Cuda),
+        (None, None) => None,
         (_, Some("cu")) => Some(Language::Cuda),
         (_, Some(name)) => Language::from_name(name),
         (Some(FileKind::Source(language)), None) => Some(language),
@@ -43,29 +58,56 @@ pub fn language_of(path: &str, named: Option<&str>) -> Option<Language> {
 }
 
 impl Choice {
-    pub fn make(prober: &Prober, line: &Line) -> Result<Self> {
+    /// What the call itself says, before any compiler is looked for.
+    pub fn outline(prober: &Prober, line: &Line, reads_inputs: bool) -> Result<Self> {
         let mut assignments = [prober.machine.assignments()?, line.assignments.clone()].concat();
         fix_host_compiler(prober, &mut assignments);
+        if line.is_native && prober.all_gpus().next().is_none() {
+            // nvcc warns, and takes its default.
+            assignments.iter_mut().for_each(|each| {
+                each.values.retain(|given| each.key != Key::Arch || given.value != "native")
+            });
+        }
         let settings = Settings::from_assignments(&assignments)?;
         let sources = sources(prober, line, &settings);
         let inputs = match line.mode {
-            Mode::Link | Mode::DeviceLink => Inputs::scan(&prober.machine, line),
+            Mode::Link | Mode::DeviceLink if reads_inputs => Inputs::scan(&prober.machine, line),
             _ => Inputs::default(),
         };
-        let mut choice =
-            Self { assignments, settings, sources, inputs, toolchains: Vec::new(), host_flags: Vec::new() };
-        let own: Vec<Model> = unique(choice.sources.iter().filter_map(|source| source.model));
-        // Without offload sources, only the options tell what the rest of the project is.
-        let named = unique(own.iter().copied().chain(named_model(prober, line, &choice.settings, &own)));
+        Ok(Self { assignments, settings, sources, inputs, toolchains: Vec::new(), host_flags: Vec::new() })
+    }
 
+    /// Those of the sources. Without offload sources, only the options tell what the rest of the project is.
+    fn named_models(&self, prober: &Prober, line: &Line) -> Vec<Model> {
+        let own: Vec<Model> = unique(self.sources.iter().filter_map(|source| source.model));
+        unique(own.iter().copied().chain(named_model(prober, line, &self.settings, &own)))
+    }
+
+    fn wants_clang(&self, prober: &Prober, line: &Line) -> bool {
         // nvcc has no such stages.
-        let stops_early =
-            own.contains(&Model::Cuda) && line.has(|arg| ["-S", "-fsyntax-only"].contains(&arg));
+        let stops_early = self.sources.iter().any(|source| source.model == Some(Model::Cuda))
+            && line.has(|arg| ["-S", "-fsyntax-only"].contains(&arg));
         // The options are in GNU's spelling, and of the compilers for MSVC only clang takes that.
-        let wants_clang = line.dialect == Some(Dialect::Clang)
-            || choice.inputs.needs_clang
+        line.dialect == Some(Dialect::Clang)
+            || self.inputs.needs_clang
             || stops_early
-            || prober.target.is_msvc();
+            || prober.target.is_msvc()
+    }
+
+    /// CUDA where offcc stands in for nvcc, and HIP where it stands in for hipcc.
+    pub fn vendor(&self, prober: &Prober, line: &Line) -> Option<Model> {
+        let is_nvcc = match &self.settings.compiler {
+            Some(given) => disk::file_name(Path::new(&given.value)).contains("nvcc"),
+            None => !self.wants_clang(prober, line),
+        };
+        let models =
+            [&self.named_models(prober, line)[..], &self.inputs.models, &self.inputs.runtimes].concat();
+        models.into_iter().find(|&model| model == Model::Hip || model == Model::Cuda && is_nvcc)
+    }
+
+    pub fn make(prober: &Prober, line: &Line) -> Result<Self> {
+        let mut choice = Self::outline(prober, line, true)?;
+        let (named, wants_clang) = (choice.named_models(prober, line), choice.wants_clang(prober, line));
         if wants_clang && choice.settings.compiler.is_none() {
             choice.set(Key::Compiler, "clang")?;
         }
@@ -106,6 +148,17 @@ impl Choice {
         Ok(())
     }
 
+    /// The same compilers, for a part of the call.
+    pub fn for_part(&self, sources: &[Source], inputs: Inputs) -> Self {
+        let (assignments, settings) = (self.assignments.clone(), self.settings.clone());
+        let (toolchains, host_flags) = (self.toolchains.clone(), self.host_flags.clone());
+        Self { assignments, settings, sources: sources.to_vec(), inputs, toolchains, host_flags }
+    }
+
+    pub fn is_asked(&self, key: Key) -> bool {
+        self.assignments.iter().any(|assignment| assignment.key == key)
+    }
+
     pub fn toolchain(&self, model: Model) -> Option<&Toolchain> {
         self.toolchains.iter().find(|toolchain| toolchain.model == model)
     }
@@ -133,8 +186,7 @@ fn fix_host_compiler(prober: &Prober, assignments: &mut Vec<Assignment>) {
 
 fn wants_openmp_offload(line: &Line, settings: &Settings) -> bool {
     // Beside these, -fopenmp is for the host and the architectures are CUDA's or HIP's.
-    let is_other = line.is_hip_link
-        || line.dialect == Some(Dialect::Nvcc)
+    let is_other = line.dialect == Some(Dialect::Nvcc)
         || settings.model.is_some()
         || line
             .files()

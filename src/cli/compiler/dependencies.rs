@@ -37,6 +37,13 @@ impl Dependencies {
         self.file.as_deref()
     }
 
+    /// The options that give a compile to a temporary file the rule of one to `output`.
+    pub fn args_as_for(&self, output: &str) -> Vec<String> {
+        let target = self.targets.is_empty().then(|| ["-MT".to_owned(), make_path(output)]);
+        let file = self.file.is_none().then(|| ["-MF".to_owned(), self.file(output)]);
+        target.into_iter().chain(file).flatten().filter(|_| self.is_wanted).collect()
+    }
+
     pub fn file(&self, output: &str) -> String {
         self.file.clone().unwrap_or_else(|| Path::new(output).with_extension("d").display().to_string())
     }

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::probe::Prober;
 
 pub fn run(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
-    if line.mode != Mode::Link || line.is_dry || !choice.settings.check || choice.inputs.files.is_empty() {
+    let is_host_link = line.mode == Mode::Link && choice.toolchains.is_empty();
+    if !is_host_link || line.is_dry || !choice.settings.check || choice.inputs.files.is_empty() {
         return Ok(());
     }
     let mut argv = Vec::new();

@@ -1,15 +1,17 @@
 //! Reads the arguments of a compiler-style call. Nothing here knows yet which compiler will get them.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 
+use super::choice::{intermediate, language_of};
 use super::dependencies::Dependencies;
 use super::nvcc_forms;
 use crate::disk;
 use crate::error::{Error, Result};
 pub use crate::options::Audience;
-use crate::options::{self, Dialect, Match, Meaning, Phase, Tool, split};
+use crate::options::{self, Analysis, Dialect, Match, Meaning, Phase, Tool, split};
 use crate::probe::System;
+use crate::probe::sources::FileKind;
 use crate::project::arch::Arch;
 use crate::project::arch_options::{ArchOptions, Requested};
 use crate::project::target::triple;
@@ -31,6 +33,8 @@ pub enum Mode {
     DeviceLink,
     Compile,
     Image(Format),
+    /// Builds what only the vendor's driver builds.
+    Vendor,
     /// Stops at a stage, or asks a question, that is the compiler's own business.
     Other,
 }
@@ -56,7 +60,18 @@ pub struct Line {
     pub output: Option<String>,
     pub output_dir: Option<String>,
     pub temps_dir: Option<String>,
-    pub response_files: Vec<String>,
+    /// With their arguments, since a pipe can be read only once.
+    pub response_files: HashMap<String, Vec<String>>,
+    /// The files and `-l` options that came inside `-Xlinker` or `-Wl,`.
+    pub linker_inputs: Vec<String>,
+    /// Options that offcc has acted on, and that their own compiler gets as they were written.
+    pub verbatim: Vec<(Option<Dialect>, Vec<String>)>,
+    /// nvcc's `-arch`, `-code` and `-gencode` name all the architectures, and are among `verbatim`.
+    pub has_nvcc_archs: bool,
+    /// `-arch=native`, for which nvcc needs no GPU.
+    pub is_native: bool,
+    /// Such as "sm_86 from compute_80".
+    pub foreign_code: Option<String>,
     pub assignments: Vec<Assignment>,
     pub variables: Vec<(&'static str, String)>,
     pub dependencies: Dependencies,
@@ -75,7 +90,10 @@ pub struct Line {
 struct Reader {
     line: Line,
     pending: VecDeque<String>,
+    is_for_nvcc: bool,
+    files_read: usize,
     args_read: usize,
+    nvcc_archs: Vec<String>,
     /// For each response file that is being read, how many of the pending arguments come after it.
     open_files: Vec<usize>,
     language: Option<String>,
@@ -85,12 +103,15 @@ struct Reader {
 }
 
 impl Line {
+    /// Reads them as GCC and clang do, where the compilers differ.
     pub fn read(args: Vec<String>) -> Result<Self> {
-        let mut reader = Reader { pending: args.into(), ..Reader::default() };
-        while let Some(arg) = reader.next()? {
-            reader.argument(arg)?;
-        }
-        reader.finish()
+        Reader { pending: args.into(), ..Reader::default() }.read()
+    }
+
+    /// Reads the call again, once it is known whose it is.
+    pub fn read_again(self, args: Vec<String>, is_for_nvcc: bool) -> Result<Self> {
+        let line = Self { response_files: self.response_files, ..Self::default() };
+        Reader { line, pending: args.into(), is_for_nvcc, ..Reader::default() }.read()
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
@@ -112,6 +133,33 @@ impl Line {
         self.items.iter().any(|item| matches!(item, Item::Option { argv, .. } if argv.first().is_some_and(|arg| is_wanted(arg))))
     }
 
+    /// What the options for the audiences that `is_wanted` do.
+    pub fn analysis(&self, is_wanted: impl Fn(Audience) -> bool) -> Analysis {
+        let of = |tool: Tool| {
+            let options = self.items.iter().filter_map(|item| match item {
+                Item::Option { audience, argv } if is_wanted(*audience) => {
+                    let reader = match audience {
+                        Audience::Ptxas => Tool::Ptxas,
+                        Audience::Nvcc => Tool::Nvcc,
+                        _ => Tool::Any,
+                    };
+                    (reader == tool).then_some(argv)
+                }
+                _ => None,
+            });
+            Vec::from_iter(options.flatten())
+        };
+        [Tool::Any, Tool::Nvcc, Tool::Ptxas]
+            .into_iter()
+            .fold(Analysis::default(), |all, tool| all.and(tool, &of(tool)))
+    }
+
+    /// Those of `verbatim` that a compiler of this dialect takes. GCC has none.
+    pub fn verbatim_for(&self, dialect: Option<Dialect>) -> Vec<String> {
+        let taken = self.verbatim.iter().filter(|(own, _)| own.is_none() || *own == dialect);
+        taken.flat_map(|(_, argv)| argv.clone()).collect()
+    }
+
     /// The same call with only one of its files.
     pub fn for_file(&self, only: &str) -> Self {
         let mut line = self.clone();
@@ -125,6 +173,13 @@ impl Line {
 }
 
 impl Reader {
+    fn read(mut self) -> Result<Line> {
+        while let Some(arg) = self.next()? {
+            self.argument(arg)?;
+        }
+        self.finish()
+    }
+
     fn next(&mut self) -> Result<Option<String>> {
         while let Some(arg) = self.pending.pop_front() {
             match arg.strip_prefix('@').filter(|path| Path::new(path).exists()) {
@@ -144,14 +199,17 @@ impl Reader {
             ))
             .help("remove the @ that closes the circle"));
         }
-        let text = String::from_utf8(disk::read_at_most(Path::new(path), FILE_MIB, "a response file")?)
-            .map_err(|_| {
+        if !self.line.response_files.contains_key(path) {
+            let text = String::from_utf8(disk::read_at_most(Path::new(path), FILE_MIB, "a response file")?)
+                .map_err(|_| {
                 Error::input(format!("the response file `{path}` is not UTF-8 text")).help("save it as UTF-8")
             })?;
-        let argv = split::response_file(&text);
-        self.line.response_files.push(path.to_owned());
+            self.line.response_files.insert(path.to_owned(), split::response_file(&text));
+        }
+        let argv = self.line.response_files[path].clone();
+        self.files_read += 1;
         self.args_read += argv.len();
-        if self.line.response_files.len() > MOST_FILES || self.args_read > MOST_ARGS {
+        if self.files_read > MOST_FILES || self.args_read > MOST_ARGS {
             return Err(Error::input(format!(
                 "with `{path}` this call reads more than {MOST_FILES} response files or {MOST_ARGS} arguments"
             ))
@@ -167,11 +225,13 @@ impl Reader {
 
     fn argument(&mut self, arg: String) -> Result<()> {
         if arg == "-" || !arg.starts_with('-') {
-            self.line.items.push(Item::File { path: arg, language: self.language.clone() });
+            self.operand(arg);
             return Ok(());
         }
         let arg = nvcc_forms::in_known_form(arg, &mut self.pending);
-        let Some(found) = options::find(Tool::Any, &arg) else {
+        let found =
+            if self.is_for_nvcc { nvcc_forms::find_option(&arg) } else { options::find(Tool::Any, &arg) };
+        let Some(found) = found else {
             self.pass(Audience::Unknown, vec![arg]);
             return Ok(());
         };
@@ -189,10 +249,33 @@ impl Reader {
             found.entry.audience,
             Audience::Driver | Audience::Host | Audience::Ptxas | Audience::All
         );
-        if !is_translated || matches!(found.entry.meaning, Meaning::Stop(Phase::Other | Phase::DeviceLink)) {
+        let is_own_phase =
+            matches!(found.entry.meaning, Meaning::Stop(Phase::Other | Phase::DeviceLink | Phase::Vendor));
+        if !is_translated || is_own_phase {
             self.firm_dialect = self.firm_dialect.or(found.dialect);
         }
         self.option(&found, value, argv)
+    }
+
+    fn operand(&mut self, path: String) {
+        let made_by = intermediate(&path, self.language.as_deref()).map(|(_, dialect)| dialect);
+        self.firm_dialect = self.firm_dialect.or(made_by);
+        let is_input = path == "-"
+            || made_by.is_some()
+            || FileKind::of(&path).is_some()
+            || language_of(&path, self.language.as_deref()).is_some() && Path::new(&path).is_file();
+        match self.line.items.last_mut() {
+            // It may be the option's value, so the two stay together.
+            Some(Item::Option { audience: Audience::Unknown, argv })
+                if !is_input
+                    && argv.len() == 1
+                    && !argv[0].contains('=')
+                    && options::find(Tool::Any, &argv[0]).is_none() =>
+            {
+                argv.push(path)
+            }
+            _ => self.line.items.push(Item::File { path, language: self.language.clone() }),
+        }
     }
 
     /// Arguments for the linker. The inputs among them count as any others, since they may hold device code.
@@ -200,11 +283,15 @@ impl Reader {
         for arg in argv {
             let is_value = matches!(self.line.items.last(), Some(Item::Option { argv, .. })
                 if argv.last().is_some_and(|last| NAMING_NO_INPUT.iter().any(|name| last.ends_with(name))));
-            match arg.strip_prefix("-l") {
-                _ if is_value || !is_input(&arg) => self.pass(Audience::Link, vec!["-Xlinker".into(), arg]),
-                Some(name) => self.line.items.push(Item::Library(name.to_owned())),
-                None => self.line.items.push(Item::File { path: arg, language: None }),
+            if is_value || !is_input(&arg) {
+                self.pass(Audience::Link, vec!["-Xlinker".into(), arg]);
+                continue;
             }
+            self.line.linker_inputs.push(arg.clone());
+            self.line.items.push(match arg.strip_prefix("-l") {
+                Some(name) => Item::Library(name.to_owned()),
+                None => Item::File { path: arg, language: None },
+            });
         }
     }
 
@@ -212,10 +299,18 @@ impl Reader {
         let (line, list) = (&mut self.line, || value.split(',').map(String::from));
         let audience = found.entry.audience;
         match found.entry.meaning {
+            Meaning::Arch | Meaning::Code | Meaning::Gencode => self.nvcc_archs.extend(argv.clone()),
+            Meaning::Nothing | Meaning::Set("save-temps", _) | Meaning::TempsDirectory | Meaning::Threads => {
+                line.verbatim.push((found.dialect, argv.clone()))
+            }
+            _ => {}
+        }
+        match found.entry.meaning {
             Meaning::Forward(Tool::Linker) => {
                 // nvcc takes a list here, as in `-rpath,DIR`, which no linker would take whole.
-                let is_list = value.starts_with('-')
-                    && value.split('=').next().is_some_and(|name| name.contains([',', ' ']));
+                let is_list = self.is_for_nvcc
+                    || value.starts_with('-')
+                        && value.split('=').next().is_some_and(|name| name.contains([',', ' ']));
                 self.linker_args(if is_list { split::list(found.name, &value) } else { vec![value] });
             }
             Meaning::ForwardList(Tool::Linker) if value.split(',').any(is_input) => {
@@ -225,11 +320,19 @@ impl Reader {
                 self.pass(audience, split::list(found.name, &value))
             }
             Meaning::Pass | Meaning::Forward(_) | Meaning::ForwardList(_) => self.pass(audience, argv),
-            Meaning::Respell(name @ ("-include" | "-isystem")) => {
-                self.pass(audience, vec![name.into(), value])
+            Meaning::Respell(name) => {
+                for value in if self.is_for_nvcc { nvcc_forms::values(name, value) } else { vec![value] } {
+                    let is_separate = ["-include", "-isystem"].contains(&name);
+                    self.pass(
+                        audience,
+                        if is_separate { vec![name.into(), value] } else { vec![[name, &value].concat()] },
+                    );
+                }
             }
-            Meaning::Respell(name) => self.pass(audience, vec![format!("{name}{value}")]),
-            Meaning::Stop(phase) => self.stop(phase, argv),
+            Meaning::Stop(phase) => {
+                line.is_hip_link |= phase == Phase::Vendor && found.dialect == Some(Dialect::Clang);
+                self.stop(phase, argv)
+            }
             Meaning::Set("default-stream", _) if value == "null" => line.set(Key::DefaultStream, "legacy"),
             // Any standard that the compiler knows will do for a call that is handed on.
             Meaning::Set("std", _) => self.pass(Audience::Driver, vec![format!("-std={value}")]),
@@ -238,9 +341,6 @@ impl Reader {
             }
             Meaning::Variable(name) => line.variables.push((name, value)),
             Meaning::ForStage(_) | Meaning::IncludePtx(_) => self.pass(audience, argv),
-            Meaning::Refused(fix) => {
-                return Err(Error::input(format!("offcc has no `{}`", found.name)).help(fix));
-            }
             Meaning::Nothing => {}
             Meaning::Output => line.output = Some(value),
             Meaning::OutputDirectory => line.output_dir = Some(value),
@@ -305,8 +405,10 @@ impl Reader {
 
     /// The earliest stage wins, as in `-c -E`.
     fn stop(&mut self, phase: Phase, argv: Vec<String>) {
-        if phase == Phase::Relocatable {
-            self.line.set(Key::Rdc, "true");
+        match phase {
+            Phase::Relocatable => self.line.set(Key::Rdc, "true"),
+            Phase::CodeObject => self.line.set(Key::Model, "hip"),
+            _ => {}
         }
         let (mode, argv) = match phase {
             Phase::Compile | Phase::Relocatable => (Mode::Compile, vec!["-c".to_owned()]),
@@ -314,10 +416,14 @@ impl Reader {
             Phase::Ptx => (Mode::Image(Format::Ptx), argv),
             Phase::Cubin => (Mode::Image(Format::Cubin), argv),
             Phase::Fatbin => (Mode::Image(Format::Fatbin), argv),
+            Phase::Vendor => (Mode::Vendor, argv),
+            Phase::CodeObject => (Mode::Vendor, vec!["-c".to_owned(), "--offload-device-only".to_owned()]),
             Phase::Other => (Mode::Other, argv),
         };
         self.line.mode = match (self.line.mode, mode) {
-            (Mode::Link, _) | (Mode::Compile, Mode::Compile) => mode,
+            (Mode::Link, _) => mode,
+            (earlier, _) if earlier == mode => mode,
+            (Mode::Vendor, Mode::Compile) | (Mode::Compile, Mode::Vendor) => Mode::Vendor,
             (Mode::DeviceLink, Mode::Compile) | (Mode::Compile, Mode::DeviceLink) => Mode::DeviceLink,
             // Such as `-dlink -cubin`, which is nvcc's to judge.
             _ => Mode::Other,
@@ -326,7 +432,7 @@ impl Reader {
     }
 
     fn finish(mut self) -> Result<Line> {
-        let Requested { mut names, is_lto, notices } = self.archs.resolve()?;
+        let Requested { mut names, is_lto, foreign_code } = self.archs.resolve()?;
         let line = &mut self.line;
         if matches!(line.mode, Mode::Link | Mode::Compile | Mode::Image(Format::Fatbin)) {
             names.extend(self.archs.implied_ptx());
@@ -337,7 +443,10 @@ impl Reader {
         if is_lto {
             line.set(Key::Lto, "full");
         }
-        line.notices.extend(notices);
+        line.foreign_code = foreign_code;
+        line.is_native = self.archs.arch.as_deref() == Some("native");
+        line.has_nvcc_archs = !self.nvcc_archs.is_empty() && self.archs.named.is_empty();
+        line.verbatim.extend(line.has_nvcc_archs.then_some((Some(Dialect::Nvcc), self.nvcc_archs)));
         line.has_openmp_targets = !self.archs.triples.is_empty();
         line.dialect = self.firm_dialect.or(line.dialect);
         // nvcc's -x holds for the files before it too.
@@ -348,7 +457,6 @@ impl Reader {
                 }
             }
         }
-        nvcc_forms::split_lists(&mut self.line);
         Ok(self.line)
     }
 }

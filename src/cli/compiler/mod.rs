@@ -1,10 +1,12 @@
 //! offcc in the place of a compiler: `offcc FILE... [OPTIONS]`, with no manifest.
 //!
 //! A call is read into a [`Line`], and its files and spellings give a [`Choice`] of compilers. It is then planned
-//! and run like any other build, or handed whole to a compiler that can answer it alone.
+//! and run like any other build, or handed to the vendor's driver: see [`route`].
 
+mod apart;
 mod choice;
 mod dependencies;
+mod flag_variables;
 mod hand_on;
 mod handed_check;
 mod inputs;
@@ -12,6 +14,7 @@ mod line;
 mod nvcc_forms;
 mod overwrite;
 mod planned;
+mod route;
 mod translate;
 
 use std::ffi::OsStr;
@@ -19,8 +22,10 @@ use std::path::Path;
 
 use choice::{Choice, language_of};
 use clap::CommandFactory;
+use flag_variables::FlagVariables;
 use hand_on::Handed;
 use line::{Line, Mode};
+use route::Route;
 
 use super::args::{Cli, SettingFlags};
 use super::progress::Progress;
@@ -30,8 +35,8 @@ use crate::exec::{Reason, Reporter};
 use crate::export::print::command_line;
 use crate::graph::{Dirs, Job};
 use crate::probe::{Machine, Prober};
-use crate::project::Settings;
-use crate::text::shell_line;
+use crate::project::{Model, Settings};
+use crate::text::{list, shell_line};
 
 /// Build systems turn these into the call itself, and make exports them. `CXX` would even name offcc.
 const BUILD_VARIABLES: &[&str] = &["CC", "CXX", "AR", "CPPFLAGS", "CFLAGS", "CXXFLAGS"];
@@ -63,10 +68,19 @@ pub fn run() -> Result<()> {
     });
     let args: Vec<String> = args.collect::<Result<_>>()?;
     check_first(&args[0]).and_then(|()| check_order(&args))?;
-    let mut line = Line::read(args)?;
-    settle_environment(&line)?;
+    let mut line = Line::read(args.clone())?;
+    let variables = FlagVariables::read();
+    settle_environment()?;
+    export_paths(&line);
     let (prober, _) = project::prober(project::current_dir()?, &SettingFlags(Vec::new()))?;
     let mut prober = prober.aimed(&Settings::from_assignments(&line.assignments)?);
+    // Only now is it known whose variables hold, and whose reading of the arguments.
+    if let Some(vendor) = Choice::outline(&prober, &line, variables.is_any_set())?.vendor(&prober, &line) {
+        let args = variables.around(args, vendor, &line)?;
+        line = line.read_again(args, vendor == Model::Cuda)?;
+        export_paths(&line);
+        prober = prober.aimed(&Settings::from_assignments(&line.assignments)?);
+    }
     // They are no news on each of a project's calls.
     prober.tells_of_defaults = line.is_verbose;
     line.notices.drain(..).for_each(|notice| Progress::plain().notice(&notice));
@@ -83,19 +97,28 @@ pub fn run() -> Result<()> {
     }
     let is_per_file = matches!(line.mode, Mode::Compile | Mode::Image(_));
     if !is_per_file || line.files().count() < 2 {
-        return perform(&prober, &line);
+        return perform(&prober, &line).map(exit_on_failure);
     }
     // Objects and libraries are no sources, whatever -x says.
     let (sources, others): (Vec<_>, Vec<_>) =
         line.files().partition(|(path, _)| language_of(path, Some("c")).is_some());
     if sources.len() > 1 && line.output.is_some() || sources.is_empty() {
+        let paths = || sources.iter().map(|(path, _)| *path);
+        paths().filter(|path| *path != "-").try_for_each(planned::check_exists)?;
         return Err(Error::input(format!("there are {} sources for one output", sources.len()))
+            .notes((!sources.is_empty()).then(|| format!("they are {}", list(paths()))))
             .help("name one source with -o, or several without it"));
     }
     others.iter().for_each(|(path, _)| {
         Progress::plain().notice(&format!("`{path}` is unused, since nothing is linked"))
     });
-    sources.iter().try_for_each(|(path, _)| perform(&prober, &line.for_file(path)))
+    sources.iter().try_for_each(|(path, _)| perform(&prober, &line.for_file(path)).map(exit_on_failure))
+}
+
+fn exit_on_failure(status: i32) {
+    if status != 0 {
+        std::process::exit(status)
+    }
 }
 
 /// A misspelt subcommand lands here.
@@ -129,7 +152,7 @@ fn check_order(args: &[String]) -> Result<()> {
 }
 
 /// The `cc` crate reads the environment itself, so that is what has to change.
-fn settle_environment(line: &Line) -> Result<()> {
+fn settle_environment() -> Result<()> {
     let depth = Machine::untracked_var(DEPTH).and_then(|depth| depth.parse().ok()).unwrap_or(0);
     if depth >= DEEPEST {
         return Err(Error::toolchain("the compiler that offcc calls leads back to offcc")
@@ -141,13 +164,7 @@ fn settle_environment(line: &Line) -> Result<()> {
             std::env::remove_var(name);
             std::env::remove_var(format!("HOST_{name}"));
         }
-        OFFLOAD_VARIABLES.iter().for_each(|name| std::env::remove_var(name));
-        line.variables.iter().for_each(|(name, value)| std::env::set_var(name, value));
-        // As for clang, `--hip-path` wins for HIP itself, and the device libraries may lie in the rest of ROCm.
-        if let Some((_, hip)) = line.variables.iter().rfind(|(name, _)| *name == "HIP_PATH") {
-            let roots = [Some(hip.clone()), Machine::untracked_var("ROCM_PATH")];
-            std::env::set_var("ROCM_PATH", Vec::from_iter(roots.into_iter().flatten()).join(";"));
-        }
+        OFFLOAD_VARIABLES.iter().chain(&flag_variables::NAMES).for_each(|name| std::env::remove_var(name));
         if Machine::untracked_var("NO_COLOR").is_some() {
             // gcc gets the terminal when a call is handed on, and knows only this.
             std::env::set_var("GCC_COLORS", "");
@@ -157,22 +174,35 @@ fn settle_environment(line: &Line) -> Result<()> {
     Ok(())
 }
 
-fn perform(prober: &Prober, line: &Line) -> Result<()> {
-    let choice = Choice::make(prober, line)?;
-    let has_device_code = choice.offload_model().is_some();
-    let has_inputs = line.files().next().is_some() || !choice.inputs.files.is_empty();
-    let is_planned = match line.mode {
-        Mode::Link => has_inputs && !choice.toolchains.is_empty(),
-        Mode::DeviceLink => has_inputs,
-        Mode::Compile => has_device_code,
-        // With RDC nvcc gives the file's unlinked code, where the planner would link it.
-        Mode::Image(_) => has_device_code && !choice.settings.is_relocatable(),
-        Mode::Other => false,
-    };
-    if is_planned {
-        return planned::perform(prober, line, &choice);
+/// Options such as `--cuda-path` stand for variables.
+fn export_paths(line: &Line) {
+    // SAFETY: no other thread is running yet.
+    unsafe {
+        line.variables.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        // As for clang, `--hip-path` wins for HIP itself, and the device libraries may lie in the rest of ROCm.
+        if let Some((_, hip)) = line.variables.iter().rfind(|(name, _)| *name == "HIP_PATH") {
+            let roots = [Some(hip.clone()), Machine::untracked_var("ROCM_PATH")];
+            std::env::set_var("ROCM_PATH", Vec::from_iter(roots.into_iter().flatten()).join(";"));
+        }
     }
-    let handed = Handed::new(prober, line, &choice)?;
+}
+
+/// Gives the exit status of the compiler, if the call was handed to one.
+fn perform(prober: &Prober, line: &Line) -> Result<i32> {
+    perform_with(prober, line, &Choice::make(prober, line)?)
+}
+
+fn perform_with(prober: &Prober, line: &Line, choice: &Choice) -> Result<i32> {
+    match route::of(line, choice)? {
+        Route::Stages => planned::perform(prober, line, choice).map(|()| 0),
+        Route::Driver => hand_on(prober, line, choice),
+        Route::Apart => apart::in_directory(|dir| apart::compile_and_link(prober, line, choice, dir)),
+        Route::CopyInput => apart::in_directory(|dir| perform(prober, &apart::with_input_copied(line, dir)?)),
+    }
+}
+
+fn hand_on(prober: &Prober, line: &Line, choice: &Choice) -> Result<i32> {
+    let handed = Handed::new(prober, line, choice)?;
     let mut reporter = Quiet { is_verbose: line.is_verbose, dirs: None };
     prober.take_notices().iter().for_each(|notice| reporter.notice(notice));
     if line.is_dry || line.is_verbose {
@@ -180,11 +210,8 @@ fn perform(prober: &Prober, line: &Line) -> Result<()> {
         let argv = std::iter::once(&*program).chain(handed.args.iter().map(String::as_str));
         Progress::plain().line(&format!(" {}", shell_line(argv)));
     }
-    handed_check::run(prober, line, &choice)?;
-    match handed.run(prober)? {
-        0 => Ok(()),
-        status => std::process::exit(status),
-    }
+    handed_check::run(prober, line, choice)?;
+    handed.run(prober)
 }
 
 /// Like a compiler, it tells only of trouble, unless it is asked for more.

@@ -1,10 +1,8 @@
 //! Options that nvcc shares with GCC by name, but reads in a way of its own.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
-use super::line::{Audience, Item, Line};
-use crate::options::Dialect;
+use crate::options::{Match, Syntax, Tool, find, split};
 
 /// What nvcc takes after `-Werror`, which for the other compilers stands alone.
 const NVCC_ERROR_KINDS: &[&str] = &[
@@ -32,53 +30,38 @@ pub fn in_known_form(arg: String, rest: &mut VecDeque<String>) -> String {
     }
 }
 
-/// Gives each entry of a list its own option, if the call is one for nvcc.
-pub fn split_lists(line: &mut Line) {
-    let has_cu = line.files().any(|(path, _)| path.ends_with(".cu"));
-    if !line.dialect.map_or(has_cu, |dialect| dialect == Dialect::Nvcc) {
-        return;
+/// Looks `arg` up in a call that nvcc will compile. Its own reading of a name such as `-e` comes first.
+pub fn find_option(arg: &str) -> Option<Match<'_>> {
+    let any = find(Tool::Any, arg)?;
+    // The `-Werror` that is nvcc's has its long name by now. It would refuse any other.
+    let own = find(Tool::Nvcc, arg).filter(|own| own.name == any.name && own.name != "-Werror");
+    let mut found = own.filter(|own| !std::ptr::eq(own.entry, any.entry)).unwrap_or(any);
+    if found.entry.syntax == Syntax::Joined {
+        found.value = found.value.map(|value| value.strip_prefix('=').unwrap_or(value));
     }
-    let split = |item| match item {
-        Item::Option { audience: audience @ (Audience::All | Audience::NvccToo | Audience::Link), argv } => {
-            split_list(argv).into_iter().map(|argv| Item::Option { audience, argv }).collect()
-        }
-        item => vec![item],
-    };
-    line.items = std::mem::take(&mut line.items).into_iter().flat_map(split).collect();
+    Some(found)
 }
 
-/// The options that one such as `-DA,B` or `-Ia,b` stands for. nvcc splits these at every comma, and offcc only where
-/// the whole would make no sense, so that `-DSIZES=1,2` and a directory's own comma stay.
-fn split_list(argv: Vec<String>) -> Vec<Vec<String>> {
-    let paths = |list: &str| -> Vec<String> {
-        let is_list = !Path::new(list).exists() && list.split(',').any(|path| Path::new(path).exists());
-        if is_list { list.split(',').map(String::from).collect() } else { vec![list.to_owned()] }
-    };
-    let joined =
-        |name: &str, values: Vec<String>| values.iter().map(|value| vec![[name, value].concat()]).collect();
-    match &argv[..] {
-        [name, list] if name == "-include" || name == "-isystem" => {
-            paths(list).into_iter().map(|path| vec![name.clone(), path]).collect()
-        }
-        [arg] => match arg.split_at_checked(2) {
-            Some((name @ ("-I" | "-L"), list)) => joined(name, paths(list)),
-            Some((name @ ("-D" | "-U"), list)) => joined(name, macros(list)),
-            _ => vec![argv],
-        },
-        _ => vec![argv],
-    }
+/// Whether nvcc takes a list after the option that every compiler knows as `name`.
+fn takes_list(name: &str) -> bool {
+    ["-D", "-U", "-I", "-L", "-include", "-isystem"].contains(&name)
 }
 
-fn macros(list: &str) -> Vec<String> {
-    let is_macro = |entry: &str| {
-        let name = entry.split('=').next().unwrap_or_default();
-        name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_alphanumeric() || c == '_')
-    };
-    let entries: Vec<&str> = list.split(',').collect();
-    // In `A=x,y` the `y` may well belong to the value.
-    let is_list = entries.iter().all(|entry| is_macro(entry))
-        && entries.windows(2).all(|pair| !pair[0].contains('=') || pair[1].contains('='))
-        && !list.contains(['"', '\\', '(', '{']);
-    if is_list { entries.into_iter().map(String::from).collect() } else { vec![list.replace(r"\,", ",")] }
+/// What `list` stands for as the value of `name`. The shell that nvcc calls takes the quotes off a path.
+pub fn values(name: &str, list: String) -> Vec<String> {
+    let unquoted = |value: String| if name == "-D" { value } else { value.replace('"', "") };
+    if takes_list(name) { split::nvcc_values(&list).into_iter().map(unquoted).collect() } else { vec![list] }
+}
+
+/// The reverse: one value, as nvcc has to get it.
+pub fn escaped(value: &str) -> String {
+    value.replace('\\', r"\\").replace(',', r"\,").replace('"', "\\\"")
+}
+
+/// One of GCC's options as nvcc's own, if it has that option.
+pub fn native(argv: &[String]) -> Option<Vec<String>> {
+    let found = find(Tool::Nvcc, argv.first()?)?;
+    let is_level = found.name == "-O" && found.value.is_some_and(|level| level.parse::<u8>().is_ok());
+    let is_shared = ["-g", "-v", "-r", "-shared"].contains(&&*argv[0]);
+    (takes_list(found.name) || is_level || is_shared).then(|| argv.iter().map(|arg| escaped(arg)).collect())
 }

@@ -43,18 +43,6 @@ fn refuse(outputs: &[String], inputs: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// What the call's options do.
-fn analysis(line: &Line) -> Analysis {
-    let of = |is_for_ptxas: bool| {
-        let options = line.items.iter().filter_map(move |item| match item {
-            Item::Option { audience, argv } if (*audience == Audience::Ptxas) == is_for_ptxas => Some(argv),
-            _ => None,
-        });
-        Vec::from_iter(options.flatten())
-    };
-    Analysis::of(Tool::Any, &of(false)).and(Tool::Ptxas, &of(true))
-}
-
 /// The arguments that `options` give the compiler, without what hands them to its preprocessor or front end.
 fn unwrapped<'a>(options: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     let args = Vec::from_iter(options);
@@ -67,7 +55,7 @@ fn unwrapped<'a>(options: impl IntoIterator<Item = &'a String>) -> Vec<String> {
 
 fn outputs(prober: &Prober, line: &Line) -> Vec<String> {
     let results = line.output.clone().map_or_else(|| default_outputs(prober, line), |output| vec![output]);
-    let mut outputs = analysis(line).written;
+    let mut outputs = line.analysis(|_| true).written;
     // Given to the preprocessor itself, these take the file.
     let compiling = unwrapped(line.options(&[Audience::All, Audience::Host]).flat_map(|(_, argv)| argv));
     let direct = compiling.windows(2).filter(|pair| ["-MD", "-MMD"].contains(&&*pair[0]));
@@ -113,10 +101,10 @@ fn named_inputs(prober: &Prober, line: &Line) -> Vec<String> {
         files.extend(inputs::thin_members(Path::new(&path)).unwrap_or_default());
         files.push(path);
     }
-    let options = analysis(line);
+    let options = line.analysis(|_| true);
     // Shared libraries inside `-Wl,`.
     files.extend(options.operands.into_iter().filter(|path| is_linker_input(path)));
-    [files, line.response_files.clone(), options.read, options.forced_includes].concat()
+    [files, line.response_files.keys().cloned().collect(), options.read, options.forced_includes].concat()
 }
 
 /// What an earlier call left needs no further look: binary code, PTX or a depfile.
@@ -157,6 +145,7 @@ fn headers(prober: &Prober, line: &Line, source: &str, outputs: &[String]) -> Re
         scan.items.push(Item::Option { audience, argv: vec![option.to_owned()] });
     }
     (scan.output, scan.output_dir, scan.wants_version) = (None, None, false);
+    scan.verbatim.retain(|(_, argv)| !Analysis::of(Tool::Any, argv).has(Effects::SIDE_FILES));
     // The mode has a say in the choice of compiler.
     let mut choice = Choice::make(prober, &line.for_file(source))?;
     (scan.mode, choice.settings.save_temps) = (Mode::Other, false);

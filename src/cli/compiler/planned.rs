@@ -111,19 +111,15 @@ fn output(prober: &Prober, line: &Line, choice: &Choice) -> String {
     dir.map_or(name.clone(), |dir| Path::new(dir).join(&name).display().to_string())
 }
 
+pub fn check_exists(path: &str) -> Result<()> {
+    std::fs::metadata(path).map(drop).map_err(|cause| {
+        Error::input(format!("cannot find `{path}`: {cause}"))
+            .help("fix the name, or quote it if it has a space")
+    })
+}
+
 fn check_files(line: &Line, output: &str) -> Result<()> {
-    for (path, _) in line.files() {
-        if path == "-" {
-            return Err(Error::input(
-                "standard input can be read only once, but device code takes several passes",
-            )
-            .help("put the source in a file"));
-        }
-        Path::new(path).canonicalize().map_err(|cause| {
-            Error::input(format!("cannot find `{path}`: {cause}"))
-                .help("fix the name; if it is the value of an option, join the two with `=`")
-        })?;
-    }
+    line.files().try_for_each(|(path, _)| check_exists(path))?;
     match output.is_empty() || Path::new(output).is_dir() {
         true => Err(Error::input(format!("the output `{output}` is not a file's name")).help("check -o")),
         false => Ok(()),
@@ -131,7 +127,7 @@ fn check_files(line: &Line, output: &str) -> Result<()> {
 }
 
 /// Standard output, a device or a pipe, which is written to and never replaced.
-fn is_stream(path: &str) -> bool {
+pub fn is_stream(path: &str) -> bool {
     path == "-"
         || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
             .iter()
@@ -145,7 +141,7 @@ fn write_through(path: &str, bytes: &[u8]) -> Result<()> {
 }
 
 /// Creating it fails if somebody else has that name.
-fn private_dir() -> Result<PathBuf> {
+pub fn private_dir() -> Result<PathBuf> {
     let now = disk::nanoseconds(std::time::SystemTime::now());
     let dir = std::env::temp_dir().join(format!("offcc-{}-{now}.temps", std::process::id()));
     std::fs::create_dir(&dir).and_then(|()| dir.canonicalize()).map_err(Error::io("create", &dir))

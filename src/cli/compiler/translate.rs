@@ -35,7 +35,7 @@ pub fn spec(prober: &Prober, line: &Line, choice: &Choice, name: &str, namespace
     artifact.assignments.push(assign(Key::Std, standards));
     // A device link takes these too.
     let is_nvcc = choice.toolchains.iter().any(|toolchain| toolchain.is_nvcc());
-    artifact.assignments.push(assign(Key::Flags, offload_flags(line, choice, is_nvcc)));
+    artifact.assignments.push(assign(Key::Flags, offload_flags(line, is_nvcc)));
     let names_runtime = line.items.iter().any(|item| matches!(item, Item::Library(name) if name == "cudart"));
     if names_runtime && choice.settings.runtime.is_none() {
         artifact.assignments.push(assign(Key::Runtime, ["shared"]));
@@ -84,10 +84,10 @@ pub fn spell(audience: Audience, argv: &[String], is_nvcc: bool) -> Vec<String> 
     }
 }
 
-fn offload_flags(line: &Line, choice: &Choice, is_nvcc: bool) -> Vec<String> {
+fn offload_flags(line: &Line, is_nvcc: bool) -> Vec<String> {
     let mut audiences = vec![Nvcc, Clang, Ptxas];
-    // In a link of objects, an unknown option is the host linker's.
-    if choice.offload_model().is_some() || line.mode == Mode::DeviceLink {
+    // An unknown option is the host linker's. With sources, it has the vendor's driver compile them.
+    if line.mode == Mode::DeviceLink {
         audiences.push(Unknown);
     }
     if !is_nvcc {
@@ -112,11 +112,7 @@ impl Translator<'_> {
 
     /// What the host compiler takes when it is called directly.
     fn host_audiences(&self) -> Vec<Audience> {
-        let is_nvcc = |model| self.choice.toolchain(model).is_some_and(|toolchain| toolchain.is_nvcc());
-        let nvcc_has_unknown = self.choice.sources.iter().any(|source| source.model.is_some_and(is_nvcc));
-        let optional = [(Clang, self.host_is_clang), (Unknown, !nvcc_has_unknown)];
-        let optional = optional.into_iter().filter_map(|(audience, is_taken)| is_taken.then_some(audience));
-        [All, NvccToo, Host].into_iter().chain(optional).collect()
+        [All, NvccToo, Host, Unknown].into_iter().chain(self.host_is_clang.then_some(Clang)).collect()
     }
 
     fn compile_settings(&self, model: Option<Model>) -> Vec<Assignment> {

@@ -26,8 +26,8 @@ pub const OPTIONS: &[Entry] = &[
     own("--hip-path", Value, M::Variable("HIP_PATH")),
     own("--rocm-device-lib-path --hip-device-lib-path", Value, M::Variable("HIP_DEVICE_LIB_PATH")),
     own("-emit-llvm --offload-device-only --offload-host-only --cuda-device-only --cuda-host-only", Flag, M::Stop(Phase::Other)),
-    own("--emit-static-lib", Flag, M::Refused("compile with -c, and archive the objects with ar")),
-    own("--genco", Flag, M::Refused("use -c --offload-device-only")),
+    own("--emit-static-lib", Flag, M::Stop(Phase::Vendor)),
+    own("--genco", Flag, M::Stop(Phase::CodeObject)),
     // For other tools.
     option("-Xclang", Value, Clang).means(M::Forward(Tool::Gnu)).with(&[E::LINES, E::DECLARATIONS]),
     option("-Xarch_", PrefixAndSeparate, Clang).means(M::Forward(Tool::Gnu)).with(&[E::DECLARATIONS]),

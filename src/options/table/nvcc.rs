@@ -40,9 +40,8 @@ pub const OPTIONS: &[Entry] = &[
     own("--dependency-output", Value, M::Dependencies).with(&[E::WRITES]),
     own("--dependency-target-name", Value, M::Dependencies),
     own("-link --link -forward-unknown-to-host-compiler --forward-unknown-to-host-compiler", Flag, M::Nothing),
-    own("-lib --lib", Flag, M::Refused("compile with -c, and archive the objects with ar")),
-    own("-run --run", Flag, M::Refused("link the program, then run it")),
-    own("-run-args --run-args", Value, M::Refused("link the program, then run it")),
+    own("-lib --lib -run --run", Flag, M::Stop(Phase::Vendor)),
+    option("-run-args --run-args", Value, Nvcc),
     // For other tools.
     option("-Xcompiler --compiler-options", Value, Host).means(M::ForwardList(Tool::Gnu)),
     option("-Xptxas --ptxas-options", Value, Ptxas).means(M::ForwardList(Tool::Ptxas)).with(&[E::CODE_ONLY]),

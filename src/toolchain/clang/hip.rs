@@ -238,7 +238,8 @@ fn unit_of(source: &Source, object: File, bitcode: CodeObjects) -> Unit {
 /// The caller adds the host's input, which comes last, and the output.
 fn bundler(toolchain: &Toolchain, stem: &Stem, kind: &str, images: &CodeObjects) -> Result<Job> {
     let devices = images.iter().map(|(arch, _)| format!("{kind}-{AMDGCN}--{arch}"));
-    let targets: Vec<String> = devices.chain([format!("host-{}-", toolchain.clang().triple)]).collect();
+    // After a trailing dash, LLVM 19 names the host's entry so that its own driver does not find it.
+    let targets: Vec<String> = devices.chain([format!("host-{}", toolchain.clang().triple)]).collect();
     let job = Job::tool(Kind::Package, &stem.subject, toolchain.clang().tool("clang-offload-bundler")?);
     let job = job.args(["-type=o", &format!("-targets={}", targets.join(","))]).in_out_dir();
     Ok(images.iter().fold(job, |job, (_, file)| job.input_as("-input=", file)))

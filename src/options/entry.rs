@@ -141,7 +141,7 @@ impl Effects {
     /// It leaves the names and the interface of device code as they are.
     pub const CODE_ONLY: Self = Self(1 << 22);
     /// The object needs a device link, though its code is not relocatable.
-    pub const DEVICE_LINK: Self = Self(1 << 31);
+    pub const DEVICE_LINK: Self = Self(1 << 23);
 
     /// With one of these a job does more than the graph says, so the cache cannot have it.
     pub const UNCACHED: Self = Self::UNKNOWN

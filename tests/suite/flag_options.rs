@@ -98,9 +98,6 @@ fn a_variable_that_asks_for_a_device_link_needs_the_setting() {
 fn architectures_that_a_variable_asks_for_in_vain_are_named() {
     let mut project = library("");
     project.env("NVCC_APPEND_FLAGS", "-gencode arch=compute_90,code=sm_90");
-    let call = |arch: &str| project.offcc(&["-###", "-c", "k.cu", arch]).ok();
-    call("-arch=sm_80").says(&["NVCC_APPEND_FLAGS asks for sm_90 in vain"]);
-    call("-arch=sm_90").never_says("in vain");
     project.plan(&["--arch=sm_80"]).run.says(&["NVCC_APPEND_FLAGS asks for sm_90 in vain"]);
     project.plan(&[]).run.never_says("in vain");
 }

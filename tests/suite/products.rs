@@ -88,11 +88,11 @@ fn an_edited_temporary_outlives_every_build_and_clean() {
     project.offcc(&["clean"]).ok();
     assert_eq!(project.read(path), "tuned");
 
-    let (call, path) =
-        (["--offload-arch=gfx90a", "-nogpuinc", "-c", "k.hip", "-save-temps"], "k.o.temps/k.hip/k.gfx90a.s");
-    project.write("k.hip", "int k;").offcc(&call).ok();
-    project.write(path, "tuned").offcc(&call[..4]).ok();
-    project.offcc(&call).exits(2).says(&[path]);
+    let (call, path) = (["--offload-arch=gfx90a", "-nogpuinc", "-c", "k.hip"], "k.o.temps/k.hip/k.gfx90a.s");
+    let mut project = project;
+    project.env("OFFCC_SAVE_TEMPS", "1").write("k.hip", "int k;").offcc(&call).ok();
+    project.unset("OFFCC_SAVE_TEMPS").write(path, "tuned").offcc(&call).ok();
+    project.env("OFFCC_SAVE_TEMPS", "1").offcc(&call).exits(2).says(&[path]);
     assert_eq!(project.read(path), "tuned");
 }
 

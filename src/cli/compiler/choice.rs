@@ -71,7 +71,9 @@ impl Choice {
         let settings = Settings::from_assignments(&assignments)?;
         let sources = sources(prober, line, &settings);
         let inputs = match line.mode {
-            Mode::Link | Mode::DeviceLink if reads_inputs => Inputs::scan(&prober.machine, line),
+            Mode::Link | Mode::DeviceLink | Mode::Vendor if reads_inputs => {
+                Inputs::scan(&prober.machine, line)
+            }
             _ => Inputs::default(),
         };
         Ok(Self { assignments, settings, sources, inputs, toolchains: Vec::new(), host_flags: Vec::new() })

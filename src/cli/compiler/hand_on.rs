@@ -5,8 +5,8 @@ use std::process::Command;
 
 use super::choice::{Choice, intermediate, language_of};
 use super::line::{Audience, Item, Line, Mode};
-use super::nvcc_forms;
 use super::translate::spell;
+use super::{nvcc_forms, planned};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
@@ -109,7 +109,15 @@ impl Handed {
             Receiver::Clang if offload.is_some() => Some(Dialect::Clang),
             _ => None,
         }));
-        args.extend(line.output.iter().flat_map(|output| ["-o".to_owned(), output.clone()]));
+        // Only nvcc has `-odir`.
+        let in_directory = (line.output_dir.is_some()
+            && line.mode == Mode::Compile
+            && has_sources
+            && receiver != Receiver::Nvcc)
+            .then(|| planned::output(prober, line, choice));
+        args.extend(
+            line.output.clone().or(in_directory).into_iter().flat_map(|output| ["-o".to_owned(), output]),
+        );
         Ok(Self { program, args })
     }
 
@@ -285,14 +293,20 @@ fn nvcc_args(toolchain: &Toolchain, host: &Path, line: &Line, choice: &Choice) -
     let names_ir =
         !line.has_nvcc_archs || line.verbatim_for(Some(Dialect::Nvcc)).iter().any(|arg| arg.contains("lto_"));
     args.extend((is_lto && (!names_ir || choice.sources.is_empty())).then(|| "-dlto".to_owned()));
-    for arch in archs(toolchain, line, choice).into_iter().filter(|_| !line.has_nvcc_archs) {
+    let archs = if line.has_nvcc_archs { Vec::new() } else { archs(toolchain, line, choice) };
+    for arch in &archs {
         let Some(digits) = arch.sm().map(|sm| sm.digits()) else { continue };
-        let machine = toolchain.archs.machine.contains(&arch).then_some(if is_lto { "lto" } else { "sm" });
+        let machine = toolchain.archs.machine.contains(arch).then_some(if is_lto { "lto" } else { "sm" });
         let is_cubin = line.has(|arg| arg.trim_start_matches('-') == "cubin");
         let kinds =
-            machine.into_iter().chain((toolchain.archs.has_ptx(&arch) && !is_cubin).then_some("compute"));
+            machine.into_iter().chain((toolchain.archs.has_ptx(arch) && !is_cubin).then_some("compute"));
         let codes: Vec<String> = kinds.map(|kind| format!("{kind}_{digits}")).collect();
-        args.push(format!("-gencode=arch=compute_{digits},code=[{}]", codes.join(",")));
+        // Only under the short form does nvcc do without the PTX where an input is a cubin.
+        let is_short = archs.len() == 1 && codes.len() == 2 && !is_lto && digits.parse::<u32>().is_ok();
+        args.push(match is_short {
+            true => format!("-arch=sm_{digits}"),
+            false => format!("-gencode=arch=compute_{digits},code=[{}]", codes.join(",")),
+        });
     }
     let settings = &choice.settings;
     let wanted = [
@@ -332,6 +346,9 @@ fn clang_args(prober: &Prober, toolchain: &Toolchain, line: &Line, choice: &Choi
     }
     args.extend((settings.lto.value != Lto::Off).then(|| format!("-foffload-lto={}", settings.lto.value)));
     args.extend(settings.device_debug.then(|| "-g".to_owned()));
+    args.extend(
+        (toolchain.model == Model::Hip && line.mode == Mode::Vendor).then(|| "--hip-link".to_owned()),
+    );
     if line.mode != Mode::Other {
         // As in offcc's own stages: device code is optimised, and CUDA carries PTX.
         let has_level = settings.device_debug || line.has(|arg| arg.starts_with("-O"));

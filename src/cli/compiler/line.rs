@@ -83,7 +83,6 @@ pub struct Line {
     pub is_verbose: bool,
     pub is_dry: bool,
     pub wants_version: bool,
-    pub notices: Vec<String>,
 }
 
 #[derive(Default)]
@@ -228,7 +227,7 @@ impl Reader {
             self.operand(arg);
             return Ok(());
         }
-        let arg = nvcc_forms::in_known_form(arg, &mut self.pending);
+        let arg = nvcc_forms::in_known_form(arg, &mut self.pending, self.is_for_nvcc);
         let found =
             if self.is_for_nvcc { nvcc_forms::find_option(&arg) } else { options::find(Tool::Any, &arg) };
         let Some(found) = found else {
@@ -329,10 +328,7 @@ impl Reader {
                     );
                 }
             }
-            Meaning::Stop(phase) => {
-                line.is_hip_link |= phase == Phase::Vendor && found.dialect == Some(Dialect::Clang);
-                self.stop(phase, argv)
-            }
+            Meaning::Stop(phase) => self.stop(phase, argv),
             Meaning::Set("default-stream", _) if value == "null" => line.set(Key::DefaultStream, "legacy"),
             // Any standard that the compiler knows will do for a call that is handed on.
             Meaning::Set("std", _) => self.pass(Audience::Driver, vec![format!("-std={value}")]),

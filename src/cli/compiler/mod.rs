@@ -83,7 +83,6 @@ pub fn run() -> Result<()> {
     }
     // They are no news on each of a project's calls.
     prober.tells_of_defaults = line.is_verbose;
-    line.notices.drain(..).for_each(|notice| Progress::plain().notice(&notice));
     if line.wants_version {
         super::print_result(concat!("offcc ", env!("CARGO_PKG_VERSION"), "\n"))?;
         // Scripts read the compiler's version here. That there is none is `doctor`'s to explain.

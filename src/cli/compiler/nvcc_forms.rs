@@ -16,14 +16,18 @@ const NVCC_ERROR_KINDS: &[&str] = &[
 const SHARED_ERROR_KINDS: &[&str] = &["reorder", "deprecated-declarations"];
 
 /// nvcc gives a value to some options that stand alone for the others. `rest` are the arguments that follow.
-pub fn in_known_form(arg: String, rest: &mut VecDeque<String>) -> String {
+pub fn in_known_form(arg: String, rest: &mut VecDeque<String>, is_for_nvcc: bool) -> String {
     let has = |kinds: &str, known: &[&str]| kinds.split(',').any(|kind| known.contains(&kind));
     let next = rest.front().map_or("", String::as_str);
     match arg.split_once('=').map_or((&*arg, None), |(name, value)| (name, Some(value))) {
         ("-Werror", None) if has(next, NVCC_ERROR_KINDS) || has(next, SHARED_ERROR_KINDS) => {
             format!("-{arg}")
         }
-        ("-Werror", Some(kinds)) if has(kinds, NVCC_ERROR_KINDS) => format!("-{arg}"),
+        ("-Werror", Some(kinds))
+            if has(kinds, NVCC_ERROR_KINDS) || is_for_nvcc && has(kinds, SHARED_ERROR_KINDS) =>
+        {
+            format!("-{arg}")
+        }
         ("-O" | "-m", None) if next.parse::<u8>().is_ok() => arg + &rest.pop_front().unwrap_or_default(),
         (name @ ("-O" | "-m"), Some(value)) => [name, value].concat(),
         _ => arg,
@@ -35,7 +39,7 @@ pub fn find_option(arg: &str) -> Option<Match<'_>> {
     let any = find(Tool::Any, arg)?;
     // The `-Werror` that is nvcc's has its long name by now. It would refuse any other.
     let own = find(Tool::Nvcc, arg).filter(|own| own.name == any.name && own.name != "-Werror");
-    let mut found = own.filter(|own| !std::ptr::eq(own.entry, any.entry)).unwrap_or(any);
+    let mut found = own.unwrap_or(any);
     if found.entry.syntax == Syntax::Joined {
         found.value = found.value.map(|value| value.strip_prefix('=').unwrap_or(value));
     }

@@ -95,7 +95,7 @@ fn result<'a>(prepared: &'a Prepared, line: &Line, choice: &Choice) -> Result<&'
     }
 }
 
-fn output(prober: &Prober, line: &Line, choice: &Choice) -> String {
+pub fn output(prober: &Prober, line: &Line, choice: &Choice) -> String {
     let beside = |extension: &str| {
         let stem = Path::new(&choice.sources[0].path).file_stem().unwrap_or_default();
         format!("{}.{extension}", stem.to_string_lossy())

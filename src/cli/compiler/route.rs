@@ -27,6 +27,11 @@ pub fn of(line: &Line, choice: &Choice) -> Result<Route> {
         return Err(Error::input(format!("clang cannot build {code}"))
             .help("give `arch` and `code` the same number, or compile with nvcc"));
     }
+    // clang would take `-lib` for a library.
+    if line.mode == Mode::Vendor && line.dialect == Some(Dialect::Nvcc) && !has_nvcc {
+        return Err(Error::input("`-lib` and `-run` are nvcc's, but clang compiles this call")
+            .help("use --emit-static-lib for a library, or link the program and then run it"));
+    }
     if choice.sources.iter().any(|source| source.path == "-" && source.model.is_some_and(by_clang)) {
         return Ok(Route::CopyInput);
     }
@@ -45,7 +50,7 @@ pub fn of(line: &Line, choice: &Choice) -> Result<Route> {
         || has_nvcc && line.analysis(|audience| audience == Audience::Nvcc).has(Effects::BEYOND_OUTPUT);
     Ok(match line.mode {
         _ if !has_stages => Route::Driver,
-        _ if choice.sources.is_empty() && nvcc_links() => Route::Driver,
+        _ if choice.sources.is_empty() && choice.toolchains.len() == 1 && nvcc_links() => Route::Driver,
         _ if choice.sources.is_empty() || !needs_driver(line, choice, has_nvcc) => Route::Stages,
         Mode::Link if !is_nvccs_link(choice) => Route::Apart,
         // clang has no such phases.

@@ -5,6 +5,7 @@ mod linking;
 mod outputs;
 mod overwriting;
 mod spellings;
+mod vendors;
 
 use crate::fixtures::hide_gpus;
 use crate::support::{Project, Run};

@@ -41,11 +41,11 @@ fn the_depfile_lists_the_headers_of_every_pass_and_no_temporary() {
 #[test]
 #[ignore = "slow: scripts/test --matrix runs it"]
 fn temporaries_stay_only_when_they_are_asked_for() {
-    let project = sources("hip");
+    let mut project = sources("hip");
     project.write("k.hip", "__attribute__((device)) int f() { return 1; }\n");
-    quietly(&project, "--offload-arch=gfx90a -c k.hip -save-temps");
+    quietly(project.env("OFFCC_SAVE_TEMPS", "1"), "--offload-arch=gfx90a -c k.hip");
     assert!(project.read("k.o.temps/k.hip/k.gfx90a.s").contains("gfx90a"));
-    quietly(&project, "--offload-arch=gfx90a -c k.hip");
+    quietly(project.unset("OFFCC_SAVE_TEMPS"), "--offload-arch=gfx90a -c k.hip");
     assert!(project.exists("k.o") && !project.exists("k.o.temps"));
 }
 
@@ -91,10 +91,10 @@ fn wrong_calls_name_their_cause_and_write_nothing() {
         ("-c alone.cu -arch=sm_8", "sm_8"),
         ("-c alone.cu -gencode sm_80", "arch=compute_80,code=sm_80"),
         ("-cubin alone.cu -arch=all-major", "one architecture"),
-        ("-c alone.cu --no-such-option", "--no-such-option"),
+        ("-Imy project/include -c alone.cu -o a.o", "project/include"),
         ("-c main.c -fopenmp -fopenmp-targets=spirv64", "spirv64"),
-        ("-c -x hip -", "standard input"),
-        ("-lib alone.cu", "with ar"),
+        ("-c alone.cu -Xclang -v -arch=compute_80 -code=sm_86", "sm_86 from compute_80"),
+        ("-lib alone.cu --offload-arch=gfx90a", "--emit-static-lib"),
         ("@circle", "leads back"),
     ] {
         call(&project, line).exits(2).says(&[cause]);

@@ -26,7 +26,7 @@ fn check(project: &Project, line: &str, checks: &[&str]) {
 #[test]
 fn nvcc_spellings() {
     let project = sources("cu");
-    project.write("k.cpp", "").write("options", "-arch sm_86").write("one/a.h", "").write("a,one/a.h", "");
+    project.write("k.cpp", "").write("options", "-arch sm_86");
     let before = crate::fixtures::snapshot(project.root());
     let ccbin = format!("-c alone.cu -ccbin {}", text(tool("g++")));
     for (line, checks) in [
@@ -47,9 +47,11 @@ fn nvcc_spellings() {
         ),
         ("-ptx alone.cu -arch=sm_90a", &["!cicc: !compute_90a"]),
         (
-            r"-c alone.cu -DA,B -DC=1,D=2 -DE=1\,2 -DF=x,y -Ione,two -Ia,one -O 2 -m 64 -Werror reorder",
-            &["c++: -E -DB -DD=2 -DE=1,2 -DF=x,y -Itwo -Ia,one -O2"],
+            r"-c alone.cu -DA,B -DC=1,D=2 -DE=1\,2 -DF=x,y -Ione,two -I=a\,one -O 2 -m 64 -Werror reorder",
+            &["c++: -E -DB -DD=2 -DE=1,2 -DF=x -Dy !-DF=x,y -Itwo -Ia,one -O2"],
         ),
+        ("-c alone.cu -e first_kernel -Werror=reorder", &["ptxas: -e=first_kernel", "cicc: --diag_error"]),
+        ("-c alone.cu -DF=x,y --offload-arch=sm_80", &["clang: -DF=x,y"]),
         ("-dc alone.cu", &["ptxas: --compile-only", "!nvlink:"]),
         ("first.cu scale.cu -rdc true", &["nvlink: !-dlto"]),
         ("first.cu scale.cu -dlto", &["nvlink: -dlto"]),
@@ -59,7 +61,7 @@ fn nvcc_spellings() {
             "-c alone.cu -O2 -g -Wall -march=native -std c++20",
             &["c++: -c -O2 -g -Wall -march=native", "cicc: --c++20"],
         ),
-        ("-c alone.cu -I inc -D A=1,2 -DB -UB", &["c++: -E -Iinc -DA=1,2 -UB !-DB", "!c++: -c -DA"]),
+        ("-c alone.cu -I inc -D A=1 -DB -UB", &["c++: -E -Iinc -DA=1 -UB !-DB", "!c++: -c -DA"]),
         ("alone.cu -Xcompiler -fPIC,-fopenmp -shared", &["c++: -c -fPIC -fopenmp", "c++: -shared -fopenmp"]),
         ("alone.cu -Xlinker -rpath,/x -L/y -lz", &["c++: -rpath /x -L/y -lz !-rpath,"]),
         (
@@ -69,7 +71,7 @@ fn nvcc_spellings() {
         ("-c alone.cu -lineinfo --use_fast_math", &["ptxas: --generate-line-info", "cicc: -fast-math"]),
         ("-c alone.cu -G -Werror all-warnings", &["ptxas: -g --warning-as-error"]),
         ("-c alone.cu --no-compress", &["fatbinary: -compress=false"]),
-        ("-c alone.cu --keep", &["nvdisasm:"]),
+        ("-c alone.cu --keep --keep-dir=d", &["nvcc: --keep --keep-dir=d"]),
         ("-c k.cpp -arch=sm_80 -lineinfo", &["nvcc: -lineinfo k.cpp"]),
     ] {
         check(&project, line, checks);
@@ -95,10 +97,7 @@ fn clang_spellings() {
             "-c -x hip k.cpp --offload-arch=gfx90a -O1 -g -Iinc -DA -std=c++20",
             &["clang: --offload-device-only -O1 -g -Iinc -DA -std=c++20"],
         ),
-        (
-            "-c alone.cu -fgpu-rdc -Xclang -one --two -mllvm -three",
-            &["clang: --offload-device-only -fgpu-rdc -one --two -three"],
-        ),
+        ("-c alone.cu -fgpu-rdc -Xclang -one -mllvm -three -o k.o", &["clang: -c -fgpu-rdc -one -three"]),
         (
             "-x hip k.cpp -foffload-lto=thin --offload-arch=gfx90a",
             &["clang: -foffload-lto=thin", "lld:", "clang: --driver-mode=g++"],
@@ -132,15 +131,31 @@ fn clang_spellings() {
         check(&project, line, checks);
     }
     call(&project, "-### main.c --hip-link").ok().says(&["libamdhip64"]);
+    check(&project, "k.cpp -fopenmp --offload-arch=gfx90a --hip-link", &["clang: --offload-device-only"]);
     check(project.env("OFFCC_COMPILER", "clang"), "-dc alone.cu -arch=sm_80", &["clang: -xcuda -fgpu-rdc"]);
+}
+
+#[test]
+fn the_vendors_variables_are_part_of_the_call() {
+    let mut project = sources("cu");
+    project.env("NVCC_PREPEND_FLAGS", "-O1 -DEARLY -arch=sm_75");
+    project.env("NVCC_APPEND_FLAGS", "-std=c++20 -arch=sm_86 -rdc=true");
+    project.env("HIPCC_COMPILE_FLAGS_APPEND", "-std=c++20 --offload-arch=gfx908");
+    project.env("HIPCC_LINK_FLAGS_APPEND", "-lz");
+    let nvcc =
+        ["cicc: --c++20 compute_86", "!ptxas: -arch=sm_80", "ptxas: --compile-only", "c++: -E -DEARLY"];
+    check(&project, "-c alone.cu -std=c++14 -arch=sm_80", &nvcc);
+    let hipcc = ["clang: --offload-arch=gfx908 -std=c++20 !-std=c++14 !-DEARLY", "clang: -lz"];
+    check(&project, "alone.cu -std=c++14 --offload-arch=gfx90a", &hipcc);
+    check(&project, "-c main.c", &["c++: main.c !-DEARLY !-std"]);
 }
 
 #[test]
 fn what_cannot_be_done_as_written_is_said() {
     let project = sources("cu");
-    call(&project, "-### -c alone.cu -gencode arch=compute_80,code=sm_86")
-        .ok()
-        .says(&["note: sm_86 is built from compute_86"]);
+    call(&project, "-c alone.cu --no-such-option 2 -o k.o")
+        .exits(1)
+        .says(&["Unknown option '--no-such-option'"]);
     call(&project, "-### -c alone.cu libx.a").ok().says(&["note: `libx.a` is unused"]);
     call(&project, "-c alone.cu --offload-arch=gfx90a -fno-such-thing")
         .exits(1)

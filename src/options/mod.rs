@@ -13,5 +13,8 @@ pub use analysis::Analysis;
 pub use entry::{Audience, Dialect, Effects, Entry, Meaning, Phase, Stage, Syntax, Tool};
 pub use parse::{Match, Parsed, find, having, parse};
 #[cfg(test)]
-#[allow(unused_imports, reason = "tests/suite compiles this module too, and draws options from the table")]
+#[allow(
+    unused_imports,
+    reason = "tests/suite compiles this module too, and draws options from the table"
+)]
 pub use table::tables;

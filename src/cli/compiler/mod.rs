@@ -14,6 +14,7 @@ mod line;
 mod nvcc_forms;
 mod overwrite;
 mod planned;
+mod reader;
 mod route;
 mod translate;
 

@@ -10,7 +10,7 @@ pub const OPTIONS: &[Entry] = &[
     option("-L --library-path", Joined, Link).means(M::Respell("-L")),
     option("-T", Joined, Link).with(&[E::READS]),
     option(
-        "--script --version-script -version-script --dynamic-list --export-dynamic-symbol-list --retain-symbols-file --just-symbols",
+        "--script --version-script -version-script --dynamic-list --export-dynamic-symbol-list --retain-symbols-file --just-symbols -just-symbols",
         Value,
         Link,
     )

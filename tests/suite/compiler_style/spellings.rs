@@ -156,6 +156,7 @@ fn what_cannot_be_done_as_written_is_said() {
     call(&project, "-c alone.cu --no-such-option 2 -o k.o")
         .exits(1)
         .says(&["Unknown option '--no-such-option'"]);
+    call(&project, "-dc alone.cu -rdc=false").exits(2).says(&["-dc asks for relocatable"]);
     call(&project, "-### -c alone.cu libx.a").ok().says(&["note: `libx.a` is unused"]);
     call(&project, "-c alone.cu --offload-arch=gfx90a -fno-such-thing")
         .exits(1)

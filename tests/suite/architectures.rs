@@ -180,8 +180,10 @@ fn a_compilers_own_options_among_the_flags_count_as_settings() {
     // `arch` cannot say this, so nvcc gets it.
     assert_code(&with("-gencode arch=compute_80,code=sm_86"), &[], "75 86", "75");
 
+    // gcc has no such option, so nvcc runs the stages.
     let plan = with("-rdc true -Xcompiler -dc").plan(&[]);
-    assert!(plan.using("nvlink").len() == 1 && plan.of_kind("host-compile")[0].has("-dc"));
+    assert!(plan.of_kind("device-link").len() == 1);
+    assert!(plan.of_kind("compile")[0].command.windows(2).any(|pair| pair == ["-Xcompiler", "-dc"]));
     with("-arch=sm_50").offcc(&["plan"]).exits(2).says(&["cannot build for sm_50", "offcc.toml:3"]);
     assert_code(library("arch = 'sm_80'").env("CUDAFLAGS", "-arch=sm_86"), &[], "80", "80");
 }

@@ -3,6 +3,7 @@
 use super::script::{DEFINES, DIR, HOST_FLAGS, OBJECTS, SEED, STEM};
 use crate::binary::ImageKind;
 use crate::graph::File;
+use crate::options::{Analysis, Effects};
 use crate::plan::unresolved;
 use crate::probe::facts::{ArtifactFacts, Compiler, Group, HostCompiler, Query, Toolchain, Version};
 use crate::project::arch::{Arch, Archs, Sm};
@@ -218,12 +219,18 @@ impl<'a> Call<'a> {
         let depends_on = [self.host_compiler().to_owned(), nvcc.with_file_name("nvcc.profile")];
         let query =
             Query::new(nvcc, args).depending_on(depends_on.into_iter().chain(cuda.tools.values().cloned()));
-        (cuda.version >= OLDEST_SPLIT && !self.is_whole()).then_some(query)
+        // It also shows whether nvcc takes an unknown option, but must not write a report in the real run's place.
+        let options = self.options();
+        let writes_report = options.unknown.is_some() && options.has(Effects::WRITES);
+        (cuda.version >= OLDEST_SPLIT && !self.host().is_cl && !writes_report).then_some(query)
+    }
+
+    fn options(&self) -> Analysis {
+        self.artifact.options_under(self.settings, Language::Cxx, Some(Model::Cuda))
     }
 
     /// Whether every nvcc has to run the stages itself.
     pub fn is_whole(&self) -> bool {
-        let options = self.artifact.options_under(self.settings, Language::Cxx, Some(Model::Cuda));
-        self.host().is_cl || options.unknown.is_some()
+        self.host().is_cl || self.options().unknown.is_some()
     }
 }

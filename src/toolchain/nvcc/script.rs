@@ -84,8 +84,8 @@ impl Script {
     /// `None`, with a notice, where nvcc has to run the stages itself.
     pub fn of(planner: &mut Planner, call: &Call) -> Option<Self> {
         let script = match call.dry_run() {
+            _ if call.is_whole() => return None,
             Some(query) => Self::parse(planner.answer(&query), call, planner),
-            None if call.is_whole() => return None,
             None => Err(format!("is older than {OLDEST_SPLIT}")),
         };
         let cuda = call.toolchain.cuda();

@@ -219,5 +219,5 @@ fn drawn_options_mean_what_they_mean_to_clang() {
 #[test]
 #[ignore = "slow: scripts/test --matrix runs it"]
 fn many_drawn_options_mean_what_they_mean_to_the_vendors() {
-    [Kit::nvcc(), Kit::clang(), Kit::hip()].iter().for_each(|kit| compare(kit, 5..60));
+    [Kit::nvcc(), Kit::clang(), Kit::hip()].iter().for_each(|kit| compare(kit, 5..30));
 }

@@ -96,7 +96,7 @@ fn a_launcher_that_is_missing_says_how_to_do_without() {
     project.manifest("[bin.app]\nsources = '*.c'\nlauncher = 'absent -n1'");
     project.offcc(&["build"]).exits(1).says(&["launcher `absent -n1` failed", "offcc.toml:3", TURN_OFF]);
     project.offcc(&["doctor"]).ok().says(&["there is no program `absent`"]);
-    project.offcc(&["build", "--launcher", "env 'A"]).exits(2).says(&["quote its words"]);
+    project.offcc(&["build", "--launcher", "env 'A"]).exits(2).says(&["quote its arguments"]);
     project.offcc(&["build", "--remote-jobs=many"]).exits(2).says(&["`many` is not a value"]);
     assert!(tools(project.env("OFFCC_LAUNCHER", "off"), &[]).is_empty());
 }

@@ -10,7 +10,7 @@ use super::{Project, cuda_tool, text};
 
 const EM_CUDA: u64 = 190;
 const EM_AMDGPU: u64 = 224;
-const FATBIN_MAGIC: &[u8] = b"\x50\xed\x55\xba\x01\x00";
+pub const FATBIN_MAGIC: &[u8] = b"\x50\xed\x55\xba\x01\x00";
 
 /// The bytes of each function, by architecture and mangled name.
 pub type MachineCode = BTreeMap<(String, String), Vec<u8>>;

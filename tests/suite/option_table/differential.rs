@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::device_link::kit::{Family, Kit};
-use crate::fixtures::hide_gpus;
+use crate::fixtures::{hide_gpus, holds};
 use crate::options::{Audience, Effects, Entry, Meaning, Syntax, Tool, tables};
 use crate::support::{OFFCC, Run, machine_code, var};
 
@@ -157,7 +157,7 @@ fn outcome(kit: &Kit, is_ours: bool, line: &str) -> (Outcome, Run) {
                 (image.arch.clone(), name, blake3::hash(&bytes).to_string()[..8].to_owned())
             }));
         }
-        if images.iter().any(|image| image.arch.starts_with("sm_")) {
+        if holds(&project.bytes("k.o"), machine_code::FATBIN_MAGIC) {
             outcome.ptx = machine_code::ptx_targets(project.path("k.o"));
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::choice::{Choice, intermediate};
 use super::line::{Audience, Line, Mode};
 use crate::error::{Error, Result};
-use crate::options::{Analysis, Dialect, Effects, Tool};
+use crate::options::{Dialect, Effects};
 use crate::project::{Lto, Model, Runtime};
 
 pub enum Route {
@@ -64,9 +64,7 @@ fn needs_driver(line: &Line, choice: &Choice, has_nvcc: bool) -> bool {
     let is_pipe = |path: &str| {
         path == "-" || Path::new(path).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
     };
-    let verbatim = line.verbatim_for(Some(if has_nvcc { Dialect::Nvcc } else { Dialect::Clang }));
     line.analysis(|audience| audience != Audience::Driver).has(Effects::BEYOND_OUTPUT)
-        || Analysis::of(Tool::Any, &verbatim).has(Effects::SIDE_FILES)
         || line.files().any(|(path, named)| is_pipe(path) || intermediate(path, named).is_some())
         || has_nvcc && choice.offload_model().is_some() && (line.foreign_code.is_some() || line.is_native)
 }

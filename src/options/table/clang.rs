@@ -79,5 +79,6 @@ pub const OPTIONS: &[Entry] = &[
     // Messages.
     option("-Qunused-arguments --start-no-unused-arguments --end-no-unused-arguments", Flag, Clang).with(&[E::CODE_ONLY]),
     option("-R", Prefix, Clang).with(&[E::LINES, E::CODE_ONLY]),
-    option("--system-header-prefix --no-system-header-prefix --driver-mode", Switch, Clang),
+    option("--system-header-prefix --no-system-header-prefix", Value, Clang),
+    option("--driver-mode", Switch, Clang),
 ];

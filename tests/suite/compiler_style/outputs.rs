@@ -43,9 +43,9 @@ fn the_depfile_lists_the_headers_of_every_pass_and_no_temporary() {
 fn temporaries_stay_only_when_they_are_asked_for() {
     let mut project = sources("hip");
     project.write("k.hip", "__attribute__((device)) int f() { return 1; }\n");
-    quietly(project.env("OFFCC_SAVE_TEMPS", "1"), "--offload-arch=gfx90a -c k.hip");
+    quietly(&project, "--offload-arch=gfx90a -c k.hip -save-temps");
     assert!(project.read("k.o.temps/k.hip/k.gfx90a.s").contains("gfx90a"));
-    quietly(project.unset("OFFCC_SAVE_TEMPS"), "--offload-arch=gfx90a -c k.hip");
+    quietly(&project, "--offload-arch=gfx90a -c k.hip");
     assert!(project.exists("k.o") && !project.exists("k.o.temps"));
 }
 

@@ -71,7 +71,8 @@ fn nvcc_spellings() {
         ("-c alone.cu -lineinfo --use_fast_math", &["ptxas: --generate-line-info", "cicc: -fast-math"]),
         ("-c alone.cu -G -Werror all-warnings", &["ptxas: -g --warning-as-error"]),
         ("-c alone.cu --no-compress", &["fatbinary: -compress=false"]),
-        ("-c alone.cu --keep --keep-dir=d", &["nvcc: --keep --keep-dir=d"]),
+        ("-c alone.cu --keep", &["nvdisasm:"]),
+        ("-c alone.cu --keep --keep-dir=d -Xcompiler --coverage", &["nvcc: --keep --keep-dir=d"]),
         ("-c k.cpp -arch=sm_80 -lineinfo", &["nvcc: -lineinfo k.cpp"]),
     ] {
         check(&project, line, checks);

@@ -91,7 +91,12 @@ fn choices(kit: &Kit) -> Vec<Vec<String>> {
     let parts = tables(if is_nvcc { Tool::Nvcc } else { Tool::Gnu }).iter();
     let entries =
         parts.flat_map(|(table, dialect)| table.iter().filter(|entry| is_drawn(entry, dialect.is_some())));
-    entries.map(spellings).filter(|spellings| !spellings.is_empty()).collect()
+    // offcc takes nvcc's long names under clang too.
+    let is_own = |entry: &Entry, option: &str| {
+        is_nvcc || !option.starts_with("--") || !matches!(entry.meaning, Meaning::Respell(_))
+    };
+    let own = |entry| Vec::from_iter(spellings(entry).into_iter().filter(|option| is_own(entry, option)));
+    entries.map(own).filter(|spellings| !spellings.is_empty()).collect()
 }
 
 fn draw(kit: &Kit, seed: u64) -> String {

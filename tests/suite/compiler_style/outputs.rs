@@ -41,7 +41,7 @@ fn the_depfile_lists_the_headers_of_every_pass_and_no_temporary() {
 #[test]
 #[ignore = "slow: scripts/test --matrix runs it"]
 fn temporaries_stay_only_when_they_are_asked_for() {
-    let mut project = sources("hip");
+    let project = sources("hip");
     project.write("k.hip", "__attribute__((device)) int f() { return 1; }\n");
     quietly(&project, "--offload-arch=gfx90a -c k.hip -save-temps");
     assert!(project.read("k.o.temps/k.hip/k.gfx90a.s").contains("gfx90a"));

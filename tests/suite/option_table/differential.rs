@@ -184,7 +184,7 @@ fn compare(kit: &Kit, seeds: std::ops::Range<u64>) {
     let (mut faults, mut with_code) = (Vec::new(), 0);
     for seed in asked.unwrap_or(seeds) {
         let line = draw(kit, seed);
-        let ((mut ours, run), (theirs, _)) = (outcome(kit, true, &line), outcome(kit, false, &line));
+        let ((mut ours, run), (mut theirs, _)) = (outcome(kit, true, &line), outcome(kit, false, &line));
         // clang lists only the headers of the host's pass, which would leave an object stale.
         if !theirs.dependencies.contains("device.h") {
             ours.dependencies.remove("device.h");
@@ -197,6 +197,10 @@ fn compare(kit: &Kit, seeds: std::ops::Range<u64>) {
         if ours.is_success && line.contains("lto") | line.contains("link-time-opt") && theirs.code.is_empty()
         {
             continue;
+        }
+        // By design its relocatable objects hold bitcode, so that the link can make PTX.
+        if kit.family == Family::ClangCuda && line.contains("-rdc") && ours.code.is_empty() {
+            (theirs.images, theirs.code) = Default::default();
         }
         with_code += usize::from(!theirs.code.is_empty());
         if ours != theirs {
@@ -223,6 +227,13 @@ fn drawn_options_mean_what_they_mean_to_clang() {
 
 #[test]
 #[ignore = "slow: scripts/test --matrix runs it"]
-fn many_drawn_options_mean_what_they_mean_to_the_vendors() {
-    [Kit::nvcc(), Kit::clang(), Kit::hip()].iter().for_each(|kit| compare(kit, 5..30));
+fn many_drawn_options_mean_what_they_mean_to_nvcc() {
+    compare(&Kit::nvcc(), 5..30);
+}
+
+#[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
+fn many_drawn_options_mean_what_they_mean_to_clang() {
+    compare(&Kit::hip(), 3..30);
+    compare(&Kit::clang(), 3..30);
 }

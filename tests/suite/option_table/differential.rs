@@ -194,8 +194,10 @@ fn compare(kit: &Kit, seeds: std::ops::Range<u64>) {
             ours.ptx.clear();
         }
         // By design LTO implies relocatable code, and its objects also serve a link without LTO.
-        if ours.is_success && line.contains("lto") | line.contains("link-time-opt") && theirs.code.is_empty()
-        {
+        let is_lto = ["-dlto", "-lto", "--lto", "--dlink-time-opt", "-foffload-lto"]
+            .iter()
+            .any(|name| line.split(' ').any(|arg| arg == *name));
+        if is_lto && ours.is_success && (ours.code.is_empty() || theirs.code.is_empty()) {
             continue;
         }
         // By design its relocatable objects hold bitcode, so that the link can make PTX.

@@ -58,6 +58,35 @@ pub fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |dir| fs::create_dir_all(dir).map_err(Error::io("create", dir)))
 }
 
+/// What all of one user's offcc processes share while they run. Anyone could have made it, so its owner is checked.
+pub fn user_temp_dir() -> Result<PathBuf> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    // SAFETY: takes no pointer, and cannot fail.
+    let user = unsafe { libc::geteuid() };
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    // Windows gives each user a temporary directory.
+    #[cfg(not(unix))]
+    let user = "user";
+    let dir = std::env::temp_dir().join(format!("offcc-{user}"));
+    let found =
+        dir.symlink_metadata().or_else(|_| builder.recursive(true).create(&dir).and(dir.symlink_metadata()));
+    let found = found.map_err(Error::io("create", &dir))?;
+    #[cfg(unix)]
+    let is_ours = {
+        use std::os::unix::fs::MetadataExt;
+        found.uid() == user && found.mode() & 0o077 == 0
+    };
+    #[cfg(not(unix))]
+    let is_ours = true;
+    match found.is_dir() && is_ours {
+        true => real(&dir).map_err(Error::io("read", &dir)),
+        false => Err(Error::input(format!("{} is not a directory that only you can use", dir.display()))
+            .help("remove it, or set TMPDIR")),
+    }
+}
+
 /// Has `fill` write a neighbour of `path`, then moves it into place, so that no reader sees half a file.
 pub fn replace(path: &Path, fill: impl FnOnce(&Path) -> std::io::Result<()>) -> Result<()> {
     create_parent(path)?;

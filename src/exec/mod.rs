@@ -41,6 +41,8 @@ pub struct Options {
     /// The bytes that the local jobs may take together, if fewer than are available.
     pub memory: Option<u64>,
     pub keep_going: bool,
+    /// It is one compiler call among many under another build tool, and its output directory may not outlast it.
+    pub is_call: bool,
     /// The no-op check has said so, which leaves only `OFFCC_VERIFY` with work.
     pub is_up_to_date: bool,
 }

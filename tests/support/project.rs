@@ -20,6 +20,7 @@ const FOREIGN_VARIABLES: &str = "VIRTUAL_ENV PYTHONPATH CC CXX AR CFLAGS CXXFLAG
 pub struct Project {
     root: PathBuf,
     env: BTreeMap<String, OsString>,
+    temp: tempfile::TempDir,
     _dir: tempfile::TempDir,
 }
 
@@ -33,7 +34,8 @@ impl Project {
         let dir = tempfile::Builder::new().prefix("offcc-test-").tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap().join(name);
         fs::create_dir_all(&root).unwrap();
-        Self { root, env: BTreeMap::new(), _dir: dir }
+        let temp = tempfile::Builder::new().prefix("offcc-tmp-").tempdir().unwrap();
+        Self { root, env: BTreeMap::new(), temp, _dir: dir }
     }
 
     /// A project of these files, each a path and its text.
@@ -131,6 +133,8 @@ impl Project {
             }
         }
         command.env("OFFCC_CACHE_DIR", shared("cache")).env("CARGO_TARGET_DIR", shared("cargo"));
+        // Tests would otherwise wait for each other's slots.
+        command.env("TMPDIR", self.temp.path());
         // Tests share what tools said of themselves, but no results.
         command.env("OFFCC_CACHE_SIZE", "0");
         // Without this, an OpenMP program with no usable image would quietly pass on the host.

@@ -54,6 +54,14 @@ pub fn file_id(path: &Path) -> Option<impl PartialEq + use<>> {
     path.canonicalize().ok()
 }
 
+/// The file system of a file, where the system tells.
+pub fn device(_path: &Path) -> u64 {
+    #[cfg(unix)]
+    return fs::metadata(_path).map_or(0, |found| std::os::unix::fs::MetadataExt::dev(&found));
+    #[cfg(not(unix))]
+    0
+}
+
 pub fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |dir| fs::create_dir_all(dir).map_err(Error::io("create", dir)))
 }

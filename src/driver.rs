@@ -82,7 +82,7 @@ impl Prepared {
     }
 }
 
-fn memory_cap() -> Result<Option<u64>> {
+pub fn memory_cap() -> Result<Option<u64>> {
     const NAME: &str = "OFFCC_MEMORY";
     let Some(text) = Machine::untracked_var(NAME) else { return Ok(None) };
     parse_size(&text).map(Some).ok_or_else(|| {

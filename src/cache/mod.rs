@@ -31,7 +31,7 @@ impl Cache {
         Self {
             root: root.to_owned(),
             answers: Store::new(root.join("answers-2"), ANSWERS_LIMIT),
-            results: Store::new(root.join("results-2"), limit),
+            results: Store::new(root.join("results-3"), limit),
         }
     }
 }

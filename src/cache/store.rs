@@ -15,6 +15,9 @@ use crate::error::{Error, Result};
 /// A file that is still being written is never this old, so its writer was killed.
 const ABANDONED: Duration = Duration::from_secs(3600);
 
+#[cfg(feature = "cli")]
+const COUNTS: &str = "counts";
+
 pub struct Store {
     dir: PathBuf,
     pub limit: u64,
@@ -130,6 +133,29 @@ impl Store {
         Ledger::read(&self.dir.join("ledger"))
     }
 
+    /// Adds to named counters, which are kept beside the entries.
+    #[cfg(feature = "cli")]
+    pub fn add_counts(&self, amounts: &[(&str, u64)]) -> Result<()> {
+        self.update(|_| {
+            let mut counts = self.counts();
+            for (name, amount) in amounts {
+                let count = counts.entry(name.to_string()).or_default();
+                *count = count.saturating_add(*amount);
+            }
+            let text: String = counts.iter().map(|(name, count)| format!("{name} {count}\n")).collect();
+            crate::disk::write(&self.dir.join(COUNTS), text).map_err(io::Error::other)
+        })
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn counts(&self) -> std::collections::BTreeMap<String, u64> {
+        let text = open_plain(&self.dir.join(COUNTS))
+            .and_then(|file| io::read_to_string(file).ok())
+            .unwrap_or_default();
+        let pairs = text.lines().filter_map(|line| line.split_once(' '));
+        pairs.filter_map(|(name, count)| Some((name.to_owned(), count.parse().ok()?))).collect()
+    }
+
     /// Removes every entry but those that a running build is writing, and gives their size.
     #[cfg(feature = "cli")]
     pub fn clear(&self) -> Result<u64> {
@@ -137,6 +163,7 @@ impl Store {
         if self.dir.exists() {
             self.update(|ledger| {
                 *ledger = Ledger::default();
+                let _ = fs::remove_file(self.dir.join(COUNTS));
                 let mut entries = self.entries();
                 entries.retain(|entry| !entry.is_partial || entry.is_abandoned());
                 freed = entries.iter().map(|entry| entry.size).sum();

@@ -44,3 +44,8 @@ impl BorrowedSignal {
 pub fn catch_signals() {}
 
 pub fn end_if_interrupted() {}
+
+#[cfg(feature = "cli")]
+pub fn run_in_front(command: &mut Command) -> io::Result<i32> {
+    Ok(command.status()?.code().unwrap_or(1))
+}

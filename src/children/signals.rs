@@ -11,6 +11,8 @@ use libc::{c_int, pid_t};
 /// The group that the handlers act on, or 0, and the pipe to its guard.
 static GROUP: AtomicI32 = AtomicI32::new(0);
 static PIPE: AtomicI32 = AtomicI32::new(-1);
+/// The child that has the terminal, or 0.
+static FRONT: AtomicI32 = AtomicI32::new(0);
 static INTERRUPTION: AtomicI32 = AtomicI32::new(0);
 
 /// Any further group is left to its guard.
@@ -25,6 +27,11 @@ pub(super) fn unwatch(group: pid_t) {
         PIPE.store(-1, SeqCst);
         GROUP.store(0, SeqCst);
     }
+}
+
+#[cfg(feature = "cli")]
+pub(super) fn forward_to(child: pid_t) {
+    FRONT.store(child, SeqCst);
 }
 
 pub(super) fn interruption() -> Option<c_int> {
@@ -90,6 +97,12 @@ fn die_of(signal: c_int) {
 /// With no child running, or on a second signal, offcc ends at once.
 extern "C" fn interrupt(signal: c_int) {
     let (is_first, pipe) = (INTERRUPTION.swap(signal, SeqCst) == 0, PIPE.load(SeqCst));
+    if let child @ 1.. = FRONT.load(SeqCst) {
+        // The terminal has sent it Ctrl-C too.
+        // SAFETY: takes no pointer.
+        let _ = (signal != libc::SIGINT).then(|| unsafe { libc::kill(child, signal) });
+        return;
+    }
     // SAFETY: the buffer has the one byte.
     if !is_first || pipe < 0 || unsafe { libc::write(pipe, c"\n".as_ptr().cast(), 1) } != 1 {
         die_of(signal);

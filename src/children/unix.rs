@@ -111,3 +111,14 @@ pub fn wait(child: Child) -> io::Result<(ExitStatus, Usage)> {
     let usage = Usage { cpu: time(used.ru_utime) + time(used.ru_stime), peak: used.ru_maxrss as u64 * unit };
     Ok((ExitStatus::from_raw(status), usage))
 }
+
+/// Runs a command that has the terminal, and passes on a signal that was for offcc alone. Gives the status as a shell
+/// would.
+#[cfg(feature = "cli")]
+pub fn run_in_front(command: &mut Command) -> io::Result<i32> {
+    let mut child = command.spawn()?;
+    signals::forward_to(child.id() as libc::pid_t);
+    let status = child.wait()?;
+    signals::forward_to(0);
+    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+}

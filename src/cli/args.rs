@@ -16,9 +16,13 @@ pub const SETTINGS_HEADING: &str = "Settings, which win over OFFCC_* variables a
 
 #[derive(Parser)]
 #[command(name = "offcc", version, about = "Builds CUDA, HIP and OpenMP-offload code")]
-#[command(after_help = "To start a project and run it:\n  offcc init demo && cd demo && offcc run\n\n\
+#[command(
+    after_help = "To speed up a build that you have, put offcc before its compiler, or run it through exec:\n  \
+    offcc nvcc -c kernel.cu -arch=sm_80\n  offcc exec -- make -j8\n\n\
+    To start a project and run it:\n  offcc init demo && cd demo && offcc run\n\n\
     With any other first argument offcc is a compiler, and takes clang's and nvcc's options:\n  \
-    offcc kernel.cu main.cpp -arch=sm_80 -o app")]
+    offcc kernel.cu main.cpp -arch=sm_80 -o app"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub action: Action,
@@ -50,6 +54,12 @@ pub enum Action {
         running: Running,
         #[command(flatten)]
         project: Project,
+    },
+    /// Run any build, such as make or pip install, with offcc as its compiler launcher
+    Exec {
+        /// The command and its arguments
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_hint = ValueHint::CommandWithArguments)]
+        command: Vec<std::ffi::OsString>,
     },
     /// Remove what builds have made
     Clean(Places),

@@ -2,6 +2,7 @@
 
 use clap::Subcommand;
 
+use super::launcher::stats::{Calls, duration};
 use super::progress::Progress;
 use super::project::current_dir;
 use crate::cache::Cache;
@@ -37,23 +38,28 @@ pub fn perform(action: Action) -> Result<()> {
     }
 }
 
-fn stats(Cache { root, results, .. }: &Cache, json: bool) -> String {
+fn stats(cache @ Cache { root, results, .. }: &Cache, json: bool) -> String {
     let (entries, ledger) = (results.entries(), results.ledger());
     let (bytes, hits, misses) =
         (entries.iter().map(|entry| entry.size).sum::<u64>(), ledger.hits, ledger.misses);
+    let calls = Calls::of(cache);
     if json {
         let stats = serde_json::json!({
             "version": 1, "folder": root.to_string_lossy(), "entries": entries.len(),
             "size": bytes, "limit": results.limit, "hits": hits, "misses": misses,
+            "calls": calls.counts, "saved": calls.saved.as_secs_f64(),
         });
         return format!("{stats:#}\n");
     }
     let rate = 100.0 * hits as f64 / (hits as f64 + misses as f64).max(1.0);
     format!(
-        "directory   {}\nsize     {} of {}\nentries  {}\nhits     {hits} ({rate:.0}%)\nmisses   {misses}\n",
+        "directory  {}\nsize       {} of {}\nentries    {}\nhits       {hits} ({rate:.0}%)\nmisses     {misses}\n\
+         launcher   {}\nsaved      {}\n",
         root.display(),
         size(bytes),
         size(results.limit),
-        entries.len()
+        entries.len(),
+        calls.summary(),
+        duration(calls.saved)
     )
 }

@@ -16,6 +16,7 @@ mod exported_job;
 mod headline;
 mod init;
 mod inspect;
+mod launcher;
 mod man;
 mod progress;
 mod project;
@@ -47,17 +48,21 @@ use crate::export::{cmake, ninja, print};
 pub fn main() -> ExitCode {
     exec::jobserver();
     children::catch_signals();
-    let result = match std::env::args_os().nth(1).is_some_and(|first| first == "__job") {
-        true => exported_job::run(&arguments()[1..]),
-        false if std::env::args_os().nth(1).is_some_and(|first| compiler::takes(&first)) => compiler::run(),
-        false => {
-            perform(Cli::try_parse().unwrap_or_else(|error| tips::fix(error, &arguments()).exit()).action)
-        }
+    let result = match (launcher::request(), std::env::args_os().nth(1)) {
+        (Some((compiler, args)), _) => launcher::run(&compiler, &args).map(exit),
+        (_, Some(first)) if first == "__job" => exported_job::run(&arguments()[1..]),
+        (_, Some(first)) if compiler::takes(&first) => compiler::run(),
+        _ => perform(Cli::try_parse().unwrap_or_else(|error| tips::fix(error, &arguments()).exit()).action),
     };
     children::end_if_interrupted();
     let Err(error) = result else { return ExitCode::SUCCESS };
     Progress::plain().diagnostics(&format!("error: {error}"));
     ExitCode::from(if error.kind() == ErrorKind::Input { 2 } else { 1 })
+}
+
+fn exit(status: i32) {
+    children::end_if_interrupted();
+    std::process::exit(status)
 }
 
 fn arguments() -> Vec<String> {
@@ -75,6 +80,7 @@ fn perform(action: Action) -> Result<()> {
             let built = Project::open(&project).and_then(|project| build::program(&project, name, &running));
             build::start(running.events.conclude(built)?, &args)
         }
+        Action::Exec { command } => launcher::exec::run(&command).map(exit),
         Action::Check(request) => check::run(&request),
         Action::Clean(places) => {
             let removed = exec::clean(&project::locate(&places)?.out, &mut Progress::plain())?;

@@ -38,7 +38,7 @@ pub fn wrapped<'a>(job: &'a Job, dirs: &Dirs) -> Cow<'a, Job> {
     let separator = if cfg!(windows) { ";" } else { ":" };
     for (name, hint) in &launcher.hints {
         let entry = match hint {
-            text @ (Arg::Text(_) | Arg::Dir { .. }) => dirs.argument(text, job.cwd),
+            text @ (Arg::Text(_) | Arg::Incidental(_) | Arg::Dir { .. }) => dirs.argument(text, job.cwd),
             Arg::Path { file, .. } => dirs.absolute(file).to_string_lossy().into_owned(),
         };
         let earlier = env.iter().position(|(other, _)| other == name).map(|at| env.remove(at).1.to_string());

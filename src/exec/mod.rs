@@ -29,7 +29,7 @@ use crate::children::{Group, Usage};
 use crate::error::{Error, Result};
 use crate::graph::{Dirs, Graph, Job, OWN_DIR};
 pub use crate::incremental::Reason;
-use crate::incremental::{Freshness, Results, Watched};
+use crate::incremental::{Freshness, Restored, Results, Watched};
 use crate::owned::{self, Owned, Owner};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,6 +54,10 @@ pub trait Reporter {
     fn started(&mut self, job: &Job, reason: &Reason, position: usize, total: usize);
     /// The job's result came from the cache.
     fn restored(&mut self, _job: &Job, _reason: &Reason, _position: usize, _total: usize) {}
+    /// The same with all that the cache knows, for the job at this place in the graph.
+    fn recalled(&mut self, _job: usize, _: &Restored) {}
+    /// All that the job at this place printed, whether it ran or was restored.
+    fn printed(&mut self, _job: usize, _: &str) {}
     /// Whole messages of a tool, which no earlier job has given.
     fn messages(&mut self, job: &Job, text: &str);
     fn ended(&mut self, _: Span) {}
@@ -68,6 +72,8 @@ pub struct Span {
     /// `None` if it started no process.
     pub usage: Option<Usage>,
     pub has_failed: bool,
+    /// The exit status of its last process, unless a signal ended that.
+    pub status: Option<i32>,
 }
 
 pub struct Failure {

@@ -20,11 +20,12 @@ pub struct Processes<'a> {
     pub group: &'a Group<'a>,
     /// `None` until one has run.
     pub usage: Option<Usage>,
+    pub status: Option<i32>,
 }
 
 impl<'a> Processes<'a> {
     pub fn new(group: &'a Group) -> Self {
-        Self { group, usage: None }
+        Self { group, usage: None, status: None }
     }
 }
 
@@ -124,6 +125,7 @@ fn spawn(
     let (status, usage) =
         reader.read_to_end(&mut bytes).and_then(|_| children::wait(child)).map_err(failed())?;
     processes.usage = Some(processes.usage.unwrap_or_default().then(usage));
+    processes.status = status.code();
     output.push_str(&String::from_utf8_lossy(&bytes));
     if style.is_some() {
         disk::remove(&dirs.absolute(&response))?;

@@ -205,11 +205,12 @@ impl<'a> Scheduler<'a> {
                 // A step leaves a file alone that has the right bytes, whatever its mode.
                 job.outputs.iter().try_for_each(|file| disk::remove(&self.dirs.absolute(file)))?;
             }
-            if let Some(output) = self.results.and_then(|results| results.restore(job)) {
+            if let Some(restored) = self.results.and_then(|results| results.restore(job)) {
                 self.position += 1;
                 self.outcome.restored += 1;
                 self.reporter.restored(job, &reason, self.position, self.graph.jobs.len());
-                self.conclude(index, output, Ok(()));
+                self.reporter.recalled(index, &restored);
+                self.conclude(index, restored.messages, Ok(()));
             } else {
                 self.reasons.insert(index, reason);
                 self.due.push(index);
@@ -299,6 +300,7 @@ impl<'a> Scheduler<'a> {
 
     fn conclude(&mut self, index: usize, output: String, result: Result<()>) {
         let job = &self.graph.jobs[index];
+        self.reporter.printed(index, &output);
         let fresh =
             self.messages.fresh(job.subject.source.as_ref().unwrap_or(&job.subject.artifact), &output);
         if !fresh.is_empty() {

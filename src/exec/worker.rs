@@ -42,7 +42,13 @@ pub fn perform(
         Some(results) => results.finish(job, before, &success, &output),
         None => freshness.finish(job, before, &success),
     });
-    let span =
-        Span { job: index, start, end: Instant::now(), usage: processes.usage, has_failed: result.is_err() };
+    let span = Span {
+        job: index,
+        start,
+        end: Instant::now(),
+        usage: processes.usage,
+        status: processes.status,
+        has_failed: result.is_err(),
+    };
     Ended { span, output, listed, result }
 }

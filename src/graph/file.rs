@@ -64,6 +64,9 @@ impl File {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Arg {
     Text(Text),
+    /// Text that reaches the result only through the job's preprocessed inputs or its [id](super::Job::id_file), such
+    /// as `-I` or the source's directory. It does not count wherever those show all.
+    Incidental(Text),
     /// A path, joined to a flag such as `-I` if `prefix` is not empty.
     Path {
         prefix: Text,
@@ -86,14 +89,17 @@ impl Arg {
 
     /// The text, or the part of it before a path.
     pub fn flag(&self) -> &str {
-        let (Self::Text(text) | Self::Path { prefix: text, .. } | Self::Dir { prefix: text, .. }) = self;
+        let (Self::Text(text)
+        | Self::Incidental(text)
+        | Self::Path { prefix: text, .. }
+        | Self::Dir { prefix: text, .. }) = self;
         text
     }
 
     /// As the option parser takes it. A path counts as an operand, whatever comes before it.
     pub fn as_option(&self) -> &str {
         match self {
-            Self::Text(text) => text,
+            Self::Text(text) | Self::Incidental(text) => text,
             _ if self.flag() == "@" => "@",
             _ => "",
         }
@@ -177,7 +183,7 @@ impl Dirs {
 
     pub fn argument(&self, arg: &Arg, cwd: Cwd) -> String {
         match arg {
-            Arg::Text(text) => text.to_string(),
+            Arg::Text(text) | Arg::Incidental(text) => text.to_string(),
             Arg::Path { prefix, file } => format!("{prefix}{}", self.relative(file, cwd)),
             Arg::Dir { prefix, dir, is_full: true, suffix } => {
                 format!("{prefix}{}{suffix}", self.cwd(*dir).display())

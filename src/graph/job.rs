@@ -26,6 +26,8 @@ named_enum! {
         DeviceLink = "device-link",
         Package = "package",
         HostCompile = "host-compile",
+        /// The host's assembly and the fatbinary into an object.
+        Embed = "embed",
         /// Every stage of a source in one call of the vendor's driver.
         Compile = "compile",
         /// Looks for what would make a link fail.
@@ -55,6 +57,7 @@ named_enum! {
         LtoAssembly = "lto-assembly",
         Check = "check",
         OpenMpRegions = "openmp-regions",
+        HollowFatbinary = "hollow-fatbinary",
     }
 }
 
@@ -141,6 +144,10 @@ pub struct Job {
     pub slots: usize,
     /// The inputs that are a preprocessor's output. One that no argument names is a [stand-in](Self::stand_ins).
     pub preprocessed: Vec<File>,
+    /// The input or output that holds a name made from the source's path. It counts only if the result shows that name.
+    pub id_file: Option<File>,
+    /// Inputs that only save time. The others stand for all that they hold.
+    pub order_only: Vec<File>,
     /// Its flags let more of a source than its tokens reach its outputs.
     pub needs_lines: bool,
     /// It warns of indentation, or of what comments say.
@@ -179,6 +186,8 @@ impl Job {
             tracks_inodes: false,
             slots: 1,
             preprocessed: Vec::new(),
+            id_file: None,
+            order_only: Vec::new(),
             needs_lines: false,
             warns_of_layout: false,
             types_have_lines: false,
@@ -272,6 +281,10 @@ impl Job {
         Self { env: env.clone(), ..self }
     }
 
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.env = self.env.iter().cloned().chain([(name.into(), value.into())]).collect();
+    }
+
     pub fn in_out_dir(self) -> Self {
         Self { cwd: Cwd::Out, ..self }
     }
@@ -286,6 +299,10 @@ impl Job {
         let is_named =
             |input: &File| self.args.iter().any(|arg| matches!(arg, Arg::Path { file, .. } if file == input));
         self.preprocessed.iter().filter(move |file| !is_named(file))
+    }
+
+    pub fn incidental_args(&self) -> impl Iterator<Item = &Text> {
+        self.args.iter().filter_map(|arg| if let Arg::Incidental(text) = arg { Some(text) } else { None })
     }
 
     /// Whether its arguments lead to libraries.

@@ -27,17 +27,19 @@ impl Contents {
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let digest =
-            self.digest.map(|digest| [&digest.tokens[..], &digest.indented, &[digest.features.0]].concat());
+        let digest = self.digest.map(|digest| {
+            [&digest.tokens[..], &digest.files, &digest.indented, &[digest.features.0]].concat()
+        });
         [&self.hash[..], &digest.unwrap_or_default()].concat()
     }
 
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         match bytes.as_chunks() {
             (&[hash], []) => Some(Self { hash, digest: None }),
-            (&[hash, tokens, indented], &[features]) => {
-                Some(Self { hash, digest: Some(Digest { tokens, indented, features: Features(features) }) })
-            }
+            (&[hash, tokens, files, indented], &[features]) => Some(Self {
+                hash,
+                digest: Some(Digest { tokens, files, indented, features: Features(features) }),
+            }),
             _ => None,
         }
     }

@@ -9,6 +9,7 @@ use super::files::Files;
 use super::lookups::{Finder, joined};
 use super::reason::Reason;
 use crate::cache::{Fields, Key};
+use crate::disk;
 use crate::graph::{Action, Arg, Cwd, Dirs, File, Job};
 use crate::source::{Digest, Features};
 use crate::text::{Named, Text};
@@ -31,13 +32,19 @@ pub struct Fingerprint(pub Vec<Text>);
 /// The hash that stands for a preprocessed input, if its line numbers cannot reach the job's result and it shows all
 /// that the tool reads.
 pub fn tokens<'c>(job: &Job, file: &File, contents: &'c Contents) -> Option<&'c [u8; 32]> {
-    let Digest { tokens, indented, features } =
+    let Digest { tokens, indented, features, .. } =
         contents.digest.as_ref().filter(|_| job.preprocessed.contains(file))?;
     let shows_lines = job.needs_lines
         || features.has(Features::LINES)
         || job.types_have_lines && features.has(Features::TYPE_NAMES);
     let is_partial = job.stand_ins().any(|stand_in| stand_in == file) && hides_something(*features);
     (!shows_lines && !is_partial).then_some(if job.warns_of_layout { indented } else { tokens })
+}
+
+/// Whether it has preprocessed inputs, and each counts only by its tokens.
+pub fn goes_by_tokens(job: &Job, files: &Files) -> bool {
+    let is_enough = |file| files.current(file).is_some_and(|now| tokens(job, file, &now.contents).is_some());
+    !job.preprocessed.is_empty() && job.preprocessed.iter().all(is_enough)
 }
 
 /// Whether a compiler that reads the source can see what the preprocessor's output does not show.
@@ -58,9 +65,11 @@ impl Fingerprint {
             // offcc's own steps change with offcc.
             Action::Step(step) => parts.push(ARGUMENT, step.name(), &[env!("CARGO_PKG_VERSION")]),
         }
+        let is_portable = job.incidental_args().next().is_some() && goes_by_tokens(job, files);
         for arg in &job.args {
             match arg {
-                Arg::Text(text) => parts.push(ARGUMENT, text, &[]),
+                Arg::Incidental(_) if is_portable => {}
+                Arg::Text(text) | Arg::Incidental(text) => parts.push(ARGUMENT, text, &[]),
                 Arg::Path { prefix, file } => {
                     parts.push(ARGUMENT, &[prefix, file.text()].concat(), &[&file.encode()[..1]])
                 }
@@ -74,7 +83,10 @@ impl Fingerprint {
         parts.push(LOCATION, if job.cwd == Cwd::Root { "root" } else { "out" }, &[]);
         job.outputs.iter().chain(&job.stdout).for_each(|file| parts.push(LOCATION, file.text(), &[]));
         job.env.iter().for_each(|(name, value)| parts.push(VARIABLE, name, &[value]));
-        job.inputs.iter().for_each(|file| parts.push_input(job, file, files, false));
+        let counts = |file: &&File| {
+            !job.order_only.contains(file) && !(is_portable && job.id_file.as_ref() == Some(file))
+        };
+        job.inputs.iter().filter(counts).for_each(|file| parts.push_input(job, file, files, false));
         parts
     }
 
@@ -82,6 +94,11 @@ impl Fingerprint {
     pub fn with(mut self, job: &Job, discovered: &Discovered, files: &Files, finder: &mut Finder) -> Self {
         let by_lines = job.preprocessed.iter().filter(|_| discovered.needs_lines);
         by_lines.chain(&discovered.files).for_each(|file| self.push_input(job, file, files, true));
+        if discovered.needs_origin {
+            job.incidental_args().for_each(|text| self.push(ARGUMENT, text, &[]));
+            let id = job.inputs.iter().filter(|&file| job.id_file.as_ref() == Some(file));
+            id.for_each(|file| self.push_input(job, file, files, true));
+        }
         let read: HashSet<String> = discovered.files.iter().map(|file| joined("", file.text())).collect();
         for found in finder.find(&discovered.lookups).iter().filter(|found| !read.contains(&*found.path)) {
             self.push(FOUND, &found.path, &[found.target.as_deref().unwrap_or_default()]);
@@ -89,6 +106,7 @@ impl Fingerprint {
         match discovered.location {
             Location::Anywhere => {}
             Location::Spelling => self.push(LOCATION, &files.dirs.relative(&File::built(""), Cwd::Root), &[]),
+            Location::Root => self.push(LOCATION, &files.dirs.root.to_string_lossy(), &["root"]),
             Location::Here => self.push(LOCATION, &format!("{:?}", files.dirs), &[]),
         }
         self
@@ -112,11 +130,17 @@ impl Fingerprint {
     fn push_input(&mut self, job: &Job, file: &File, files: &Files, is_exact: bool) {
         let name = file.encode();
         let Some(version) = files.current(file) else { return self.push(INPUT, &name, &[MISSING]) };
-        let hash =
-            tokens(job, file, &version.contents).filter(|_| !is_exact).unwrap_or(&version.contents.hash);
-        self.push(INPUT, &name, &[hex(hash).as_ref()]);
+        match tokens(job, file, &version.contents).zip(version.contents.digest).filter(|_| !is_exact) {
+            // Otherwise line markers in its outputs would name the files of another checkout.
+            Some((tokens, digest)) if job.incidental_args().next().is_none() => {
+                self.push(INPUT, &name, &[hex(tokens).as_ref(), hex(&digest.files).as_ref()])
+            }
+            Some((tokens, _)) => self.push(INPUT, &name, &[hex(tokens).as_ref()]),
+            None => self.push(INPUT, &name, &[hex(&version.contents.hash).as_ref()]),
+        }
         if job.tracks_inodes && matches!(file, File::Given(_)) {
-            self.push(INODE, &name, &[&version.stamp.inode.to_string()]);
+            let device = disk::device(&files.dirs.absolute(file));
+            self.push(INODE, &name, &[&format!("{device} {}", version.stamp.inode)]);
         }
     }
 

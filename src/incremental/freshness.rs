@@ -35,7 +35,7 @@ struct Doubts {
 #[derive(Clone, Copy)]
 pub struct Start {
     time: SystemTime,
-    steady: Instant,
+    pub(super) steady: Instant,
 }
 
 /// What the results of a build rest on.
@@ -69,13 +69,17 @@ impl Start {
 impl<'a> Freshness<'a> {
     /// `hashes` keeps those of large tools.
     pub fn open(state: &Path, graph: &'a Graph, dirs: &'a Dirs, hashes: Option<&'a Store>) -> Result<Self> {
-        Ok(Self {
-            files: Files::new(State::open(state)?, graph, dirs, hashes),
+        Ok(Self::with(State::open(state)?, graph, dirs, hashes))
+    }
+
+    pub(super) fn with(state: State, graph: &'a Graph, dirs: &'a Dirs, hashes: Option<&'a Store>) -> Self {
+        Self {
+            files: Files::new(state, graph, dirs, hashes),
             finder: Mutex::new(Finder::new(&dirs.root)),
             scans: Scans::default(),
             began: Start::now(),
             doubts: Mutex::default(),
-        })
+        }
     }
 
     pub fn dirs(&self) -> &'a Dirs {
@@ -114,16 +118,14 @@ impl<'a> Freshness<'a> {
         digests.map(|digest| digest.features).any(fingerprint::hides_something)
     }
 
+    pub(super) fn last_run(&self, job: &Job) -> Option<(Discovered, Fingerprint)> {
+        let old = self.files.lock().state.record(&job.outputs[0])?;
+        Some((Discovered::from_items(old.discovered.iter().map(|item| &**item))?, Fingerprint(old.parts)))
+    }
+
     /// `None` if the job is up to date.
     pub fn reason(&self, job: &Job) -> Option<Reason> {
-        let record = self.files.lock().state.record(&job.outputs[0]);
-        let known = record.and_then(|old| {
-            Some((Discovered::from_items(old.discovered.iter().map(|item| &**item))?, old.parts))
-        });
-        let Some((discovered, old)) = known.map(|(discovered, parts)| (discovered, Fingerprint(parts)))
-        else {
-            return Some(Reason::NeverBuilt);
-        };
+        let Some((discovered, old)) = self.last_run(job) else { return Some(Reason::NeverBuilt) };
         let declared = Fingerprint::declared(job, &self.files);
         let new = self.completed(&declared, job, &discovered).with_outputs(&old.outputs(), &self.files);
         let doubtful = || self.doubtful_stand_in(job).map(|file| self.dirs().relative(file, Cwd::Root));
@@ -142,7 +144,7 @@ impl<'a> Freshness<'a> {
     /// Records a successful run whose result is not cached.
     pub fn finish(&self, job: &Job, start: Start, success: &Success) {
         job.outputs.iter().chain(&success.listed).for_each(|file| _ = self.files.read(file));
-        self.conclude(job, start, success, Location::Here);
+        self.conclude(job, start, success, Location::Here, true);
     }
 
     /// Records a successful run whose outputs have been read, unless something that it read has been edited: then the
@@ -153,11 +155,13 @@ impl<'a> Freshness<'a> {
         start: Start,
         success: &Success,
         location: Location,
+        shows_id: bool,
     ) -> Option<[Discovered; 2]> {
-        let whole =
-            Discovered { location, ..Discovered::after(job, &success.depfile, self.dirs(), &self.scans) };
-        let counts = match self.goes_by_stand_ins(job, &whole) {
-            true => Discovered { location, ..Discovered::default() },
+        let has_origin = job.incidental_args().next().is_some();
+        let found = Discovered::after(job, &success.depfile, self.dirs(), &self.scans);
+        let whole = Discovered { location, needs_origin: has_origin, ..found };
+        let counts = match self.goes_by_stand_ins(job, &whole) || !job.discovers() {
+            true => Discovered { location, needs_origin: has_origin && shows_id, ..Discovered::default() },
             false => whole.clone(),
         };
         // A stand-in was made earlier in the build.
@@ -174,13 +178,8 @@ impl<'a> Freshness<'a> {
 
     /// Whether the preprocessor's outputs show all of the sources that can reach the result.
     fn goes_by_stand_ins(&self, job: &Job, whole: &Discovered) -> bool {
-        let is_enough = |file| {
-            self.files
-                .current(file)
-                .is_some_and(|now| fingerprint::tokens(job, file, &now.contents).is_some())
-        };
         job.stand_ins().next().is_some()
-            && job.stand_ins().all(is_enough)
+            && fingerprint::goes_by_tokens(job, &self.files)
             && job.unlisted_input.is_none()
             && !(job.warns_of_layout && self.scans.have_fallthrough_comment(&whole.files, self.dirs()))
     }

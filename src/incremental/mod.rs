@@ -10,7 +10,8 @@
 //! - the two directories, as far as the result holds their names
 //!
 //! The one difference that it lets pass is in a preprocessor's output, where [`crate::source`] shows that line numbers
-//! and unused macros cannot reach the result. Times only save reading a file again. A job whose result rests on anything
+//! and unused macros cannot reach the result. There a job may also mark as incidental what only says where the source
+//! lies, so that another checkout shares its result. Times only save reading a file again. A job whose result rests on anything
 //! else, such as the clock, is volatile: it runs in every build, and is never cached.
 
 mod contents;
@@ -26,12 +27,14 @@ pub mod no_op;
 mod reason;
 mod results;
 mod state;
+#[cfg(feature = "cli")]
+pub mod whole;
 
 #[cfg(feature = "cli")]
 pub use fingerprint::hides_something;
 pub use freshness::{Freshness, Watched};
 pub use reason::Reason;
-pub use results::Results;
+pub use results::{Restored, Results};
 
 use crate::graph::File;
 

@@ -13,7 +13,7 @@ use crate::text::Text;
 
 pub type TextId = u32;
 
-const HEADER: &str = "offcc state 4\n";
+const HEADER: &str = "offcc state 5\n";
 
 const TEXT: u8 = 0;
 const VERSION: u8 = 1;
@@ -51,9 +51,11 @@ struct Tables {
     outdated: usize,
 }
 
+/// By default it knows nothing, and keeps nothing.
+#[derive(Default)]
 pub struct State {
     tables: Tables,
-    log: Log,
+    log: Option<Log>,
 }
 
 impl Tables {
@@ -104,7 +106,7 @@ impl State {
     pub fn open(path: &Path) -> Result<Self> {
         let mut tables = Tables::default();
         let log = Log::open(path, HEADER, |entry| tables.apply(entry))?;
-        let mut state = Self { tables, log };
+        let mut state = Self { tables, log: Some(log) };
         if state.tables.outdated > 1000 + 2 * state.tables.versions.len() {
             state.compact()?;
         }
@@ -112,7 +114,7 @@ impl State {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.log.flush()
+        self.log.as_mut().map_or(Ok(()), Log::flush)
     }
 
     pub fn version(&self, file: &File) -> Option<Version> {
@@ -145,7 +147,7 @@ impl State {
 
     fn push(&mut self, entry: &[u8]) {
         self.tables.apply(entry).expect("the state reads what it writes");
-        self.log.push(entry);
+        self.log.iter_mut().for_each(|log| log.push(entry));
     }
 
     fn text_id(&mut self, text: &str) -> TextId {
@@ -158,7 +160,7 @@ impl State {
     /// Writes the log anew, with only its latest entries.
     fn compact(&mut self) -> Result<()> {
         let old = std::mem::take(&mut self.tables);
-        self.log.clear()?;
+        self.log.as_mut().map_or(Ok(()), Log::clear)?;
         old.versions.iter().for_each(|(file, &version)| self.add_version(file, version));
         old.records
             .keys()

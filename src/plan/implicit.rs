@@ -12,21 +12,10 @@ pub fn add(facts: &Facts, jobs: &mut [Job], examine: &dyn Fn(&ToolUse) -> ToolFa
     let artifacts: HashMap<&str, _> = artifacts.map(|artifact| (&*artifact.name.value, artifact)).collect();
     let mut tools: HashMap<ToolUse, ToolFacts> = HashMap::new();
     for job in jobs {
-        let (Action::Tool(program), Some(artifact)) = (&job.action, artifacts.get(&*job.subject.artifact))
-        else {
+        let (Action::Tool(_), Some(artifact)) = (&job.action, artifacts.get(&*job.subject.artifact)) else {
             continue;
         };
-        let args = Vec::from_iter(job.args.iter().filter(|_| job.discovers()).map(Arg::as_option));
-        let flags = having(Tool::Any, &args, Effects::SEARCH_PATHS.and(Effects::MACHINE));
-        let tool = tools
-            .entry(ToolUse { program: program.clone(), flags, links: job.links() })
-            .or_insert_with_key(examine);
-        job.system_directories = tool.directories.clone();
-        add_inputs(job, &tool.files);
-        if let Some(processor) = &tool.processor {
-            job.env =
-                job.env.iter().cloned().chain([("_OFFCC_PROCESSOR".into(), processor.clone())]).collect();
-        }
+        let tool = add_tools_own(job, &mut tools, examine);
         if job.kind != Kind::Archive {
             add_inputs(job, &artifact.named_files.of_compiles);
             job.unlisted_input = artifact.named_files.unlisted.clone().filter(|_| job.depfile.is_some());
@@ -43,7 +32,26 @@ pub fn add(facts: &Facts, jobs: &mut [Job], examine: &dyn Fn(&ToolUse) -> ToolFa
     }
 }
 
-fn add_inputs(job: &mut Job, files: &[File]) {
+/// `tools` keeps what `examine` has said.
+pub fn add_tools_own<'t>(
+    job: &mut Job,
+    tools: &'t mut HashMap<ToolUse, ToolFacts>,
+    examine: &dyn Fn(&ToolUse) -> ToolFacts,
+) -> &'t ToolFacts {
+    let args = Vec::from_iter(job.args.iter().filter(|_| job.discovers()).map(Arg::as_option));
+    let flags = having(Tool::Any, &args, Effects::SEARCH_PATHS.and(Effects::MACHINE));
+    let tool = tools
+        .entry(ToolUse { program: job.inputs[0].clone(), flags, links: job.links() })
+        .or_insert_with_key(examine);
+    job.system_directories = tool.directories.clone();
+    add_inputs(job, &tool.files);
+    if let Some(processor) = &tool.processor {
+        job.set_variable("_OFFCC_PROCESSOR", processor);
+    }
+    tool
+}
+
+pub fn add_inputs(job: &mut Job, files: &[File]) {
     let new: Vec<File> = files.iter().filter(|file| !job.inputs.contains(file)).cloned().collect();
     job.inputs.reserve_exact(new.len());
     job.inputs.extend(new);

@@ -6,7 +6,7 @@ pub mod cutoff;
 pub mod device_link;
 mod identity;
 pub mod images;
-mod implicit;
+pub mod implicit;
 pub mod launch;
 pub mod lazy;
 pub mod library;

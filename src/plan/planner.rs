@@ -220,7 +220,7 @@ impl<'a> Planner<'a> {
 }
 
 /// Tools split names at commas, put them in generated code, and take a leading dash for an option.
-fn plain(name: &str) -> String {
+pub fn plain(name: &str) -> String {
     let is_plain = |at: usize, c: char| c.is_ascii_alphanumeric() || c == '_' || at > 0 && "-.+".contains(c);
     let kept: String =
         name.chars().take(80).enumerate().map(|(at, c)| if is_plain(at, c) { c } else { '_' }).collect();

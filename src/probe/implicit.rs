@@ -52,7 +52,7 @@ pub fn named_files(machine: &Machine, artifact: &ArtifactFacts) -> NamedFiles {
     NamedFiles { of_compiles, of_links, unlisted }
 }
 
-fn named(machine: &Machine, mut pending: Vec<Analysis>) -> (Vec<File>, Option<Text>) {
+pub fn named(machine: &Machine, mut pending: Vec<Analysis>) -> (Vec<File>, Option<Text>) {
     let (mut files, mut unlisted) = (Vec::new(), None);
     let is_file = |path: &str| machine.is_file(&machine.root.join(path));
     while let Some(options) = pending.pop() {
@@ -82,9 +82,17 @@ fn is_clang(facts: &Facts, path: &Path) -> Option<bool> {
     known.or((disk::file_name(path).contains("clang++") || is_named_clang(path)).then_some(true))
 }
 
-pub fn examine(machine: &Machine, facts: &Facts, ToolUse { program, flags, links }: &ToolUse) -> ToolFacts {
+pub fn examine(machine: &Machine, facts: &Facts, tool: &ToolUse) -> ToolFacts {
+    examine_as(machine, is_clang(facts, Path::new(tool.program.text())), tool)
+}
+
+/// The same where [`is_clang`] is known.
+pub fn examine_as(
+    machine: &Machine,
+    is_clang: Option<bool>,
+    ToolUse { program, flags, links }: &ToolUse,
+) -> ToolFacts {
     let path = Path::new(program.text());
-    let is_clang = is_clang(facts, path);
     let driver = Driver { machine, path, flags };
     let mut files = match is_clang {
         None => of_llvm(machine, path),

@@ -175,8 +175,15 @@ impl Machine {
 
     /// A notice for each variable that is nearly one of offcc's.
     pub fn misspelt_variables() -> Vec<String> {
-        let others = ["OFFCC_CACHE", "OFFCC_CACHE_DIR", "OFFCC_CACHE_SIZE", "OFFCC_MEMORY", "OFFCC_VERIFY"]
-            .map(String::from);
+        let others = [
+            "OFFCC_CACHE",
+            "OFFCC_CACHE_DIR",
+            "OFFCC_CACHE_SIZE",
+            "OFFCC_LOG",
+            "OFFCC_MEMORY",
+            "OFFCC_VERIFY",
+        ]
+        .map(String::from);
         let known: Vec<String> = Key::ALL.iter().map(|key| key.variable()).chain(others).collect();
         let set = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let notice = |name: String| {
@@ -280,10 +287,10 @@ impl Machine {
     /// Finds a program as a shell in the project's directory would.
     pub fn which(&self, program: impl AsRef<Path>) -> Option<PathBuf> {
         let program = program.as_ref();
-        match program.components().count() {
-            1 => self.find_program(&self.var_paths("PATH"), program),
-            _ => self.find_program(std::slice::from_ref(&self.root), program),
-        }
+        self.unmasked(match program.components().count() {
+            1 => self.find_program(&self.var_paths("PATH"), program)?,
+            _ => self.find_program(std::slice::from_ref(&self.root), program)?,
+        })
     }
 
     /// [`Self::which`], in a spelling that does not depend on the links through which `PATH` leads to it. A script can

@@ -18,6 +18,7 @@ pub mod lazy;
 mod libraries;
 mod llvm;
 mod machine;
+pub mod masquerade;
 mod msvc;
 mod names;
 mod one_toolkit;

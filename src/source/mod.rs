@@ -8,5 +8,7 @@ mod probes;
 pub mod ptx;
 
 pub use includes::{Include, Scan};
+#[cfg(feature = "cli")]
+pub use preprocessed::entered_files;
 pub use preprocessed::{Digest, Features};
 pub use probes::has_include_probes;

@@ -49,6 +49,7 @@ const PARSER_PRAGMAS: &[&str] = &[
 
 const FEATURE_WORDS: &[(&str, Features)] = &[
     ("__builtin_LINE", Features::LINES),
+    ("__builtin_FILE", Features::LINES),
     ("__builtin_COLUMN", Features::LINES),
     ("__builtin_source_location", Features::LINES),
     // In a pragma, where a later stage expands it.
@@ -66,7 +67,7 @@ const FEATURE_WORDS: &[(&str, Features)] = &[
 pub struct Features(pub u8);
 
 impl Features {
-    /// It asks for its line numbers after preprocessing.
+    /// It asks for its line numbers or file names after preprocessing.
     pub const LINES: Self = Self(1);
     /// It asks for the names of types.
     pub const TYPE_NAMES: Self = Self(2);
@@ -82,8 +83,10 @@ impl Features {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Digest {
-    /// Of the lines without their numbers, indentation and blank ones, but with the files that they came from.
+    /// Of the lines without their numbers, indentation and blank ones, but with the places where another file begins.
     pub tokens: [u8; 32],
+    /// Of the names of those files.
+    pub files: [u8; 32],
     /// The same with the indentation.
     pub indented: [u8; 32],
     pub features: Features,
@@ -94,11 +97,13 @@ impl Digest {
         let (mut kept, mut indents) = (Vec::with_capacity(text.len()), Vec::new());
         let (mut macros, mut in_pragmas, mut is_opaque) = (Vec::new(), HashSet::new(), false);
         let (mut origin, mut last_origin) = (Origin::default(), Origin::default());
+        let (mut main, mut files) = (None, blake3::Hasher::new());
         for line in lexer::lines(text) {
             // A `#` that a macro gave is printed after a space.
             if let Some(directive) = line.strip_prefix(b"#") {
                 if let Some(marked) = Origin::marked(directive) {
                     origin = marked;
+                    main.get_or_insert(marked.file);
                     continue;
                 }
                 let mut words = lexer::tokens(directive).filter(|token| token.kind == Kind::Identifier);
@@ -120,7 +125,9 @@ impl Digest {
                 continue;
             }
             if std::mem::replace(&mut last_origin, origin) != origin {
-                kept.extend([&[0, origin.is_system.into()], origin.file, b"\n"].concat());
+                // Some warnings are only for the source itself.
+                kept.extend([0, origin.is_system.into(), (main == Some(origin.file)).into(), b'\n']);
+                files.update(origin.file).update(b"\n");
             }
             indents.extend(((line.len() - line.trim_ascii_start().len()) as u32).to_le_bytes());
             kept.extend_from_slice(code);
@@ -137,6 +144,7 @@ impl Digest {
         let tokens = blake3::hash(&kept).into();
         Self {
             tokens,
+            files: files.finalize().into(),
             indented: blake3::keyed_hash(&tokens, &indents).into(),
             features: Features(features.fold(0, |all, feature| all | feature.0)),
         }
@@ -158,6 +166,14 @@ struct Origin<'a> {
     is_system: bool,
 }
 
+/// The headers that the text reads, each with whether it is a system header there, as `-MMD` sees it.
+#[cfg(feature = "cli")]
+pub fn entered_files(text: &[u8]) -> impl Iterator<Item = (&[u8], bool)> {
+    let markers = lexer::lines(text).filter_map(|line| line.strip_prefix(b"#"));
+    let entering = markers.filter(|marker| memmem::find(marker, b"\" 1").is_some());
+    entering.filter_map(Origin::marked).filter_map(|origin| Some((origin.file.get(1..)?, origin.is_system)))
+}
+
 impl<'a> Origin<'a> {
     /// Reads what follows the `#` in `# 12 "a.h" 1 3` or `#line 12 "a.h"`.
     fn marked(directive: &'a [u8]) -> Option<Self> {
@@ -173,7 +189,8 @@ mod tests {
     use super::*;
 
     fn same(a: &str, b: &str) -> bool {
-        Digest::of(a.as_bytes()).tokens == Digest::of(b.as_bytes()).tokens
+        let [a, b] = [a, b].map(|text| Digest::of(text.as_bytes()));
+        (a.tokens, a.files) == (b.tokens, b.files)
     }
 
     #[test]
@@ -186,6 +203,10 @@ mod tests {
         assert!(!same(plain, "# 1 \"a.cu\"\nint a;\n#pragma unroll\nint b;\n"));
         assert!(!same(plain, "# 1 \"a.cu\"\nint a;\n #define A\nint b;\n"));
         assert!(!same("a\nb", "ab"));
+        assert_eq!(
+            Digest::of(plain.as_bytes()).tokens,
+            Digest::of(plain.replace("a.cu", "b.cu").as_bytes()).tokens
+        );
         for other in [
             "R\"x(a\n\n)\"\nb)x\"",
             "R\"x(a\n)\"\n b)x\"",

@@ -3,6 +3,7 @@
 
 mod api;
 mod check;
+mod fatbinary;
 mod lto_assembly;
 mod members;
 mod ptx;
@@ -59,6 +60,9 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         }
         (Step::OpenMpRegions, [input, depfile]) => {
             regions::write(cwd, &output, &cwd.join(depfile), &cwd.join(input))
+        }
+        (Step::HollowFatbinary, [input, data]) => {
+            disk::write(&output, fatbinary::hollow(&cwd.join(input), data)?)
         }
         _ => Err(malformed()),
     };

@@ -15,7 +15,8 @@ pub fn write(cwd: &Path, output: &Path, depfile: &Path, preprocessed: &Path) -> 
     for (name, lines) in directives(&String::from_utf8_lossy(&text)) {
         let path = cwd.join(&name);
         // `#line` can name a file that does not exist.
-        let identity = Stamp::of(&path).filter(|_| path.is_file()).map(|stamp| (device(&path), stamp.inode));
+        let identity =
+            Stamp::of(&path).filter(|_| path.is_file()).map(|stamp| (disk::device(&path), stamp.inode));
         places += &format!("{name} {identity:?} {lines:?}\n");
         if identity.is_some() {
             rule += &format!(" {}", make_path(&name));
@@ -23,14 +24,4 @@ pub fn write(cwd: &Path, output: &Path, depfile: &Path, preprocessed: &Path) -> 
     }
     disk::write(depfile, rule + "\n")?;
     disk::write(output, places)
-}
-
-#[cfg(unix)]
-fn device(path: &Path) -> u64 {
-    std::fs::metadata(path).map_or(0, |found| std::os::unix::fs::MetadataExt::dev(&found))
-}
-
-#[cfg(not(unix))]
-fn device(_: &Path) -> u64 {
-    0
 }

@@ -8,12 +8,14 @@ pub mod editor;
 pub mod host;
 mod nvcc;
 mod nvptx;
+#[cfg(feature = "cli")]
+pub mod replay;
 mod threads;
 
 pub use clang::{precompile, triple};
-#[cfg(feature = "cli")]
-pub use nvcc::host_option;
 pub use nvcc::writes_full_paths;
+#[cfg(feature = "cli")]
+pub use {clang::replay as clang_replay, nvcc::host_option, nvcc::replay as nvcc_replay};
 
 use crate::error::{Error, Result};
 use crate::graph::File;

@@ -23,9 +23,11 @@ use std::path::Path;
 
 use choice::{Choice, language_of};
 use clap::CommandFactory;
+pub use dependencies::Dependencies;
 use flag_variables::FlagVariables;
 use hand_on::Handed;
 use line::{Line, Mode};
+pub use planned::is_stream;
 use route::Route;
 
 use super::args::{Cli, SettingFlags};

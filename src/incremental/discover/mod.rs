@@ -11,18 +11,20 @@ pub use headers::Scans;
 use super::depfile;
 use super::lookups::Lookups;
 use crate::disk;
-use crate::graph::{Action, Arg, Cwd, Dirs, File, Job, OWN_DIR};
+use crate::graph::{Action, Arg, Cwd, Dirs, File, Job, Kind, OWN_DIR};
 use crate::text::{Text, unique};
 
 const PRECOMPILED_HEADER: &str = "can stand in for a header";
 
 /// How much of the build's directories a result holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Location {
     #[default]
     Anywhere,
     /// The output directory as commands spell it, which is often just `build`.
     Spelling,
+    /// The project's directory alone.
+    Root,
     Here,
 }
 
@@ -42,6 +44,8 @@ pub struct Discovered {
     pub location: Location,
     /// Its preprocessed inputs count with their line numbers.
     pub needs_lines: bool,
+    /// Its incidental arguments and its id count.
+    pub needs_origin: bool,
     pub volatile: Option<Volatile>,
 }
 
@@ -50,6 +54,12 @@ impl Discovered {
     pub fn after(job: &Job, depfile: &str, dirs: &Dirs, scans: &Scans) -> Self {
         let mut found = match (&job.action, job.links()) {
             (_, true) => libraries::of_job(job, depfile, dirs),
+            (Action::Tool(_), _) if job.kind == Kind::Embed => {
+                // The assembler also lists the source's name from `.file`.
+                let paths = depfile::prerequisites(depfile).into_iter();
+                let paths = paths.filter(|path| dirs.cwd(job.cwd).join(path).is_file()).collect();
+                Self { files: listed(job, paths, dirs), ..Self::default() }
+            }
             (Action::Tool(_), _) if job.depfile.is_some() => headers::of_job(job, depfile, dirs, scans),
             _ => Self { files: listed(job, depfile::prerequisites(depfile), dirs), ..Self::default() },
         };
@@ -82,8 +92,10 @@ impl Discovered {
         }
         let flags = [
             ("S", self.location == Location::Spelling),
+            ("R", self.location == Location::Root),
             ("H", self.location == Location::Here),
             ("L", self.needs_lines),
+            ("O", self.needs_origin),
         ];
         items.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(tag, _)| tag.to_owned()));
         items.extend(
@@ -101,8 +113,10 @@ impl Discovered {
                 ("n", name) => lists[1].push(name.into()),
                 ("p", path) => lists[2].push(path.into()),
                 ("S", _) => found.location = Location::Spelling,
+                ("R", _) => found.location = Location::Root,
                 ("H", _) => found.location = Location::Here,
                 ("L", _) => found.needs_lines = true,
+                ("O", _) => found.needs_origin = true,
                 (tag @ ("c" | "v"), reason) => found.set_volatile(reason.to_owned(), tag == "c"),
                 _ => return None,
             }

@@ -48,7 +48,7 @@ pub const OPTIONS: &[Entry] = &[
     option("-iframework -iframeworkwithsysroot -iapinotes-modules -iwithsysroot -ivfsoverlay -vfsoverlay -working-directory", Joined, Clang).with(&[E::UNKNOWN]),
     option("-module- -multi-lib-config -gen- -gmodules", Prefix, Clang).with(&[E::UNKNOWN]),
     // Files.
-    option("-cxx-isystem -stdlib++-isystem -isystem-after -internal-isystem -imsvc", Joined, Clang).with(&[E::INCLUDE_DIRECTORY]),
+    option("-cxx-isystem -stdlib++-isystem -isystem-after -internal-isystem -internal-externc-isystem -imsvc", Joined, Clang).with(&[E::INCLUDE_DIRECTORY]),
     option("-include-pch", Separate, Clang).with(&[E::READS, E::OPAQUE]),
     option("-MJ -dependency-file -dependency-dot -serialize-diagnostics --serialize-diagnostics", Joined, Clang).with(&[E::WRITES, E::LINES]),
     option("--config", Value, Clang).with(&[E::SEARCHES, E::SEARCH_PATHS, E::OPAQUE]),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::graph::{Action, Arg, Job, Kind, Launcher};
 use crate::probe::facts::{Facts, Version};
 use crate::probe::{Family, Prefix};
-use crate::text::named_enum;
+use crate::text::{Text, named_enum};
 
 /// From here on, sccache knows all three of nvcc's compilers.
 const SCCACHE_FOR_CUDA: Version = Version(0, 10);
@@ -68,7 +68,7 @@ pub fn attach(facts: &Facts, jobs: &mut [Job]) {
     }
 }
 
-fn launcher(prefix: &Prefix, job: &Job, has_cluster: bool) -> Option<Launcher> {
+pub fn launcher(prefix: &Prefix, job: &Job, has_cluster: bool) -> Option<Launcher> {
     let work = work(job)?;
     let service = service(prefix.family, work);
     let shaped = match (service, work) {
@@ -81,11 +81,18 @@ fn launcher(prefix: &Prefix, job: &Job, has_cluster: bool) -> Option<Launcher> {
         (_, Work::Host) => compiler::host(job)?,
         _ => compiler::device(job)?,
     };
-    Some(Launcher {
-        argv: prefix.argv.iter().map(|arg| arg.as_str().into()).collect(),
-        is_remote: has_cluster && service != Service::Caches,
-        ..shaped
-    })
+    Some(Launcher { argv: argv(prefix), is_remote: has_cluster && service != Service::Caches, ..shaped })
+}
+
+/// The launcher of a `job` that runs all of clang's passes, whose preprocessed texts are its inputs.
+#[cfg(feature = "cli")]
+pub fn for_whole_clang(prefix: &Prefix, job: &Job) -> Option<Launcher> {
+    let is_served = matches!(prefix.family, Family::Sccache(_)) && !needs(job, "SOURCE_DATE_EPOCH");
+    Some(Launcher { argv: argv(prefix), ..compiler::host(job).filter(|_| is_served)? })
+}
+
+fn argv(prefix: &Prefix) -> Vec<Text> {
+    prefix.argv.iter().map(|arg| arg.as_str().into()).collect()
 }
 
 /// sccache keeps some variables from the tool, so it cannot have a job that needs one of those.
@@ -116,5 +123,5 @@ fn texts(job: &Job) -> impl Iterator<Item = &str> {
 }
 
 fn text(arg: &Arg) -> Option<&str> {
-    if let Arg::Text(text) = arg { Some(text) } else { None }
+    if let Arg::Text(text) | Arg::Incidental(text) = arg { Some(text) } else { None }
 }

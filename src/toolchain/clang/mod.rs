@@ -8,6 +8,8 @@ mod hip_coff;
 pub mod openmp;
 mod passes;
 pub mod precompile;
+#[cfg(feature = "cli")]
+pub mod replay;
 
 use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind};

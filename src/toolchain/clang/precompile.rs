@@ -12,6 +12,9 @@ use crate::text::fingerprint;
 
 const MACROS: &str = "offcc-implicit-macros.h";
 
+/// Without the second, each source instantiates the templates that the headers use, which doubles a small one's time.
+pub const EMIT: &[&str] = &["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp"];
+
 /// A pass of one source that could start from precompiled headers.
 pub struct Candidate {
     pub model: Model,
@@ -84,9 +87,7 @@ impl Headers {
             let job = job.args(args).args(action.iter().copied()).arg(NULL).env(&user.env);
             super::tracking_headers(job.to(&dir.with(name)), candidate.model).response(Response::Gnu)
         };
-        // Otherwise each source instantiates the templates that the headers use, which doubles a small one's time.
-        let emit =
-            ["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp"].map(|flag| ["-Xclang", flag]);
+        let emit = Vec::from_iter(EMIT.iter().map(|&flag| ["-Xclang", flag]));
         // The file names its headers by full paths, so it must be made again when the project has moved.
         let parsed = job(&[&["-S"], emit.as_flattened()].concat(), "/implicit.pch").arg(Arg::dir(
             "-fdebug-compilation-dir=",

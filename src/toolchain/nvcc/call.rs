@@ -13,7 +13,9 @@ use crate::toolchain::host;
 use crate::toolchain::threads;
 
 /// The oldest toolkit whose dry runs the tests hold against nvcc's own results.
-pub const OLDEST_SPLIT: Version = Version(12, 9);
+pub const OLDEST_SPLIT: Version = Version(12, 0);
+/// From here on it has `--frandom-seed`.
+pub const OLDEST_SEED: Version = Version(12, 9);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
@@ -211,7 +213,9 @@ impl<'a> Call<'a> {
         match self.goal {
             Goal::DeviceLink => args.push(OBJECTS.to_owned()),
             _ => {
-                args.extend([format!("--frandom-seed={SEED}"), format!("-D{DEFINES}"), format!("{STEM}.cu")])
+                let has_seed = self.toolchain.cuda().version >= OLDEST_SEED;
+                args.extend(has_seed.then(|| format!("--frandom-seed={SEED}")));
+                args.extend([format!("-D{DEFINES}"), format!("{STEM}.cu")])
             }
         }
         args.extend(["-o".to_owned(), format!("{DIR}/{STEM}{}", self.goal.suffix())]);

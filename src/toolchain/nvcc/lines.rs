@@ -12,6 +12,11 @@ pub fn writes_full_paths(job: &Job) -> bool {
     job.args.iter().any(|arg| IN_CODE.contains(&arg.flag()))
 }
 
+/// Whether it writes that directory itself too, as it does for all but line tables.
+pub fn writes_directory(job: &Job) -> bool {
+    job.args.iter().any(|arg| IN_CODE.contains(&arg.flag()) && arg.flag() != "-generate-line-info")
+}
+
 /// Any option that begins like one of these counts, since one too many only costs a rebuild.
 pub fn writes_lines(job: &Job) -> bool {
     job.args.iter().any(|arg| IN_CODE.iter().chain(BESIDE_CODE).any(|option| arg.flag().starts_with(option)))

@@ -60,6 +60,7 @@ impl Linker<'_> {
             defines: &[],
             device_defines: &[],
             objects: &self.objects,
+            has_full_paths: false,
         };
         let mut object = None;
         for mut job in script.jobs(&binding) {

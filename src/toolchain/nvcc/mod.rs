@@ -2,8 +2,12 @@
 
 mod call;
 mod cutoff;
+#[cfg(feature = "cli")]
+mod detach;
 mod lines;
 mod link;
+#[cfg(feature = "cli")]
+pub mod replay;
 mod script;
 mod windows;
 
@@ -158,9 +162,14 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
             defines: &defines,
             device_defines: &device_defines,
             objects: &[],
+            has_full_paths: false,
         };
         let mut jobs = script.jobs(&binding);
-        cutoff::mark(planner, &call, &mut jobs);
+        if !planner.settings.save_temps {
+            cutoff::mark(&mut jobs, call.host().is_clang, |flags| {
+                crate::plan::cutoff::applies(planner, flags)
+            });
+        }
         let result = jobs.last().expect("a script has stages").outputs[0].clone();
         let unassembled = unassembled(&jobs);
         for mut job in jobs {
@@ -198,7 +207,7 @@ fn whole(planner: &mut Planner, call: &Call, source: &Source, host_flags: &[Arg]
     let argv: Vec<String> = host_flags
         .iter()
         .map(|arg| match arg {
-            Arg::Text(text) => text.to_string(),
+            Arg::Text(text) | Arg::Incidental(text) => text.to_string(),
             Arg::Path { prefix, file } => format!("{prefix}{}", file.text()),
             // Only the stages get prefix maps, so this is `pgo`'s name for the project's directory.
             Arg::Dir { prefix, .. } => {

@@ -4,10 +4,11 @@
 //! name, and reads the rest.
 
 use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use super::call::{Call, Goal, OLDEST_SPLIT};
-use super::lines::writes_full_paths;
-use crate::graph::{Arg, Env, File, Job, Kind, Response, Sharing};
+use super::call::{Call, Goal, OLDEST_SEED, OLDEST_SPLIT};
+use super::lines::{writes_directory, writes_full_paths};
+use crate::graph::{Arg, Env, File, Job, Kind, Response, Sharing, Step};
 use crate::plan::planner::{Planner, Source, Stem};
 use crate::plan::portable;
 use crate::probe::System;
@@ -21,13 +22,73 @@ pub const DEFINES: &str = "OFFCC_DEFINES";
 pub const OBJECTS: &str = "OFFCC_OBJECTS.o";
 pub const SEED: &str = "OFFCC_SEED";
 
+const ID: &str = ".module_id";
+
 pub struct Script {
     stages: Vec<Stage>,
     env: Env,
+    /// offcc writes the module id, since cudafe++ would put its process id into it.
+    gives_id: bool,
     /// The front ends would write this directory's name into a string literal that cannot hold it.
     hides_out_dir: bool,
     /// For a front end that would write its working directory into line tables.
     portable_env: Option<Env>,
+}
+
+/// What nvcc printed under `--dryrun`.
+pub struct DryRun<'a> {
+    pub variables: Vec<(&'a str, &'a str)>,
+    /// Lines for a shell.
+    pub commands: Vec<&'a str>,
+    /// Its own warnings.
+    pub messages: Vec<&'a str>,
+}
+
+/// What the stages need that a dry run does not spell out.
+pub struct Tools<'a> {
+    pub host: &'a Path,
+    pub is_gcc: bool,
+    /// The paths of NVIDIA's programs, by their names.
+    pub locate: &'a dyn Fn(&str) -> Option<PathBuf>,
+    pub host_args: Vec<Arg>,
+    pub libdevice: &'a Path,
+    pub link_files: Vec<File>,
+}
+
+impl<'a> DryRun<'a> {
+    pub fn read(text: &'a str) -> Self {
+        let mut read = Self { variables: Vec::new(), commands: Vec::new(), messages: Vec::new() };
+        for line in text.lines() {
+            let Some(line) = line.strip_prefix("#$ ") else {
+                read.messages.push(line);
+                continue;
+            };
+            let is_name =
+                |(name, _): &(&str, &str)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            match line.split_once('=').filter(is_name) {
+                Some(variable) => read.variables.push(variable),
+                // nvcc does these two itself.
+                None if line.starts_with("rm ") || line.starts_with("-- Filter Dependencies -- ") => {}
+                None => read.commands.push(line),
+            }
+        }
+        read
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&'a str> {
+        self.variables.iter().rfind(|(known, _)| *known == name).map(|(_, value)| *value)
+    }
+
+    pub fn argvs(&self) -> Result<Vec<Vec<String>>, String> {
+        let argvs = self.commands.iter().map(|line| shlex::split(line).filter(|argv| !argv.is_empty()));
+        argvs.collect::<Option<_>>().ok_or_else(|| "has a step that cannot be read".to_owned())
+    }
+
+    /// `env` with what cicc needs of the variables.
+    pub fn env(&self, env: &Env) -> Env {
+        const NAME: &str = "NVVMIR_LIBRARY_DIR";
+        env.iter().cloned().chain(self.variable(NAME).map(|value| (NAME.into(), value.into()))).collect()
+    }
 }
 
 struct Stage {
@@ -78,6 +139,8 @@ pub struct Binding<'a> {
     /// For the preprocess of device passes only.
     pub device_defines: &'a [String],
     pub objects: &'a [File],
+    /// The source and all its headers are named by absolute paths.
+    pub has_full_paths: bool,
 }
 
 impl Script {
@@ -98,39 +161,54 @@ impl Script {
     }
 
     fn parse(text: &str, call: &Call, planner: &Planner) -> Result<Self, String> {
-        let facts = planner.facts;
-        let (mut env, mut commands) = (facts.env.to_vec(), Vec::new());
-        for line in text.lines().filter_map(|line| line.strip_prefix("#$ ")) {
-            match line
-                .split_once('=')
-                .filter(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-            {
-                Some((name @ "NVVMIR_LIBRARY_DIR", value)) => env.push((name.into(), value.into())),
-                Some(_) => {}
-                None if line.starts_with("rm ") => {}
-                None => commands.push(
-                    shlex::split(line)
-                        .filter(|argv| !argv.is_empty())
-                        .ok_or("has a step that cannot be read")?,
-                ),
-            }
-        }
-        let mut stages: Vec<Stage> =
-            commands.iter().map(|argv| Stage::parse(argv, call)).collect::<Result<_, _>>()?;
-        name_by_architecture(&mut stages);
-        assign_roles(&mut stages);
-        // nvcc has ptxas check `a` and `f` PTX after it is written, as the driver will again when it loads it.
-        stages
-            .pop_if(|last| last.kind == Kind::Assemble && last.files().all(|(_, role)| role == Role::Input));
-        let out = facts.out.to_string_lossy();
-        let hides_out_dir = quotable(&out) != out;
-        let ends_well = stages.last().is_some_and(|last| last.files().any(|(_, role)| role == Role::Output));
+        let (facts, cuda, dry_run) = (planner.facts, call.toolchain.cuda(), DryRun::read(text));
+        let link_files = cuda.device_runtime.iter().chain(cuda.libnvvm.iter().filter(|_| call.is_lto()));
+        let tools = Tools {
+            host: call.host_compiler(),
+            is_gcc: !call.host().is_clang && !call.host().is_cl,
+            locate: &|name| cuda.tool(name).ok().map(Path::to_owned),
+            host_args: cuda.includes_for_nvcc().map(|dir| Arg::path("-isystem", &File::given(dir))).collect(),
+            libdevice: &cuda.libdevice,
+            link_files: link_files.map(File::given).collect(),
+        };
+        let gives_id = cuda.version < OLDEST_SEED && call.goal != Goal::DeviceLink;
+        let script = Self::new(&dry_run.argvs()?, &tools, dry_run.env(&facts.env), gives_id, &facts.out)?;
         // cicc has no prefix map, but it takes `PWD` for its working directory if that leads there.
         let portable_env = (System::of(&facts.target.builder) == System::Linux
             && portable::is_wanted(planner, call.settings))
-        .then(|| env.iter().cloned().chain([("PWD".into(), portable::OWN_DIR.into())]).collect());
+        .then(|| script.env.iter().cloned().chain([("PWD".into(), portable::OWN_DIR.into())]).collect());
+        Ok(Self { portable_env, ..script })
+    }
+
+    pub fn new(
+        argvs: &[Vec<String>],
+        tools: &Tools,
+        env: Env,
+        gives_id: bool,
+        out: &Path,
+    ) -> Result<Self, String> {
+        let mut stages: Vec<Stage> =
+            argvs.iter().map(|argv| Stage::parse(argv, tools)).collect::<Result<_, _>>()?;
+        let shares_id = gives_id || stages.iter().any(|stage| stage.kind == Kind::Split);
+        for stage in stages.iter_mut().filter(|stage| gives_id || !shares_id && stage.kind == Kind::FrontEnd)
+        {
+            // nvcc has the first cicc write the id for the others, which would make them wait for it.
+            // Each gets the flag at the same place, so that its command stays when another becomes the first.
+            stage
+                .pieces
+                .retain(|piece| !matches!(piece, Piece::Fixed(arg) if arg.flag() == "--gen_module_id_file"));
+            stage.pieces.extend((!gives_id).then(|| Piece::Fixed("--gen_module_id_file".into())));
+        }
+        name_by_architecture(&mut stages, shares_id);
+        assign_roles(&mut stages, gives_id);
+        // nvcc has ptxas check `a` and `f` PTX after it is written, as the driver will again when it loads it.
+        stages
+            .pop_if(|last| last.kind == Kind::Assemble && last.files().all(|(_, role)| role == Role::Input));
+        let out = out.to_string_lossy();
+        let hides_out_dir = quotable(&out) != out;
+        let ends_well = stages.last().is_some_and(|last| last.files().any(|(_, role)| role == Role::Output));
         ends_well
-            .then(|| Self { stages, env: env.into(), hides_out_dir, portable_env })
+            .then(|| Self { stages, env, gives_id, hides_out_dir, portable_env: None })
             .ok_or_else(|| "lists no step that makes the result".to_owned())
     }
 
@@ -139,6 +217,9 @@ impl Script {
             job if self.hides_out_dir && matches!(job.kind, Kind::Split | Kind::FrontEnd) => job.in_out_dir(),
             // There its command and its stub are the same wherever the output directory is, which caches need.
             job if job.kind == Kind::FrontEnd && !writes_full_paths(&job) => job.in_out_dir(),
+            job if job.kind == Kind::FrontEnd && binding.has_full_paths && !writes_directory(&job) => {
+                job.in_out_dir()
+            }
             job if job.kind == Kind::FrontEnd => match &self.portable_env {
                 Some(env) => job.env(env),
                 // Its IR is scrambled, so no search would find the directory there.
@@ -147,16 +228,23 @@ impl Script {
             job if job.kind == Kind::Assemble => portable::without_file_times(job),
             job => job,
         };
-        self.stages.iter().map(job).collect()
+        let id = binding.source.filter(|_| self.gives_id).map(|source| {
+            let job =
+                Job::step(Kind::Generate, &binding.stem.subject, Step::Write).output(&binding.stem.file(ID));
+            // As in nvcc's own, the length of the name comes before it.
+            let name = binding.stem.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_") + "_cu";
+            let hash = fingerprint(&source.identity);
+            job.arg(format!("_{}_{}_{name}_{}", &hash[..8], name.len(), &hash[8..]))
+        });
+        id.into_iter().chain(self.stages.iter().map(job)).collect()
     }
 }
 
 impl Stage {
-    fn parse(argv: &[String], call: &Call) -> Result<Self, String> {
-        let (cuda, host) = (call.toolchain.cuda(), call.host_compiler());
+    fn parse(argv: &[String], tools: &Tools) -> Result<Self, String> {
         let name = argv[0].rsplit('/').next().unwrap_or_default();
         let has = |flag: &str| argv.iter().any(|argument| argument == flag);
-        let is_host = name == crate::disk::file_name(host);
+        let is_host = name == crate::disk::file_name(tools.host);
         let kind = match name {
             "cudafe++" => Kind::Split,
             "cicc" => Kind::FrontEnd,
@@ -168,9 +256,9 @@ impl Stage {
             _ => return Err(format!("has a step that offcc does not know ({name})")),
         };
         let tool = if is_host {
-            host
+            tools.host.to_owned()
         } else {
-            cuda.tool(name).map_err(|_| format!("keeps {name} in an unknown place"))?
+            (tools.locate)(name).ok_or_else(|| format!("keeps {name} in an unknown place"))?
         };
         let joined = argv
             .iter()
@@ -186,31 +274,17 @@ impl Stage {
             }
         }
         if is_host {
-            pieces.extend(
-                cuda.includes_for_nvcc().map(|dir| Piece::Fixed(Arg::path("-isystem", &File::given(dir)))),
-            );
+            pieces.extend(tools.host_args.iter().cloned().map(Piece::Fixed));
         }
-        if kind == Kind::Preprocess && !call.host().is_clang && !call.host().is_cl {
+        if kind == Kind::Preprocess && tools.is_gcc {
             // Under -g, gcc would name the checkout in the text by which sccache knows the later stages.
             pieces.push(Piece::Fixed("-fno-working-directory".into()));
         }
         let toolkit_files = match kind {
-            Kind::FrontEnd => vec![File::given(&cuda.libdevice)],
-            Kind::DeviceLink => cuda
-                .device_runtime
-                .iter()
-                .chain(cuda.libnvvm.iter().filter(|_| call.is_lto()))
-                .map(File::given)
-                .collect(),
+            Kind::FrontEnd => vec![File::given(tools.libdevice)],
+            Kind::DeviceLink => tools.link_files.clone(),
             _ => Vec::new(),
         };
-        if call.goal != Goal::Object && kind == Kind::FrontEnd {
-            // nvcc has the first cicc write the id for the others, which would make them wait for it.
-            // Each gets the flag at the same place, so that its command stays when another becomes the first.
-            pieces
-                .retain(|piece| !matches!(piece, Piece::Fixed(arg) if arg.flag() == "--gen_module_id_file"));
-            pieces.push(Piece::Fixed("--gen_module_id_file".into()));
-        }
         Ok(Self {
             kind,
             tool: File::given(tool),
@@ -319,8 +393,7 @@ impl Piece {
 }
 
 /// nvcc's names depend on which other architectures there are. These do not: `STEM.ARCH.KIND`.
-fn name_by_architecture(stages: &mut [Stage]) {
-    let has_split = stages.iter().any(|stage| stage.kind == Kind::Split);
+fn name_by_architecture(stages: &mut [Stage], shares_id: bool) {
     let mut names: HashMap<String, String> = HashMap::new();
     for stage in stages.iter_mut() {
         let host_parts = stage.files().filter(|(suffix, _)| suffix.ends_with(".cudafe1.cpp"));
@@ -333,9 +406,9 @@ fn name_by_architecture(stages: &mut [Stage]) {
                 .filter(|part| !["compute_", "sm_", "lto_"].iter().any(|tag| part.starts_with(tag)));
             let stable = format!(".{arch}{}", parts.collect::<Vec<_>>().join(".").replace(".dlink", ""));
             match suffix.rsplit_once('.').map(|(_, extension)| extension) {
-                Some("module_id") if has_split => {}
+                Some("module_id") if shares_id => {}
                 // Each stage has its own, where nvcc has them share one.
-                _ if suffix.ends_with(".module_id") || suffix.ends_with(".reg.c") => *suffix = stable,
+                _ if suffix.ends_with(ID) || suffix.ends_with(".reg.c") => *suffix = stable,
                 _ => drop(names.entry(suffix.clone()).or_insert(stable)),
             }
         }
@@ -347,15 +420,18 @@ fn name_by_architecture(stages: &mut [Stage]) {
             suffix.clone_from(name);
         }
     }
-    // A device preprocess is for the architecture of the front end that follows it.
-    for at in 1..stages.len() {
-        if stages[at - 1].kind == Kind::Preprocess && stages[at].kind == Kind::FrontEnd {
-            stages[at - 1].arch = stages[at].arch.clone();
-        }
+    // A device preprocess is for the architecture of the front end that reads it.
+    let front_ends = stages.iter().filter(|stage| stage.kind == Kind::FrontEnd);
+    let archs: HashMap<String, Option<String>> = front_ends
+        .flat_map(|stage| stage.files().map(|(suffix, _)| (suffix.clone(), stage.arch.clone())))
+        .collect();
+    for stage in stages.iter_mut().filter(|stage| stage.kind == Kind::Preprocess) {
+        let arch = stage.files().find_map(|(suffix, _)| archs.get(suffix)?.clone());
+        stage.arch = arch;
     }
 }
 
-fn assign_roles(stages: &mut [Stage]) {
+fn assign_roles(stages: &mut [Stage], gives_id: bool) {
     let pieces = || stages.iter().flat_map(|stage| &stage.pieces);
     // Generated code includes these by name, and the last stage compiles it.
     let by_name: HashSet<String> = pieces()
@@ -376,7 +452,8 @@ fn assign_roles(stages: &mut [Stage]) {
     // Only one architecture's stub is used, but which one changes with the list, and the jobs must not.
     let uses_stub = by_name.iter().any(|name| name.ends_with(".stub.c"));
     let is_spare_stub = |suffix: &str| uses_stub && suffix.ends_with(".stub.c");
-    let (mut written, mut included) = (HashSet::new(), Vec::new());
+    let (mut written, mut included) =
+        (HashSet::<String>::from_iter(gives_id.then(|| ID.to_owned())), Vec::new());
     for stage in stages.iter_mut() {
         for piece in &mut stage.pieces {
             let Piece::File { suffix, role, .. } = piece else { continue };

@@ -1,0 +1,98 @@
+//! offcc ahead of a compiler: `offcc nvcc ARGS…`, or through a link named `nvcc`.
+//!
+//! The compiler decides everything. offcc reads the [`Call`], takes the commands from the compiler's own dry run, and
+//! runs those that the cache does not have. Wherever that fails it becomes the compiler, with the arguments unchanged.
+
+mod call;
+mod compiler;
+mod dry_run;
+pub mod exec;
+mod links;
+mod log;
+mod plan;
+mod refusal;
+mod run;
+pub mod stats;
+mod work_dir;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use call::Call;
+use compiler::Compiler;
+use log::Record;
+use refusal::Refusal;
+
+use super::project::current_dir;
+use crate::children;
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::probe::Machine;
+
+/// The compiler as it was named and its arguments, if this is a call for one.
+pub fn request() -> Option<(PathBuf, Vec<OsString>)> {
+    let mut argv = std::env::args_os();
+    let own = PathBuf::from(argv.next()?);
+    if compiler::is_known(&own) {
+        return Some((own, argv.collect()));
+    }
+    let first = PathBuf::from(argv.next()?);
+    (compiler::is_known(&first) || compiler::is_other_program(&first)).then(|| (first, argv.collect()))
+}
+
+/// Gives the exit status.
+pub fn run(named: &Path, args: &[OsString]) -> Result<i32> {
+    let start = Instant::now();
+    let mut machine = Machine::new(working_dir()?);
+    machine.choose_cache(None);
+    let compiler = Compiler::find(&machine, named)?;
+    compiler.mark_environment();
+    if compiler.is_nested {
+        return become_compiler(&compiler, args);
+    }
+    let (cache, mut record) = (machine.cache.clone(), Record::default());
+    let path = PATHS.map(|name| (name, Machine::untracked_var(name)));
+    let status = Call::read(&machine, &compiler, args).and_then(|call| {
+        record.source = Some(call.source.clone());
+        run::perform(machine, &compiler, call, &mut record)
+    });
+    children::end_if_interrupted();
+    record.refusal = status.err();
+    record.time = start.elapsed();
+    // Neither is worth a failed build.
+    cache.iter().flatten().for_each(|cache| stats::add(cache, &record));
+    log::append(&compiler.path, &record);
+    status.or_else(|_| {
+        path.iter().for_each(|(name, value)| set_variable(name, value.as_deref()));
+        become_compiler(&compiler, args)
+    })
+}
+
+/// nvcc changes these for its stages.
+const PATHS: [&str; 2] = ["PATH", "LD_LIBRARY_PATH"];
+
+fn set_variable(name: &str, value: Option<&str>) {
+    // SAFETY: threads run only within `exec::run`.
+    unsafe { value.map_or_else(|| std::env::remove_var(name), |value| std::env::set_var(name, value)) }
+}
+
+/// Compilers record the caller's name for it, which may lead through a link.
+fn working_dir() -> Result<PathBuf> {
+    let real = current_dir()?;
+    let named = Machine::untracked_var("PWD").map(PathBuf::from).filter(|named| named.is_absolute());
+    Ok(named.filter(|named| disk::file_id(named) == disk::file_id(&real)).unwrap_or(real))
+}
+
+fn become_compiler(compiler: &Compiler, args: &[OsString]) -> Result<i32> {
+    let mut command = Command::new(&compiler.path);
+    command.args(args);
+    #[cfg(unix)]
+    let status = Err::<i32, _>(std::os::unix::process::CommandExt::exec(&mut command));
+    #[cfg(not(unix))]
+    let status = command.status().map(|status| status.code().unwrap_or(1));
+    status.map_err(Error::io("run", &compiler.path))
+}
+
+type Attempt<T> = std::result::Result<T, Refusal>;

@@ -1,0 +1,90 @@
+//! Frees the host compile from the device code.
+//!
+//! nvcc pastes the fatbinary into the host's source as assembly. Here a macro of the assembler stands in its place, and
+//! the bytes join only when the host's assembly is assembled. With the kernels' bodies gone from its preprocessed text
+//! too, the host compile stays as it is while only device code changes.
+
+use crate::graph::{Arg, File, Job, Kind, Step};
+use crate::options::{Effects, Tool, parse};
+use crate::plan::cutoff;
+use crate::plan::planner::Stem;
+use crate::toolchain::replay::with_incidentals;
+
+const MACRO: &str = "offcc_fatbinary";
+const EMBEDDING: &str = "--embedded-fatbin=";
+
+/// The jobs that take the place of a source's last two, in order.
+pub struct Detached {
+    pub package: Job,
+    /// They prepare the host compile.
+    pub before: Vec<Job>,
+    pub compile: Job,
+    pub after: [Job; 2],
+}
+
+/// `None` unless these are fatbinary and gcc as nvcc is known to call them.
+pub fn detach(package: &Job, host: &Job, stem: &Stem) -> Option<Detached> {
+    let named = |flag: &str| {
+        package.args.iter().find_map(|arg| match arg {
+            Arg::Path { prefix, file } if &**prefix == flag => Some(file.clone()),
+            _ => None,
+        })
+    };
+    let (fatbinary, embedding) = (named("--create=")?, named(EMBEDDING)?);
+    let is_text = |arg: &Arg, text: &str| matches!(arg, Arg::Text(own) if &**own == text);
+    let action = host.args.iter().position(|arg| is_text(arg, "-c"))?;
+    let output = host.args.iter().position(|arg| is_text(arg, "-o"))?;
+    let tracking = host.args.iter().rposition(|arg| is_text(arg, "-MD"))?;
+    let args = host.args[..tracking].iter().enumerate();
+    let args = args.filter(|(at, _)| ![action, output, output + 1].contains(at)).map(|(_, arg)| arg.clone());
+    let args = Vec::from_iter(args);
+
+    let mut real = package.clone();
+    real.args.retain(|arg| arg.flag() != EMBEDDING);
+    real.outputs.retain(|file| *file != embedding);
+    // Its text for no code at all shows how this version of CUDA wraps the code.
+    let mut empty = Job {
+        args: real.args.clone(),
+        inputs: package.inputs[..1].to_vec(),
+        outputs: Vec::new(),
+        ..real.clone()
+    };
+    empty.args.retain(|arg| matches!(arg, Arg::Text(_)));
+    let empty = empty.output_as(EMBEDDING, &stem.file(".empty.c"));
+    let hollow = Job::step(Kind::Generate, &stem.subject, Step::HollowFatbinary);
+    let hollow = hollow.output(&embedding).input(&empty.outputs[0]).arg(MACRO);
+
+    let given = Vec::from_iter(host.inputs.iter().filter(|file| matches!(file, File::Given(_))).cloned());
+    let like =
+        |kind, args: Vec<Arg>| Job { kind, args, inputs: given.clone(), outputs: Vec::new(), ..host.clone() };
+    let text = Job { inputs: host.inputs.clone(), ..like(Kind::Preprocess, args.clone()) };
+    let text =
+        text.args(["-E", "-dD", "-fno-working-directory"]).to(&stem.file(".host.ii")).tracking_headers();
+    let compile = like(Kind::HostCompile, with_incidentals(args.clone())).arg("-S").to(&stem.file(".host.s"));
+    let compile = cutoff::stand_in(compile.tracking_headers(), &text.outputs[0], true);
+
+    let assembly = &compile.outputs[0];
+    let joined = format!(
+        ".macro {MACRO}\n.incbin \"{}\"\n.balign 8, 0\n.endm\n.include \"{}\"\n",
+        fatbinary.name(),
+        assembly.name()
+    );
+    let join =
+        Job::step(Kind::Generate, &stem.subject, Step::Write).output(&stem.file(".joined.s")).arg(joined);
+    // The driver passes `-I` on to the assembler, where `-Wa,` would split the path at commas.
+    let embed = like(Kind::Embed, vec![Arg::path("-I", &stem.dir)]).args(for_assembler(&args)).arg("-c");
+    let embed = embed.input(&join.outputs[0]).reads([assembly, &fatbinary]).to(&host.outputs[0]);
+    let embed = embed.tracking_headers_with(&["-Xassembler", "--MD", "-Xassembler"]);
+    Some(Detached { package: real, before: vec![empty, hollow, text], compile, after: [join, embed] })
+}
+
+/// The options from which gcc's driver makes the assembler's.
+fn for_assembler(args: &[Arg]) -> Vec<Arg> {
+    let texts = Vec::from_iter(args.iter().map(Arg::as_option));
+    let is_kept = parse(Tool::Gnu, &texts).flat_map(|option| {
+        let is_forwarded = option.forwarded().is_some_and(|(tool, _)| tool == Tool::Assembler);
+        let is_kept = is_forwarded || ["-I", "-w"].contains(&option.name) || option.has(Effects::TARGET);
+        std::iter::repeat_n(is_kept, option.args.len())
+    });
+    args.iter().zip(is_kept).filter(|(_, is_kept)| *is_kept).map(|(arg, _)| arg.clone()).collect()
+}

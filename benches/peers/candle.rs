@@ -21,27 +21,35 @@ const PTX: [&str; 11] = [
     "ternary",
     "unary",
 ];
-const SMALL: [&str; 6] = ["affine", "binary", "cast", "fill", "sort", "ternary"];
+pub const SMALL: [&str; 6] = ["affine", "binary", "cast", "fill", "sort", "ternary"];
 const HEADERS: [&str; 3] = ["binary_op_macros.cuh", "compatibility.cuh", "cuda_utils.cuh"];
 
 /// candle's own, with the stream that cudaforge always asks for.
 const SETTINGS: &str = "sources = 'src/*.cu'\ncompiler = 'nvcc'\nstd = 'c++17'\n\
     default-stream = 'per-thread'\nflags = ['--expt-relaxed-constexpr']";
-const FLAGS: &str = "-ptx -arch=sm_80 -std=c++17 -O3 --default-stream per-thread --expt-relaxed-constexpr";
+pub const OPTIONS: &str = "-std=c++17 -O3 --default-stream per-thread --expt-relaxed-constexpr";
 
 const CUDAFORGE: &str = r#"fn main() {
     let flags = ["--expt-relaxed-constexpr", "-std=c++17", "-O3"];
     cudaforge::KernelBuilder::new().source_dir("src").compute_cap(80).args(flags).out_dir("out").build_ptx().unwrap();
 }"#;
 
+pub fn sources(tools: &Tools, stems: &[&str]) -> Site {
+    let site = Site::new();
+    for name in stems.iter().map(|stem| format!("{stem}.cu")).chain(HEADERS.map(String::from)) {
+        site.write(
+            &format!("src/{name}"),
+            fs::read(tools.installed("candle-kernels/src").join(&name)).unwrap(),
+        );
+    }
+    site
+}
+
 fn checkout(tools: &Tools, stems: &[&str], goal: &str, launcher: &str) -> Site {
     let (site, sources) =
-        (Site::new(), stems.iter().map(|stem| format!("src/{stem}.cu")).collect::<Vec<_>>());
-    for path in sources.iter().cloned().chain(HEADERS.map(|name| format!("src/{name}"))) {
-        site.write(&path, fs::read(tools.installed("candle-kernels").join(&path)).unwrap());
-    }
+        (sources(tools, stems), Vec::from_iter(stems.iter().map(|stem| format!("src/{stem}.cu"))));
     site.write("offcc.toml", format!("[device.kernels]\n{SETTINGS}\n{goal}\n"));
-    site.write_ninja(&format!("{launcher} '{}' {FLAGS}", tools.nvcc), &sources, ".ptx");
+    site.write_ninja(&format!("{launcher} '{}' -ptx -arch=sm_80 {OPTIONS}", tools.nvcc), &sources, ".ptx");
     site
 }
 

@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use crate::race::Row;
-use crate::site::{Site, Tools, seconds};
+use crate::site::{Site, Tools, peak_mebibytes, seconds};
 
 const ARCHS: [u32; 4] = [75, 80, 86, 90];
 
@@ -59,10 +59,13 @@ pub fn archs(tools: &Tools, rounds: usize) -> Vec<Row> {
     vec![against("nvcc", 1, 0.625), against("nvcc --threads", tools.cores, 1.05)]
 }
 
-pub fn clang(tools: &Tools, rounds: usize) -> Vec<Row> {
-    let project = || library(SMALL_CUDA, "cu", 16, "compiler = 'clang'\narch = ['sm_80', 'sm_90']");
-    // Ninja gets the clang that offcc picks, and the toolkit in the layout that clang can read.
-    let (model, _) = project();
+pub fn small_cuda() -> (Site, Vec<String>) {
+    library(SMALL_CUDA, "cu", 16, "compiler = 'clang'\narch = ['sm_80', 'sm_90']")
+}
+
+/// The clang that offcc picks, with the toolkit in the layout that clang can read. The site holds that layout.
+pub fn clang_command() -> (Site, String) {
+    let (model, _) = small_cuda();
     seconds(&mut model.offcc(&["build"]));
     let plan = model.json(&["plan", "--format", "json"]);
     let mut commands = plan["jobs"].as_array().unwrap().iter().map(|job| job["command"].as_array().unwrap());
@@ -74,11 +77,16 @@ pub fn clang(tools: &Tools, rounds: usize) -> Vec<Row> {
         "{clang} -c -O3 -fPIC --cuda-path='{}' --offload-arch=sm_80 --offload-arch=sm_90 --cuda-include-ptx=sm_90",
         toolkit.display()
     );
+    (model, command)
+}
+
+pub fn clang(tools: &Tools, rounds: usize) -> Vec<Row> {
+    let (_model, command) = clang_command();
     let ninja = || {
-        let (site, sources) = project();
+        let (site, sources) = small_cuda();
         seconds(&mut site.write_ninja(&command, &sources, ".o").ninja(tools))
     };
-    let offcc = || seconds(&mut project().0.offcc(&["build"]));
+    let offcc = || seconds(&mut small_cuda().0.offcc(&["build"]));
     let work = "16 small CUDA files, two architectures, clang, cold";
     vec![Row::race(work, 0.4, rounds, &[("offcc", &offcc), ("Ninja with clang", &ninja)])]
 }
@@ -107,17 +115,4 @@ pub fn planning(_: &Tools, rounds: usize) -> Vec<Row> {
         [("10,000 sources", &|| plan(&large)), ("1,000 sources", &|| plan(&small))];
     let row = Row::race("Planning for four architectures", 12.0, 2 * rounds, &contenders);
     vec![Row { memory: Some((peak, 500.0)), ..row }]
-}
-
-#[allow(clippy::zombie_processes)]
-fn peak_mebibytes(command: &mut Command) -> f64 {
-    let child = command.stdout(Stdio::null()).spawn().unwrap();
-    // SAFETY: `rusage` is plain numbers, and the child is ours to wait for.
-    let (status, usage) = unsafe {
-        let (mut status, mut usage) = (1, std::mem::zeroed::<libc::rusage>());
-        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
-        (status, usage)
-    };
-    assert_eq!(status, 0, "{command:?}");
-    usage.ru_maxrss as f64 / 1024.0
 }

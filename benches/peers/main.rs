@@ -6,6 +6,7 @@
 mod candle;
 mod dependency;
 mod generated;
+mod launcher;
 mod race;
 mod site;
 
@@ -18,6 +19,9 @@ type Benchmark = fn(&Tools, usize) -> Vec<Row>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("archs", generated::archs),
+    ("launcher-ggml", launcher::ggml),
+    ("launcher-arch", launcher::new_arch),
+    ("launcher-clang", launcher::clang),
     ("cold", candle::cold),
     ("cubins", candle::cubins),
     ("clang", generated::clang),

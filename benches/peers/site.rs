@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const OFFCC: &str = env!("CARGO_BIN_EXE_offcc");
+pub const OFFCC: &str = env!("CARGO_BIN_EXE_offcc");
 
 pub struct Tools {
     pub cores: usize,
@@ -27,6 +27,10 @@ impl Tools {
             nvcc: cuda["compiler"]["path"].as_str().expect("scripts/install installs nvcc").to_owned(),
             matrix: data.join("offcc/matrix"),
         }
+    }
+
+    pub fn ccache(&self) -> PathBuf {
+        self.installed("ccache/bin/ccache")
     }
 
     pub fn installed(&self, name: &str) -> PathBuf {
@@ -107,4 +111,17 @@ pub fn seconds(command: &mut Command) -> f64 {
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
     );
     seconds
+}
+
+#[allow(clippy::zombie_processes)]
+pub fn peak_mebibytes(command: &mut Command) -> f64 {
+    let child = command.stdout(Stdio::null()).spawn().unwrap();
+    // SAFETY: `rusage` is plain numbers, and the child is ours to wait for.
+    let (status, usage) = unsafe {
+        let (mut status, mut usage) = (1, std::mem::zeroed::<libc::rusage>());
+        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
+        (status, usage)
+    };
+    assert_eq!(status, 0, "{command:?}");
+    usage.ru_maxrss as f64 / 1024.0
 }

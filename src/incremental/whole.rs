@@ -39,7 +39,6 @@ pub fn restore(graph: &Graph, request: &str, dirs: &Dirs, cache: &Cache) -> Opti
 /// A graph whose jobs have all succeeded.
 pub struct Finished<'a> {
     graph: &'a Graph,
-    cache: &'a Cache,
     freshness: Freshness<'a>,
     /// What each job discovered.
     found: Vec<Discovered>,
@@ -47,10 +46,10 @@ pub struct Finished<'a> {
 
 impl<'a> Finished<'a> {
     /// `None` if a file was edited under a job, so that the `state` has no record of it.
-    pub fn open(state: &Path, graph: &'a Graph, dirs: &'a Dirs, cache: &'a Cache) -> Option<Self> {
-        let freshness = Freshness::open(state, graph, dirs, Some(&cache.answers)).ok()?;
+    pub fn open(state: &Path, graph: &'a Graph, dirs: &'a Dirs, cache: Option<&'a Cache>) -> Option<Self> {
+        let freshness = Freshness::open(state, graph, dirs, cache.map(|cache| &cache.answers)).ok()?;
         let found = graph.jobs.iter().map(|job| Some(freshness.last_run(job)?.0)).collect::<Option<_>>()?;
-        Some(Self { graph, cache, freshness, found })
+        Some(Self { graph, freshness, found })
     }
 
     /// The files from outside the build that the job at this place read, beyond its inputs.
@@ -59,7 +58,7 @@ impl<'a> Finished<'a> {
     }
 
     /// Keeps nothing unless every job is up to date with the very files that make the key.
-    pub fn keep(&self, request: &str, entry: &[u8]) {
+    pub fn keep(&self, cache: &Cache, request: &str, entry: &[u8]) {
         if self.graph.jobs.iter().any(|job| self.freshness.reason(job).is_some()) {
             return;
         }
@@ -78,7 +77,7 @@ impl<'a> Finished<'a> {
         }
         whole.files = unique(whole.files);
         // A cache that cannot be written only costs time.
-        let _ = Results::new(&self.cache.results, &self.freshness).keep(
+        let _ = Results::new(&cache.results, &self.freshness).keep(
             &as_one_job(self.graph, request),
             &whole,
             entry,

@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../suite/as_launcher/call.rs"]
+mod call;
 #[path = "../suite/device_link/checks.rs"]
 mod checks;
 #[path = "../suite/stages/dirs.rs"]
@@ -13,6 +15,7 @@ mod fixtures;
 #[path = "../suite/device_link/kit.rs"]
 mod kit;
 
+mod as_launcher;
 mod candle;
 mod check;
 mod docs;

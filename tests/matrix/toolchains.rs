@@ -1,13 +1,21 @@
 //! The checks of device code, under toolchains other than the base set.
 
+use crate::call;
 use crate::checks::{self, Mode};
 use crate::kit::{FIRST, Family, Kit, SCALE, SECOND, each, two_files};
-use crate::support::{installed, machine_code, shared, text, tool};
+use crate::support::{OFFCC, Project, installed, machine_code, shared, starts, text, tool};
 
 impl Kit {
-    /// Old enough to be left to run its own stages.
+    fn nvcc_12_0() -> Self {
+        Self::nvcc_of_conda("12.0")
+    }
+
     fn nvcc_12_4() -> Self {
         Self::nvcc_of_conda("12.4")
+    }
+
+    fn nvcc_12_8() -> Self {
+        Self::nvcc_of_conda("12.8")
     }
 
     fn nvcc_12_9() -> Self {
@@ -78,17 +86,17 @@ impl Kit {
     }
 }
 
-each!(plain_equals_the_vendors_build: nvcc_12_4 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 clang_22_cuda_12_9 hip_22);
+each!(plain_equals_the_vendors_build: nvcc_12_0 nvcc_12_4 nvcc_12_8 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 clang_22_cuda_12_9 hip_22);
 fn plain_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Plain);
 }
 
-each!(rdc_equals_the_vendors_build: nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 clang_22_cuda_12_9 hip_22);
+each!(rdc_equals_the_vendors_build: nvcc_12_0 nvcc_12_4 nvcc_12_8 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 clang_22_cuda_12_9 hip_22);
 fn rdc_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Rdc);
 }
 
-each!(lto_equals_the_vendors_build: nvcc_12_4 nvcc_12_9 nvcc_13_5 hip_22);
+each!(lto_equals_the_vendors_build: nvcc_12_4 nvcc_12_8 nvcc_12_9 nvcc_13_5 hip_22);
 fn lto_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Lto);
 }
@@ -105,7 +113,7 @@ fn ptx_links_for_a_newer_gpu(kit: &Kit) {
     checks::ptx_links_for_a_newer_gpu(kit, "lto = true");
 }
 
-each!(sealed_and_open_libraries_share_a_program: nvcc_12_4 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 hip_22);
+each!(sealed_and_open_libraries_share_a_program: nvcc_12_0 nvcc_12_4 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 hip_22);
 fn sealed_and_open_libraries_share_a_program(kit: &Kit) {
     let manifest = "[lib.sealed]\nsources = [\"second.cu\", \"shift.cu\"]\nrdc = true\n\
                     [lib.open]\nsources = [\"scale.cu\"]\ndevice-link = \"later\"\n\
@@ -145,4 +153,33 @@ fn hip_has_thin_lto() {
 #[test]
 fn a_gfx942_library_suits_a_caller_that_names_xnack() {
     checks::links_across_architectures(&Kit::hip_22(), "gfx942", "gfx942:xnack-");
+}
+
+each!(the_launcher_gives_what_the_compiler_gives: nvcc_12_0 nvcc_12_4 nvcc_12_8 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 hip_22);
+fn the_launcher_gives_what_the_compiler_gives(kit: &Kit) {
+    call::equals_the_compilers(kit);
+}
+
+each!(the_launcher_compiles_only_what_is_new: nvcc_12_0 nvcc_12_4 nvcc_12_8 nvcc_13_5 hip_22);
+fn the_launcher_compiles_only_what_is_new(kit: &Kit) {
+    call::compiles_only_what_is_new(kit);
+}
+
+// With no external symbol, these cudafe++ would put their process id into the names of the others.
+each!(old_toolkits_have_stages_cutoff_and_a_shared_cache: nvcc_12_0 nvcc_12_4 nvcc_12_8);
+fn old_toolkits_have_stages_cutoff_and_a_shared_cache(kit: &Kit) {
+    let source = "namespace { __device__ int total; __global__ void add() { ++total; } }\n\
+                  static int started = (add<<<1, 1>>>(), 0);";
+    let checkout = || kit.project("[lib.own]\nsources = 'own.cu'", &[("own.cu", source)], &[]);
+    let (first, mut second, mut third) = (call::cached(checkout()), checkout(), checkout());
+    let compiled = |project: &Project| starts::compiles(project, OFFCC, &["build"]);
+    assert_eq!(compiled(&first), ["cc1plus", "cicc", "cudafe++", "ptxas"]);
+    assert!(machine_code::of(first.path("build/libown.a")).keys().all(|(_, name)| name.contains("_own_cu_")));
+
+    second.env("OFFCC_CACHE_DIR", first.path("../cache")).env("OFFCC_CACHE_SIZE", "1G");
+    assert_eq!(compiled(&second), [""; 0]);
+    third.env("OFFCC_CACHE", "off").build(&[]);
+    assert!(third.bytes("build/libown.a") == first.bytes("build/libown.a"));
+    third.write("own.cu", format!("// A comment.\n{}", third.read("own.cu")));
+    assert_eq!(compiled(&third), [""; 0]);
 }

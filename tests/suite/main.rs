@@ -11,6 +11,7 @@ mod options;
 mod adoption;
 mod architectures;
 mod artifacts;
+mod as_launcher;
 mod bad_input;
 mod cache;
 mod cargo;

@@ -9,6 +9,7 @@ pub mod machine_code;
 mod project;
 pub mod recorder;
 pub mod resources;
+pub mod starts;
 
 use std::path::{Path, PathBuf};
 

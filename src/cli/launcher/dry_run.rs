@@ -32,7 +32,7 @@ pub fn of_clang(clang: &Path, call: &Call, temporary: &Path) -> Attempt<[String;
 }
 
 /// nvcc starts the host compiler to answer, which would be most of a hit's time. So the answer is kept.
-pub fn of_nvcc(nvcc: &Path, call: &Call, machine: &Machine, cache: &Cache) -> Attempt<String> {
+pub fn of_nvcc(nvcc: &Path, call: &Call, machine: &Machine, cache: Option<&Cache>) -> Attempt<String> {
     let own = nvcc_replay::dry_run_args(&call.source, call.suffix, call.dependencies.is_wanted);
     let run = || ask(Command::new(nvcc).args(&call.args).args(&own)).map(|[out, error]| out + &error);
     let variables = std::env::vars_os().filter(|(name, _)| {
@@ -42,9 +42,9 @@ pub fn of_nvcc(nvcc: &Path, call: &Call, machine: &Machine, cache: &Cache) -> At
     let real = disk::real(nvcc).or(Err(Refusal::BadCall))?;
     // A script may look at anything, and `native` asks the GPUs.
     let mut texts = call.args.iter().chain(&call.option_files).chain([&variables]);
-    if machine.head(&real) == Some(*b"#!") || texts.any(|text| text.contains("=native") || text == "native") {
-        return run();
-    }
+    let may_change =
+        machine.head(&real) == Some(*b"#!") || texts.any(|text| text.contains("=native") || text == "native");
+    let Some(cache) = cache.filter(|_| !may_change) else { return run() };
     let stamps = [&real, &real.with_file_name("nvcc.profile"), &nvcc.with_file_name("nvcc.profile")]
         .map(|path| Stamp::of(path));
     let source = (machine.root.join(&call.source), disk::real(Path::new(&call.source)).ok());

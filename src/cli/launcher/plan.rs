@@ -54,7 +54,7 @@ impl<'a> Asked<'a> {
         machine: &'a Machine,
         compiler: &'a Compiler,
         call: &'a mut Call,
-        cache: &Cache,
+        cache: Option<&Cache>,
         dir: &WorkDir,
     ) -> Attempt<Self> {
         let (mut stdout, mut temporary) = (String::new(), PathBuf::new());

@@ -32,7 +32,8 @@ fn own_fault(_: Error) -> Refusal {
 
 /// Gives the exit status.
 pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &mut Record) -> Attempt<i32> {
-    let cache = machine.cache.clone().map_err(own_fault)?.ok_or(Refusal::CacheOff)?;
+    let cache = machine.cache.clone().map_err(own_fault)?;
+    let cache = cache.as_deref();
     let prober = Prober::new(machine, Target::native());
     let machine = &prober.machine;
     let assignments = machine.assignments().map_err(own_fault)?.into_iter();
@@ -41,16 +42,19 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
     let prefix =
         settings.launcher.as_ref().map(|_| prober.launcher(&settings)).transpose().map_err(own_fault)?;
     let prefix = prefix.flatten().map(|prefix| (prefix, settings.remote_jobs > 0));
+    if cache.is_none() && prefix.is_none() {
+        return Err(Refusal::CacheOff);
+    }
     let verifies = verify::is_wanted(machine).map_err(own_fault)?;
 
     let dir = WorkDir::of(&machine.root.join(&call.output))?;
     let dirs = Dirs { root: machine.root.clone(), out: dir.path.clone() };
-    let asked = Asked::new(machine, compiler, &mut call, &cache, &dir)?;
+    let asked = Asked::new(machine, compiler, &mut call, cache, &dir)?;
     let (call, mut plan) = (asked.call(), asked.plan(&dirs, true, prefix.as_ref())?);
     let wanted = format!("{} {}", call.dependencies.is_wanted, call.dependencies.skips_system);
-    let has_results = cache.results.limit > 0;
-    if let Some(entry) =
-        (has_results && !verifies).then(|| whole::restore(&plan.graph, &wanted, &dirs, &cache)).flatten()
+    let results = cache.filter(|cache| cache.results.limit > 0 && !verifies);
+    if let Some(cache) = results
+        && let Some(entry) = whole::restore(&plan.graph, &wanted, &dirs, cache)
     {
         record.saved = deliver(&asked, &entry)?;
         record.restored = plan.graph.jobs.iter().filter(|job| is_compile(job)).count();
@@ -74,7 +78,7 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
             dirs: &dirs,
             lock: &held.lock,
             owner: &owner,
-            cache: Some(&cache),
+            cache: cache,
             state: STATE,
         };
         let outcome = exec::run(&build, options, &mut stages);
@@ -109,7 +113,7 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
     }
 
     let state = dirs.out.join(OWN_DIR).join(STATE);
-    let finished = Finished::open(&state, &plan.graph, &dirs, &cache).ok_or(Refusal::EditedMeanwhile)?;
+    let finished = Finished::open(&state, &plan.graph, &dirs, cache).ok_or(Refusal::EditedMeanwhile)?;
     let mut entry = Fields::default();
     entry.push(stages.messages(&plan)).push(Fields::pack(headers(call, &plan.graph, &finished, &dirs)?));
     entry.push((stages.work.as_micros() as u64).to_le_bytes());
@@ -129,9 +133,8 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
             record.has_failed = true;
             return Ok(1);
         }
-    } else if has_results {
-        finished.keep(&wanted, &entry.0);
     }
+    results.inspect(|cache| finished.keep(cache, &wanted, &entry.0));
     deliver(&asked, &entry.0).map(|_| 0)
 }
 

@@ -6,7 +6,9 @@ use std::process::Stdio;
 
 use servers::{Client, Server, sccache};
 
+use crate::call::Call;
 use crate::fixtures::Toolchain;
+use crate::kit::Kit;
 use crate::support::{OFFCC, Project, installed, machine_code, text};
 
 /// The names of its static kernel and variable hold the module id, and it calls the device library.
@@ -226,4 +228,24 @@ fn ccache_caches_the_host_compiles() {
         [&doctor["launcher"]["jobs"]["host"], &doctor["launcher"]["jobs"]["cicc"]],
         ["caches", "none"]
     );
+}
+
+/// Two machines with one sccache, and no cache of offcc's.
+#[test]
+fn sccache_comes_behind_offcc_as_a_launcher() {
+    let (source, mut client) =
+        ("#include \"factor.h\"\nKERNEL(first, FACTOR * x)", Client::start(None, None));
+    let of_device = "#ifdef __CUDA_ARCH__\n#include \"device.h\"\n#else\n#define FACTOR 1\n#endif\n";
+    for (kit, jobs) in [(Kit::nvcc(), 4), (Kit::clang(), 1)] {
+        let mut call = Call::new(&kit, source, "");
+        client.serve(&mut call.project);
+        call.project.write("factor.h", of_device).write("device.h", "#define FACTOR 3\n");
+        for outcome in ["cache_misses", "cache_hits"] {
+            call.assert_like_the_compiler();
+            assert_eq!(client.take_stats().all(outcome), jobs, "{}", client.log());
+        }
+        call.project.write("device.h", "#define FACTOR 5\n");
+        call.assert_like_the_compiler();
+        assert!(client.take_stats().all("cache_misses") > 0);
+    }
 }

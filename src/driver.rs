@@ -13,6 +13,9 @@ use crate::probe::{Machine, Prober, implicit};
 use crate::project::{Origin, Spec};
 use crate::{diagnose, plan, verify};
 
+/// The file in offcc's own directory that says what earlier builds did.
+pub const STATE: &str = "state";
+
 pub struct Prepared {
     pub facts: Facts,
     pub graph: Graph,
@@ -32,7 +35,7 @@ pub fn prepare(
     reporter: &mut dyn Reporter,
 ) -> Result<Prepared> {
     let cache = prober.machine.cache.clone()?;
-    let verifies = shortcuts == Shortcuts::All && verify::is_wanted(&prober.machine)?;
+    let verifies = verify::is_wanted(&prober.machine)?;
     let graph_for = |facts: &Facts| {
         let (graph, notices) = plan::plan(facts, &|tool| implicit::examine(&prober.machine, facts, tool))?;
         notices.into_iter().for_each(|notice| prober.notice(notice));
@@ -67,7 +70,7 @@ impl Prepared {
         options.memory = memory_cap()?;
         let Self { graph, dirs, .. } = self;
         let lock = &exec::lock(&dirs.out, reporter)?;
-        let build = Build { graph, dirs, lock, owner, cache: self.cache.as_deref(), state: "state" };
+        let build = Build { graph, dirs, lock, owner, cache: self.cache.as_deref(), state: STATE };
         let outcome = match options.is_up_to_date {
             true => Outcome::default(),
             false => exec::run(&build, options, reporter)?,
@@ -82,7 +85,7 @@ impl Prepared {
     }
 }
 
-fn memory_cap() -> Result<Option<u64>> {
+pub fn memory_cap() -> Result<Option<u64>> {
     const NAME: &str = "OFFCC_MEMORY";
     let Some(text) = Machine::untracked_var(NAME) else { return Ok(None) };
     parse_size(&text).map(Some).ok_or_else(|| {

@@ -52,7 +52,7 @@ pub fn compare(build: &Build, options: Options, reporter: &mut dyn Reporter) -> 
         "{VARIABLE} found that a build without shortcuts gives another {}",
         shown(&differing)
     ))
-    .note("the output directory now has that build's files")
+    .notes((!options.is_call).then(|| "the output directory now has that build's files".to_owned()))
     .help("report this with the output of --explain, and run `offcc cache clean`"))
 }
 

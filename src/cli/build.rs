@@ -16,7 +16,6 @@ use crate::error::{Error, Result};
 use crate::exec::{self, Options, Reporter};
 use crate::export::{cmake, ninja};
 use crate::incremental::no_op::{Evidence, NoOp};
-use crate::probe::facts::Shortcuts;
 use crate::probe::{Machine, Seen};
 use crate::project::ArtifactKind;
 use crate::text::list;
@@ -48,7 +47,7 @@ fn bring_up_to_date(project: &Project, names: &[String], running: &Running) -> R
         return Ok(artifacts);
     }
     let started = Instant::now();
-    let prepared = project.prepare_with(names, Shortcuts::All, &mut progress)?;
+    let prepared = project.prepare_with(names, &mut progress)?;
     cmake::check_unused(&project.out)?;
     ninja::forget(&project.out)?;
     let options = Options {

@@ -14,13 +14,11 @@ use crate::export::rules::{AGAIN, Context, Export};
 use crate::export::watch;
 use crate::owned;
 use crate::probe::Machine;
-use crate::probe::facts::Shortcuts;
 
 const MEMORY_PER_HEAVY_JOB: u64 = 4 << 30;
 
 pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>, force: bool) -> Result<()> {
-    let Prepared { graph, dirs, .. } =
-        project.prepare_with(&[], Shortcuts::NoCutoff, &mut Progress::plain())?;
+    let Prepared { graph, dirs, .. } = project.prepare(&[])?;
     let (machine, offcc) = (&project.prober.machine, own_path()?);
     let seen = machine.seen();
     let with_names = |dir: PathBuf| {

@@ -4,23 +4,23 @@
 //! jobs, and `--export FILE` makes the export again.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::progress::Progress;
 use super::{export, print_result, project};
-use crate::children::Group;
-use crate::disk;
+use crate::cache::Cache;
 use crate::error::{Error, Result};
-use crate::exec::process::Processes;
-use crate::exec::{Reporter, launch};
+use crate::exec::rule::Done;
+use crate::exec::{self, Options, Reason, Reporter};
 use crate::export::job_args::{self, Rule};
 use crate::export::rules::AGAIN;
 use crate::export::{alias, ninja, watch};
-use crate::graph::{File, OWN_DIR};
-use crate::incremental::discover::{Discovered, Scans};
-use crate::incremental::{Success, hides_something};
+use crate::graph::{Action, File, Job, OWN_DIR, Step};
+use crate::incremental::discover::Discovered;
 use crate::owned::Owned;
-use crate::source::Digest;
+use crate::probe::Machine;
+use crate::{disk, driver};
 
 pub fn run(args: &[String]) -> Result<()> {
     match args {
@@ -70,54 +70,77 @@ fn run_job(args: &[String], touched: bool) -> Result<()> {
         return export_again(&directory);
     }
     let mut rule = job_args::read(&args, &project::current_dir()?)?;
-    let hides = |file: &File| {
-        disk::read(&rule.dirs.absolute(file)).is_ok_and(|text| hides_something(Digest::of(&text).features))
-    };
-    if rule.job.stand_ins().any(hides) {
-        rule.job.launcher = None;
-    }
+    let mut machine = Machine::new(rule.dirs.root.clone());
+    machine.choose_cache(None);
+    add_surroundings(&mut rule.job, &machine);
     let Rule { job, dirs, aliased } = &rule;
+    // Without this one, each job would read its compiler to hash it.
+    let own_cache = || Arc::new(Cache::new(&dirs.out.join(OWN_DIR).join("cache"), 0));
+    let cache = machine.cache.clone()?.unwrap_or_else(own_cache);
     let outputs: Vec<PathBuf> = job.outputs.iter().map(|file| dirs.absolute(file)).collect();
-    let before: Vec<_> = outputs.iter().map(|path| contents_and_time(path)).collect();
+    let before: Vec<_> = outputs.iter().map(|path| disk::hash(path).zip(modified(path))).collect();
     let start = SystemTime::now();
-    let mut owned = Owned::read(&dirs.out);
-    owned.check(job.written()).and_then(|()| owned.claim(&job.subject.artifact, job.written()))?;
-    let (messages, result) = launch::execute(job, dirs, &mut Processes::new(&Group::inherited()));
-    let listed = result.iter().flat_map(|success| &success.listed);
-    let recorded = owned.record(&job.subject.artifact, job.written().chain(listed));
-    print_result(&messages)?;
-    let success = result?;
-    recorded?;
+    let options = Options { is_call: true, memory: driver::memory_cap()?, ..Options::default() };
+    let done = exec::rule::run(job, dirs, &cache, options, &mut Messages)?;
     // With its old time, an output that came out the same rebuilds nothing further. But make would run its
-    // rule again and again, so there each output is `touched`.
+    // rule again and again, and a doubtful stand-in says nothing of its sources, so those are `touched`.
+    let touched = touched || done.is_doubtful;
     for (path, (hash, time)) in outputs.iter().zip(before).filter_map(|(path, before)| Some((path, before?)))
     {
-        match contents_and_time(path) {
-            Some((_, now)) if touched && now == time => watch::touch(path, SystemTime::now())?,
-            Some((now, _)) if !touched && now == hash => watch::touch(path, time)?,
+        match modified(path) == Some(time) {
+            true if touched => watch::touch(path, SystemTime::now())?,
+            false if !touched && disk::hash(path) == Some(hash) => watch::touch(path, time)?,
             _ => {}
         }
     }
     for file in aliased {
         disk::symlink(&dirs.absolute(file), &dirs.absolute(&alias::of(file.text())))?;
     }
-    report(&rule, &success, start)
+    report(&rule, done, start)
 }
 
-fn contents_and_time(path: &Path) -> Option<(blake3::Hash, SystemTime)> {
-    Some((disk::hash(path)?, path.metadata().ok()?.modified().ok()?))
+/// A tool also gets the build tool's variables and `PATH`. Where those are not the export's, the result is another.
+fn add_surroundings(job: &mut Job, machine: &Machine) {
+    if matches!(job.action, Action::Tool(_) | Action::Step(Step::LtoAssembly)) {
+        let ambient = machine.tool_env();
+        let further = ambient.iter().filter(|(name, _)| job.env.iter().all(|(known, _)| known != name));
+        job.env = job.env.iter().chain(further).cloned().collect();
+    }
+    let assembler = job.inputs.iter().find(|file| file.name() == "as").and_then(|_| machine.which_tool("as"));
+    job.inputs.extend(assembler.map(File::given).filter(|file| !job.inputs.contains(file)));
 }
 
-/// Tells the build tool what the job has read.
-fn report(Rule { job, dirs, .. }: &Rule, success: &Success, start: SystemTime) -> Result<()> {
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}
+
+/// The build tool tells what runs.
+struct Messages;
+
+impl Reporter for Messages {
+    fn notice(&mut self, text: &str) {
+        Progress::plain().notice(text);
+    }
+
+    fn started(&mut self, _: &Job, _: &Reason, _: usize, _: usize) {}
+
+    fn messages(&mut self, _: &Job, text: &str) {
+        // A closed pipe should not stop a build.
+        let _ = print_result(text);
+    }
+}
+
+/// Tells the build tool what the job's result rests on.
+fn report(Rule { job, dirs, .. }: &Rule, done: Done, start: SystemTime) -> Result<()> {
     let Some(report) = alias::report(job) else { return Ok(()) };
-    let Discovered { mut files, lookups, volatile, .. } =
-        Discovered::after(job, &success.depfile, dirs, &Scans::default());
+    let Discovered { mut files, lookups, volatile, .. } = done.discovered;
     files.push(watch::remember(job, lookups, dirs, start)?);
+    // Only the preprocessor can end a doubt about a stand-in.
+    let is_unfinished = done.is_doubtful && job.stand_ins().next().is_none();
     // A rule with a missing dependency runs every time.
-    files.extend(
-        volatile.filter(|volatile| !volatile.is_clock).map(|_| File::built(format!("{OWN_DIR}/always"))),
-    );
+    if is_unfinished || volatile.is_some_and(|volatile| !volatile.is_clock) {
+        files.push(File::built(format!("{OWN_DIR}/always")));
+    }
     write_depfile(
         &dirs.out,
         report.text(),

@@ -101,16 +101,11 @@ impl Project {
     }
 
     pub fn prepare(&self, names: &[String]) -> Result<Prepared> {
-        self.prepare_with(names, Shortcuts::All, &mut Progress::plain())
+        self.prepare_with(names, &mut Progress::plain())
     }
 
-    pub fn prepare_with(
-        &self,
-        names: &[String],
-        shortcuts: Shortcuts,
-        progress: &mut Progress,
-    ) -> Result<Prepared> {
-        driver::prepare(&self.prober, &self.spec.clone().select(names)?, &self.out, shortcuts, progress)
+    pub fn prepare_with(&self, names: &[String], progress: &mut Progress) -> Result<Prepared> {
+        driver::prepare(&self.prober, &self.spec.clone().select(names)?, &self.out, Shortcuts::All, progress)
     }
 
     pub fn owner(&self) -> Owner {

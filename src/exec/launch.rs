@@ -12,23 +12,6 @@ use crate::text::{Text, shell_line};
 
 const MOST_LINES: usize = 6;
 
-/// Both attempts, one after the other, for a job that has no scheduler to queue the second.
-#[cfg(feature = "cli")]
-pub fn execute(
-    job: &Job,
-    dirs: &Dirs,
-    processes: &mut super::process::Processes,
-) -> (String, crate::error::Result<crate::incremental::Success>) {
-    use super::process::execute;
-    match execute(&wrapped(job, dirs), dirs, processes) {
-        (first, Err(error)) if job.launcher.is_some() => match execute(job, dirs, processes) {
-            (output, Ok(success)) => (format!("note: {}\n{output}", blame(job, &error, &first)), Ok(success)),
-            failed => failed,
-        },
-        ended => ended,
-    }
-}
-
 /// The job whose tool is the launcher, or `job` itself if it has none.
 pub fn wrapped<'a>(job: &'a Job, dirs: &Dirs) -> Cow<'a, Job> {
     let Some(launcher) = &job.launcher else { return Cow::Borrowed(job) };

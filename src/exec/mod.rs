@@ -10,6 +10,8 @@ pub mod launch;
 pub mod messages;
 pub mod process;
 mod queue;
+#[cfg(feature = "cli")]
+pub mod rule;
 mod schedule;
 mod slots;
 mod worker;
@@ -102,16 +104,31 @@ pub fn run(build: &Build, options: Options, reporter: &mut dyn Reporter) -> Resu
     owned.adopt(build.owner, &owned::planned(graph))?.iter().for_each(|notice| reporter.notice(notice));
     let state = dirs.out.join(OWN_DIR).join(build.state);
     let freshness = Freshness::open(&state, graph, dirs, cache.map(|cache| &cache.answers))?;
+    let group = Group::guarded(Some(build.lock));
+    let outcome = run_jobs(graph, &freshness, cache, owned, options, group, reporter);
+    let mut watched = freshness.watched();
+    watched.stamps.iter_mut().for_each(|stamps| stamps.push((state.clone(), crate::disk::Stamp::of(&state))));
+    Ok(Outcome { watched, ..outcome? })
+}
+
+fn run_jobs(
+    graph: &Graph,
+    freshness: &Freshness,
+    cache: Option<&Cache>,
+    owned: Owned,
+    options: Options,
+    group: Group,
+    reporter: &mut dyn Reporter,
+) -> Result<Outcome> {
     let store = cache.map(|cache| &cache.results).filter(|store| store.limit > 0);
-    let results = store.map(|store| Results::new(store, &freshness));
-    let outcome = schedule::Scheduler::new(graph, &freshness, results.as_ref(), owned, options, reporter)
-        .run(&Group::guarded(Some(build.lock)));
+    let results = store.map(|store| Results::new(store, freshness));
+    let outcome =
+        schedule::Scheduler::new(graph, freshness, results.as_ref(), owned, options, reporter).run(&group);
+    drop(group);
     if let Some(error) = results.and_then(Results::close) {
         reporter.notice(&format!(
             "results are not being cached: {error}; fix that, or set OFFCC_CACHE_DIR or OFFCC_CACHE=off"
         ));
     }
-    let mut watched = freshness.watched();
-    watched.stamps.iter_mut().for_each(|stamps| stamps.push((state.clone(), crate::disk::Stamp::of(&state))));
-    Ok(Outcome { watched, ..outcome? })
+    outcome
 }

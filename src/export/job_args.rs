@@ -1,17 +1,21 @@
-//! A job as the arguments of `offcc __job`, through which exported rules run it. A change here needs a new
-//! `FORMAT`, and rules of another are exported again.
+//! A job as the arguments of `offcc __job`, through which exported rules run it. It comes back with the same
+//! fingerprint, so that rules and `offcc build` share the cache. A change here needs a new `FORMAT`, and rules of
+//! another are exported again.
 //!
-//! `FORMAT (OPTION VALUE)… -- PROGRAM ARG…`, where the files of options are relative to the build's directory.
-//! That directory is known only when the job runs, so in an `ARG`, `%/` stands for it, and `%%` for `%`.
-//! Inside a flag, `%F` is its full path, and `%N` what the job's names of the files in it begin with.
+//! `FORMAT (OPTION VALUE)… -- PROGRAM ARG…`. The build's directory is known only when the job runs, so in an `ARG`, `%/`
+//! comes before a file in it, `%:` before any other file, and `%%` is `%`. Inside a flag, `%F` is that directory's full
+//! path, and `%N` what the job's names of the files in it begin with. `%f` and `%n` are the same for the project's.
 
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::graph::{Action, Arg, Cwd, Dirs, File, Job, Kind, Launcher, Response, Step, Subject};
+use crate::graph::{Action, Arg, Cwd, Dirs, File, Job, Kind, Launcher, Response, Sharing, Step, Subject};
 use crate::text::Named;
 
-pub const FORMAT: &str = "2";
+pub const FORMAT: &str = "3";
+
+const DIRECTORY_MARKS: [(char, Cwd, bool); 4] =
+    [('F', Cwd::Out, true), ('N', Cwd::Out, false), ('f', Cwd::Root, true), ('n', Cwd::Root, false)];
 
 pub struct Rule {
     pub job: Job,
@@ -21,58 +25,96 @@ pub struct Rule {
 }
 
 pub fn write(job: &Job, dirs: &Dirs, aliased: &[&File]) -> Vec<String> {
+    // Each field is named, so that a new one cannot be forgotten.
+    let Job {
+        kind,
+        subject,
+        action,
+        args: arguments,
+        env,
+        cwd,
+        inputs,
+        outputs,
+        scratch,
+        depfile,
+        stdout,
+        listing,
+        response,
+        tracks_inodes,
+        slots,
+        preprocessed,
+        needs_lines,
+        warns_of_layout,
+        types_have_lines,
+        system_directories,
+        unlisted_input,
+        sharing,
+        launcher,
+        unknown_option: _,
+        editor: _,
+    } = job;
     let mut args = vec![FORMAT.to_owned()];
     let mut option = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
-    option("--kind", job.kind.name());
-    option("--artifact", &job.subject.artifact);
-    if job.cwd == Cwd::Root {
-        option("--in", &dirs.root.to_string_lossy());
+    option("--kind", kind.name());
+    option("--artifact", &subject.artifact);
+    subject.source.iter().for_each(|source| option("--source", source));
+    option("--root", &dirs.root.to_string_lossy());
+    let traits = [
+        ("in-out-dir", *cwd == Cwd::Out),
+        ("inodes", *tracks_inodes),
+        ("lines", *needs_lines),
+        ("layout", *warns_of_layout),
+        ("type-lines", *types_have_lines),
+        ("cached-here", *sharing == Sharing::Here),
+        ("uncached", *sharing == Sharing::Never),
+        ("remote", job.is_remote()),
+    ];
+    traits.iter().filter(|(_, is_set)| *is_set).for_each(|(name, _)| option("--with", name));
+    if *slots != 1 {
+        option("--slots", &slots.to_string());
     }
     if job.discovers() {
-        job.system_directories.iter().for_each(|directory| option("--searches", directory));
-        job.unlisted_input.iter().for_each(|name| option("--unlisted", name));
-        let built = job
-            .inputs
-            .iter()
-            .filter(|file| matches!(file, File::Built(_)) && job.depfile.is_some() && !job.links());
-        built.for_each(|file| option("--reads", file.text()));
-        job.subject
-            .source
-            .iter()
-            .filter(|_| job.response == Some(Response::Msvc))
-            .for_each(|source| option("--source", source));
+        system_directories.iter().for_each(|directory| option("--searches", directory));
     }
-    job.scratch.iter().for_each(|file| option("--scratch", file.text()));
-    job.listing.iter().for_each(|file| option("--listing", file.text()));
-    job.env.iter().for_each(|(name, value)| option("--env", &format!("{name}={value}")));
-    job.outputs.iter().for_each(|file| option("--writes", file.text()));
+    unlisted_input.iter().for_each(|name| option("--unlisted", name));
+    for file in inputs {
+        option(if matches!(file, File::Built(_)) { "--reads" } else { "--given" }, file.text());
+    }
+    preprocessed.iter().for_each(|file| option("--preprocessed", file.text()));
+    scratch.iter().for_each(|file| option("--scratch", file.text()));
+    listing.iter().for_each(|file| option("--listing", file.text()));
+    env.iter().for_each(|(name, value)| option("--env", &format!("{name}={value}")));
+    outputs.iter().for_each(|file| option("--writes", file.text()));
     aliased.iter().for_each(|file| option("--alias", file.text()));
-    job.depfile.iter().for_each(|file| option("--depfile", file.text()));
-    job.stdout.iter().for_each(|file| option("--stdout", file.text()));
-    job.response.iter().for_each(|style| option("--response", style.name()));
-    if let Some(launcher) = &job.launcher {
-        job.stand_ins().for_each(|file| option("--stand-in", file.text()));
+    depfile.iter().for_each(|file| option("--depfile", file.text()));
+    stdout.iter().for_each(|file| option("--stdout", file.text()));
+    response.iter().for_each(|style| option("--response", style.name()));
+    if let Some(launcher) = launcher {
         launcher.argv.iter().for_each(|each| option("--launcher", each));
-        launcher.args.iter().flatten().for_each(|arg| option("--launcher-arg", &word(arg, job.cwd, dirs)));
-        for (name, hint) in &launcher.hints {
-            // A hint is a full path, which only `Cwd::Out` gives.
-            option("--launcher-hint", &format!("{name}={}", word(hint, Cwd::Out, dirs)));
-        }
+        launcher.args.iter().flatten().for_each(|arg| option("--launcher-arg", &word(arg)));
+        launcher
+            .hints
+            .iter()
+            .for_each(|(name, hint)| option("--launcher-hint", &format!("{name}={}", word(hint))));
     }
-    args.push("--".to_owned());
-    args.extend(job.argv(dirs).into_iter().take(1));
-    args.extend(job.args.iter().map(|arg| word(arg, job.cwd, dirs)));
+    let program = match action {
+        Action::Tool(tool) => tool.text().to_owned(),
+        Action::Step(step) => format!("offcc:{}", step.name()),
+    };
+    args.extend(["--".to_owned(), program].into_iter().chain(arguments.iter().map(word)));
     args
 }
 
-fn word(arg: &Arg, cwd: Cwd, dirs: &Dirs) -> String {
+fn word(arg: &Arg) -> String {
+    let flag = arg.flag().replace('%', "%%");
     match arg {
-        Arg::Path { prefix, file: File::Built(path) } => format!("{}%/{path}", prefix.replace('%', "%%")),
-        Arg::Dir { prefix, dir: Cwd::Out, is_full, suffix } => {
-            let mark = if *is_full { "%F" } else { "%N" };
-            format!("{}{mark}{suffix}", prefix.replace('%', "%%"))
+        Arg::Text(_) => flag,
+        Arg::Path { file: File::Built(path), .. } => format!("{flag}%/{path}"),
+        Arg::Path { file: File::Given(path), .. } => format!("{flag}%:{path}"),
+        Arg::Dir { dir, is_full, suffix, .. } => {
+            let mark = DIRECTORY_MARKS.iter().find(|mark| (mark.1, mark.2) == (*dir, *is_full));
+            format!("{flag}%{}{suffix}", mark.expect("each form has a mark").0)
         }
-        _ => dirs.argument(arg, cwd).replace('%', "%%"),
     }
 }
 
@@ -94,6 +136,7 @@ fn parse(args: &[String], out: &Path) -> Option<Rule> {
         Some(step) => Job::step(Kind::Generate, &Subject::default(), Step::from_name(step)?),
         None => Job::tool(Kind::Compile, &Subject::default(), program),
     };
+    job.inputs.clear();
     let (mut root, mut env, mut aliased) = (out.to_owned(), Vec::new(), Vec::new());
     let (mut launcher, mut searched) = (Launcher::default(), Vec::new());
     for [name, value] in options {
@@ -103,14 +146,24 @@ fn parse(args: &[String], out: &Path) -> Option<Rule> {
             "--searches" => searched.push(value.as_str().into()),
             "--unlisted" => job.unlisted_input = Some(value.as_str().into()),
             "--reads" => job.inputs.push(File::built(&**value)),
-            "--source" => {
-                job.subject.source = Some(value.as_str().into());
-                job.inputs.push(File::given(value));
-            }
+            "--given" => job.inputs.push(File::given(value)),
+            "--source" => job.subject.source = Some(value.as_str().into()),
+            "--slots" => job.slots = value.parse().ok()?,
+            "--with" => match value.as_str() {
+                "in-out-dir" => job.cwd = Cwd::Out,
+                "inodes" => job.tracks_inodes = true,
+                "lines" => job.needs_lines = true,
+                "layout" => job.warns_of_layout = true,
+                "type-lines" => job.types_have_lines = true,
+                "cached-here" => job.sharing = Sharing::Here,
+                "uncached" => job.sharing = Sharing::Never,
+                "remote" => launcher.is_remote = true,
+                _ => return None,
+            },
             "--scratch" => job.scratch.push(File::built(&**value)),
             "--listing" => job.listing = Some(File::built(&**value)),
-            "--stand-in" => job.preprocessed.push(File::built(&**value)),
-            "--in" => root = PathBuf::from(value),
+            "--preprocessed" => job.preprocessed.push(File::built(&**value)),
+            "--root" => root = PathBuf::from(value),
             "--env" => env.push(value.split_once('=').map(|(name, value)| (name.into(), value.into()))?),
             "--writes" => job.outputs.push(File::built(&**value)),
             "--alias" => aliased.push(File::built(&**value)),
@@ -143,9 +196,11 @@ fn argument(mut word: &str) -> Option<Arg> {
         if let Some(path) = rest.strip_prefix('/') {
             return Some(Arg::path(&text, &File::built(path)));
         }
-        if let Some(suffix) = rest.strip_prefix(['F', 'N']) {
-            let (is_full, suffix) = (rest.starts_with('F'), suffix.into());
-            return Some(Arg::Dir { prefix: text.into(), dir: Cwd::Out, is_full, suffix });
+        if let Some(path) = rest.strip_prefix(':') {
+            return Some(Arg::path(&text, &File::given(path)));
+        }
+        if let Some(&(_, dir, is_full)) = DIRECTORY_MARKS.iter().find(|mark| rest.starts_with(mark.0)) {
+            return Some(Arg::Dir { prefix: text.into(), dir, is_full, suffix: rest[1..].into() });
         }
         word = rest.strip_prefix('%')?;
         text.push('%');

@@ -1,4 +1,4 @@
-//! `build.ninja`. Each rule runs its job through `offcc __job`, which sets the job's directory and variables,
+//! `build.ninja`. Each rule runs its job through `offcc __job`, which skips it or takes it from the cache if it can,
 //! reports its headers, and keeps the time of an output that came out the same.
 
 use std::collections::HashMap;

@@ -89,6 +89,7 @@ impl Fingerprint {
         match discovered.location {
             Location::Anywhere => {}
             Location::Spelling => self.push(LOCATION, &files.dirs.relative(&File::built(""), Cwd::Root), &[]),
+            Location::Root => self.push(LOCATION, &format!("{:?}", files.dirs.root), &[]),
             Location::Here => self.push(LOCATION, &format!("{:?}", files.dirs), &[]),
         }
         self

@@ -108,6 +108,17 @@ impl<'a> Freshness<'a> {
         job.stand_ins().find(|file| self.doubts().outputs.contains(file))
     }
 
+    #[cfg(feature = "cli")]
+    pub(super) fn doubt(&self, stand_in: &File) {
+        self.doubts().outputs.insert(stand_in.clone());
+    }
+
+    /// Whether the job's result may not be what its sources give now.
+    #[cfg(feature = "cli")]
+    pub fn is_doubtful(&self, job: &Job) -> bool {
+        self.doubts().outputs.contains(&job.outputs[0])
+    }
+
     /// Whether a launcher that knows the job by its preprocessed text could take it for another.
     pub fn misleads_launcher(&self, job: &Job) -> bool {
         let digests = job.stand_ins().filter_map(|file| self.files.current(file)?.contents.digest);

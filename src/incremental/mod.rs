@@ -24,11 +24,13 @@ pub mod lookups;
 #[cfg(feature = "cli")]
 pub mod no_op;
 mod reason;
+#[cfg(feature = "cli")]
+pub mod receipt;
+#[cfg(feature = "cli")]
+pub mod records;
 mod results;
 mod state;
 
-#[cfg(feature = "cli")]
-pub use fingerprint::hides_something;
 pub use freshness::{Freshness, Watched};
 pub use reason::Reason;
 pub use results::Results;

@@ -45,22 +45,20 @@ fn is_cached(job: &Job) -> bool {
 
 /// Looks for the directories' names in what a job made.
 fn location(job: &Job, dirs: &Dirs, made: &[u8]) -> Location {
-    let both = [&dirs.root, &dirs.out];
-    let resolved = both.into_iter().filter_map(|dir| dir.canonicalize().ok());
-    let names: Vec<String> =
-        both.into_iter().cloned().chain(resolved).map(|dir| dir.to_string_lossy().into()).collect();
+    let [root, out] = [&dirs.root, &dirs.out].map(|dir| {
+        let names = [dir.clone()].into_iter().chain(dir.canonicalize().ok());
+        Vec::from_iter(names.map(|dir| dir.to_string_lossy().into_owned()))
+    });
     let is_named = |name: &str| !name.is_empty() && memmem::find(made, name.as_bytes()).is_some();
     // Tools escape these characters, each in its own way.
     let may_hide = |name: &str| name.contains(|c: char| !c.is_ascii() || "\"\\".contains(c));
-    if job.sharing == Sharing::Here
-        || job.tracks_inodes
-        || names.iter().any(|name| may_hide(name) || is_named(name))
-    {
-        Location::Here
-    } else if is_named(&dirs.relative(&File::built(""), Cwd::Root)) {
-        Location::Spelling
-    } else {
-        Location::Anywhere
+    let may_hold = |names: &[String]| names.iter().any(|name| may_hide(name) || is_named(name));
+    match (job.tracks_inodes || may_hold(&root), is_named(&dirs.relative(&File::built(""), Cwd::Root))) {
+        _ if job.sharing == Sharing::Here || may_hold(&out) => Location::Here,
+        (true, true) => Location::Here,
+        (true, false) => Location::Root,
+        (false, true) => Location::Spelling,
+        (false, false) => Location::Anywhere,
     }
 }
 

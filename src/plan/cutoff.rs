@@ -11,16 +11,14 @@ use crate::probe::facts::Shortcuts;
 
 /// Whether only a source's tokens reach the result of a compile with these flags.
 pub fn applies(planner: &Planner, flags: &[Arg]) -> bool {
-    planner.artifact.policy.is_incremental
-        && !pgo::is_on(planner)
-        && !effects(flags).has(Effects::BEYOND_TOKENS)
+    !pgo::is_on(planner) && !effects(flags).has(Effects::BEYOND_TOKENS)
 }
 
 /// Whether a compile gets a preprocess job ahead of it. A launcher knows a source by its preprocessed text, so it needs
 /// the same proof that this shows all.
 pub fn wants_stand_in(planner: &Planner, goes_by_tokens: bool) -> bool {
     goes_by_tokens && planner.facts.shortcuts == Shortcuts::All && !planner.settings.save_temps
-        || planner.artifact.launcher.is_some() && planner.artifact.policy.is_incremental
+        || planner.artifact.launcher.is_some()
 }
 
 /// The options that make a stand-in, or with `save-temps` the text that people expect.

@@ -8,14 +8,18 @@ use crate::probe::facts::Facts;
 use crate::probe::implicit::{DEPENDENCY_FILE, ToolFacts, ToolUse};
 
 pub fn add(facts: &Facts, jobs: &mut [Job], examine: &dyn Fn(&ToolUse) -> ToolFacts) {
-    let artifacts = facts.artifacts.iter().filter(|artifact| artifact.policy.is_incremental);
-    let artifacts: HashMap<&str, _> = artifacts.map(|artifact| (&*artifact.name.value, artifact)).collect();
+    let artifacts: HashMap<&str, _> =
+        facts.artifacts.iter().map(|artifact| (&*artifact.name.value, artifact)).collect();
     let mut tools: HashMap<ToolUse, ToolFacts> = HashMap::new();
     for job in jobs {
         let (Action::Tool(program), Some(artifact)) = (&job.action, artifacts.get(&*job.subject.artifact))
         else {
             continue;
         };
+        // A compiler-style call links every time.
+        if job.kind == Kind::Link && artifact.call.is_some() {
+            continue;
+        }
         let args = Vec::from_iter(job.args.iter().filter(|_| job.discovers()).map(Arg::as_option));
         let flags = having(Tool::Any, &args, Effects::SEARCH_PATHS.and(Effects::MACHINE));
         let tool = tools

@@ -86,12 +86,14 @@ impl<'a> Planner<'a> {
         notices: &'a mut Vec<String>,
     ) -> Self {
         let (name, settings) = (&artifact.name.value, &artifact.settings);
-        let dir = match settings.save_temps {
-            true => format!("{TEMPS}/{}", plain(name)),
-            false => format!("{OWN_DIR}/work/{}", plain(name)),
+        // A compiler-style call has the output directory to itself. It is named after its output, which must not
+        // reach the cache's keys.
+        let dir = match (artifact.policy.names_files, settings.save_temps) {
+            (true, true) => format!("{TEMPS}/{}", plain(name)),
+            (true, false) => format!("{OWN_DIR}/work/{}", plain(name)),
+            (false, true) => ".".to_owned(),
+            (false, false) => format!("{OWN_DIR}/work"),
         };
-        // A compiler-style call has the whole output directory for the files that it keeps.
-        let dir = if !artifact.policy.names_files && settings.save_temps { ".".to_owned() } else { dir };
         let subject = Subject { artifact: name.as_str().into(), ..Subject::default() };
         let mut variants = HashMap::new();
         for group in artifact.groups.iter().filter(|group| group.model.is_some()) {
@@ -125,7 +127,7 @@ impl<'a> Planner<'a> {
             job.env = self.env.clone();
         }
         // The user's `-MMD` would win over `-MD`, and leave the system's headers out.
-        if job.depfile.is_some() && self.artifact.policy.is_incremental {
+        if job.depfile.is_some() {
             job.args.retain(|arg| arg.flag() != "-MMD");
         }
         let output = job.outputs[0].clone();
@@ -206,7 +208,8 @@ impl<'a> Planner<'a> {
     pub fn source(&self, path: &str) -> Source {
         let portable = portable::path(self.facts, path);
         let variant = self.variants.get(path).map_or("", |variant| variant);
-        let identity = format!("{}/{}{variant}/{portable}", self.facts.namespace, self.name());
+        let artifact = if self.artifact.policy.names_files { self.name() } else { "" };
+        let identity = format!("{}/{artifact}{variant}/{portable}", self.facts.namespace);
         let name = Path::new(path).file_stem().map_or("source".into(), |stem| plain(&stem.to_string_lossy()));
         let subject = Subject { source: Some(path.into()), ..self.subject.clone() };
         let stem =

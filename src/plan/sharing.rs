@@ -12,9 +12,8 @@ pub fn restrict(facts: &Facts, jobs: &mut [Job]) {
     let mut uncached: HashMap<(&str, Option<&str>), Option<Text>> = HashMap::new();
     for artifact in &facts.artifacts {
         let name = &*artifact.name.value;
-        // A compiler-style call lists only the headers that its caller asks for, and `save-temps` is for every
-        // file that the tools leave.
-        let is_private = !artifact.policy.is_incremental || artifact.settings.save_temps;
+        // `save-temps` is for every file that the tools leave.
+        let is_private = artifact.settings.save_temps;
         let is_uncached = |options: &Analysis| is_private || options.has(Effects::UNCACHED);
         for group in &artifact.groups {
             let Some(options) = Some(artifact.options(group)).filter(is_uncached) else { continue };
@@ -25,6 +24,7 @@ pub fn restrict(facts: &Facts, jobs: &mut [Job]) {
             uncached.insert((name, None), None);
         }
     }
+    let maps_directories = facts.artifacts.iter().all(|artifact| artifact.policy.names_files);
     for job in jobs {
         let unknown = uncached.get(&(&*job.subject.artifact, job.subject.source.as_deref())).cloned();
         job.sharing = job.sharing.max(match job.kind {
@@ -33,6 +33,12 @@ pub fn restrict(facts: &Facts, jobs: &mut [Job]) {
             Kind::Link => Sharing::Never,
             // A vendor's driver hashes the source's full path.
             Kind::Compile => Sharing::Here,
+            // Debug information names the working directory, where compression can hide it.
+            Kind::FrontEnd | Kind::HostCompile
+                if !maps_directories && super::effects(&job.args).has(Effects::DEBUG_INFO) =>
+            {
+                Sharing::Here
+            }
             _ => Sharing::Anywhere,
         });
         job.unknown_option = unknown.flatten().filter(|_| job.kind != Kind::Generate);

@@ -72,9 +72,7 @@ impl Gatherer<'_> {
             lazy::add_shims(self.prober, &mut facts, self.earlier)?;
             pgo::add(self.prober, &mut facts, self.earlier)?;
         }
-        if facts.policy.is_incremental {
-            facts.named_files = super::implicit::named_files(&self.prober.machine, &facts);
-        }
+        facts.named_files = super::implicit::named_files(&self.prober.machine, &facts);
         Ok(facts)
     }
 

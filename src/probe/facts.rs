@@ -35,8 +35,8 @@ pub struct Facts {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shortcuts {
     All,
-    /// Another build tool decides what runs, so a preprocess job would save nothing.
-    NoCutoff,
+    /// No result outlasts the run, so a job that only serves the next one would save nothing.
+    WithinRun,
     None,
 }
 

@@ -6,15 +6,11 @@ pub struct Policy {
     pub names_files: bool,
     /// offcc's defaults and checks hold. Otherwise the vendor's compiler's do.
     pub has_own_defaults: bool,
-    /// The build has a state, and may take shortcuts and cached results.
-    pub is_incremental: bool,
     /// Advice names settings, and not a compiler's options.
     pub advises_settings: bool,
 }
 
 impl Policy {
-    pub const PROJECT: Self =
-        Self { names_files: true, has_own_defaults: true, is_incremental: true, advises_settings: true };
-    pub const CALL: Self =
-        Self { names_files: false, has_own_defaults: false, is_incremental: false, advises_settings: false };
+    pub const PROJECT: Self = Self { names_files: true, has_own_defaults: true, advises_settings: true };
+    pub const CALL: Self = Self { names_files: false, has_own_defaults: false, advises_settings: false };
 }

@@ -2,17 +2,19 @@
 
 use std::path::Path;
 
-use crate::disk;
+use super::system_headers::SystemHeaders;
+use crate::disk::NULL;
+use crate::driver::{self, Prepared};
 use crate::error::Result;
-use crate::graph::{Dirs, Graph};
-use crate::incremental::depfile;
+use crate::graph::{Action, File, Kind, OWN_DIR};
+use crate::incremental::records::{Records, from_depfile};
 use crate::text::{make_path, unique};
 
 #[derive(Clone, Default)]
 pub struct Dependencies {
     pub is_wanted: bool,
     /// `-MMD`
-    pub skips_system: bool,
+    skips_system: bool,
     has_phony_rules: bool,
     file: Option<String>,
     targets: Vec<String>,
@@ -48,17 +50,29 @@ impl Dependencies {
         self.file.clone().unwrap_or_else(|| Path::new(output).with_extension("d").display().to_string())
     }
 
-    /// The rule for a `graph` that has just run.
-    pub fn rule(&self, output: &str, sources: &[&str], graph: &Graph, dirs: &Dirs) -> Result<String> {
+    /// The rule for a graph that has just run. It is the same whether its jobs ran or came from the cache.
+    pub fn rule(&self, output: &str, sources: &[&str], prepared: &Prepared) -> Result<String> {
+        let Prepared { graph, dirs, facts, .. } = prepared;
+        let records = Records::open(&dirs.out.join(OWN_DIR).join(driver::STATE))?;
+        let compiles = graph.jobs.iter().filter(|job| {
+            let reads_source = job.subject.source.is_some() || job.kind == Kind::Precompile;
+            reads_source && job.depfile.is_some() && matches!(job.action, Action::Tool(_))
+        });
         let mut headers = Vec::new();
-        for job in graph.jobs.iter().filter(|job| job.subject.source.is_some()) {
-            let Some(file) = &job.depfile else { continue };
-            headers.extend(depfile::prerequisites(&disk::read_text(&dirs.absolute(file))?));
+        for job in compiles {
+            let found = records.discovered(job).map_or_else(|| from_depfile(job, dirs), Ok)?;
+            let given = found.files.iter().filter(|file| matches!(file, File::Given(_))).map(File::text);
+            let mut system = self.skips_system.then(|| SystemHeaders::new(job, dirs, &found.lookups));
+            let is_wanted = |path: &&str| !system.as_mut().is_some_and(|system| system.has(path));
+            headers.extend(given.filter(is_wanted).map(String::from));
         }
+        // No job discovers these, even where it includes them.
+        let named = facts.artifacts.iter().flat_map(|artifact| &artifact.named_files.of_compiles);
+        headers.extend(named.map(|file| file.text().to_owned()));
         let is_source = |path: &Path| sources.iter().any(|source| dirs.root.join(source) == path);
         headers.retain(|header| {
             let path = dirs.root.join(header);
-            !path.starts_with(&dirs.out) && !is_source(&path)
+            !path.starts_with(&dirs.out) && !is_source(&path) && header != NULL
         });
         let headers = unique(headers.iter().map(|header| make_path(header)));
         let mut rule = if self.targets.is_empty() { make_path(output) } else { self.targets.join(" ") } + ":";

@@ -11,11 +11,13 @@ mod hand_on;
 mod handed_check;
 mod inputs;
 mod line;
+mod namespace;
 mod nvcc_forms;
 mod overwrite;
 mod planned;
 mod reader;
 mod route;
+mod system_headers;
 mod translate;
 
 use std::ffi::OsStr;

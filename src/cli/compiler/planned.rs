@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::choice::Choice;
 use super::line::{Line, Mode};
-use super::{Quiet, translate};
+use super::{Quiet, namespace, translate};
 use crate::disk;
 use crate::driver::{self, Prepared};
 use crate::error::{Error, Result};
@@ -29,11 +29,12 @@ pub fn perform(prober: &Prober, line: &Line, choice: &Choice) -> Result<()> {
         None if is_stream(&output) => private_dir()?,
         None => root.join(format!("{output}.temps")),
     };
-    let spec = translate::spec(prober, line, choice, name, root.join(&output).display().to_string())?;
+    let spec = translate::spec(prober, line, choice, name, namespace::of(root, line, choice, &output))?;
+    let keeps_results = matches!(&prober.machine.cache, Ok(Some(cache)) if cache.results.limit > 0);
+    let shortcuts = if keeps_results { Shortcuts::All } else { Shortcuts::WithinRun };
     let mut reporter = Quiet { is_verbose: line.is_verbose, dirs: None };
-    let result =
-        driver::prepare(prober, &spec.select(&[])?, &disk::tidy(&dir), Shortcuts::NoCutoff, &mut reporter)
-            .and_then(|prepared| finish(&prepared, line, choice, &output));
+    let result = driver::prepare(prober, &spec.select(&[])?, &disk::tidy(&dir), shortcuts, &mut reporter)
+        .and_then(|prepared| finish(&prepared, line, choice, &output));
     if line.temps_dir.is_none() && is_stream(&output) {
         let _ = std::fs::remove_dir(&dir);
     }
@@ -50,15 +51,19 @@ fn finish(prepared: &Prepared, line: &Line, choice: &Choice, output: &str) -> Re
         return Ok(());
     }
     let mut reporter = Quiet { is_verbose: line.is_verbose, dirs: Some(dirs) };
-    // A compiler does its work on every call: options can name files of which the graph knows nothing.
+    // Only the cache serves a later call: the jobs that it leaves out can read files of which the graph knows nothing.
     exec::clean(&dirs.out, &mut reporter)?;
     let delivered = prepared
-        .run(&Owner::default(), Options { jobs: line.threads, ..Options::default() }, &mut reporter)
+        .run(
+            &Owner::default(),
+            Options { jobs: line.threads, is_call: true, ..Options::default() },
+            &mut reporter,
+        )
         .and_then(|_| {
             let sources: Vec<&str> = choice.sources.iter().map(|source| source.path.as_str()).collect();
             if line.dependencies.is_wanted && !sources.is_empty() {
                 let (file, rule) =
-                    (line.dependencies.file(output), line.dependencies.rule(output, &sources, graph, dirs)?);
+                    (line.dependencies.file(output), line.dependencies.rule(output, &sources, prepared)?);
                 match is_stream(&file) {
                     true => write_through(&file, rule.as_bytes())?,
                     // No name can be derived from a stream's.

@@ -17,7 +17,6 @@ fn assign<T: Into<String>>(key: Key, values: impl IntoIterator<Item = T>) -> Ass
     Assignment::new(key, values, &Origin::Default)
 }
 
-/// `namespace` keeps the device symbols of this output apart from those of any other.
 pub fn spec(prober: &Prober, line: &Line, choice: &Choice, name: &str, namespace: String) -> Result<Spec> {
     let (goal, kind) = match line.mode {
         Mode::Link if line.has(|arg| arg == "-r") => (Goal::Merge, ArtifactKind::Static),
@@ -117,8 +116,6 @@ impl Translator<'_> {
 
     fn compile_settings(&self, model: Option<Model>) -> Vec<Assignment> {
         let any_nvcc = self.choice.toolchains.iter().any(|toolchain| toolchain.is_nvcc());
-        // Only the compiler knows which headers are the system's.
-        let own_headers = self.line.dependencies.skips_system.then_some("-MMD");
         match model.and_then(|model| self.choice.toolchain(model)) {
             None => vec![
                 assign(Key::HostFlags, self.host_is_clang.then_some("-Qunused-arguments")),
@@ -126,7 +123,6 @@ impl Translator<'_> {
                     Key::HostFlags,
                     [self.choice.host_flags.clone(), self.argv(&self.host_audiences())].concat(),
                 ),
-                assign(Key::HostFlags, own_headers),
             ],
             Some(toolchain) if toolchain.is_nvcc() => {
                 // nvcc's last stage compiles preprocessed text, which must not meet the macros again.
@@ -144,13 +140,11 @@ impl Translator<'_> {
                 vec![
                     assign(Key::Define, defines),
                     assign(Key::HostFlags, flags),
-                    assign(Key::HostFlags, own_headers),
                     assign(Key::Flags, self.argv(&[NvccToo])),
                 ]
             }
             Some(_) => vec![
                 assign(Key::Flags, if any_nvcc { self.argv(&[All, NvccToo]) } else { Vec::new() }),
-                assign(Key::Flags, own_headers),
                 assign(Key::HostFlags, self.argv(&[Host])),
                 assign(Key::HostFlags, self.line.is_verbose.then_some("-v")),
             ],

@@ -23,6 +23,8 @@ pub enum Location {
     Anywhere,
     /// The output directory as commands spell it, which is often just `build`.
     Spelling,
+    /// The project's directory alone, which compiler-style calls with different outputs share.
+    Root,
     Here,
 }
 
@@ -82,6 +84,7 @@ impl Discovered {
         }
         let flags = [
             ("S", self.location == Location::Spelling),
+            ("R", self.location == Location::Root),
             ("H", self.location == Location::Here),
             ("L", self.needs_lines),
         ];
@@ -101,6 +104,7 @@ impl Discovered {
                 ("n", name) => lists[1].push(name.into()),
                 ("p", path) => lists[2].push(path.into()),
                 ("S", _) => found.location = Location::Spelling,
+                ("R", _) => found.location = Location::Root,
                 ("H", _) => found.location = Location::Here,
                 ("L", _) => found.needs_lines = true,
                 (tag @ ("c" | "v"), reason) => found.set_volatile(reason.to_owned(), tag == "c"),

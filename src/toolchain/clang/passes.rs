@@ -8,7 +8,7 @@ use crate::options::{Effects, Tool, parse};
 use crate::plan::planner::{Planner, Source, Stem};
 use crate::plan::unit::Part;
 use crate::plan::{cutoff, effects, pgo, portable};
-use crate::probe::facts::{Group, Toolchain};
+use crate::probe::facts::{Group, Shortcuts, Toolchain};
 use crate::project::arch::{Arch, Vendor};
 use crate::project::{Model, Stream};
 use crate::text::fingerprint;
@@ -136,10 +136,9 @@ impl<'a> Passes<'a> {
         if model == Model::OpenMp {
             by_tokens = [by_tokens == [true; 2]; 2];
         }
-        let is_private = !planner.artifact.policy.is_incremental || planner.settings.save_temps;
         let side = |flags: Vec<Arg>, goes_by_tokens| Side {
             may_precompile: model != Model::OpenMp
-                && !is_private
+                && !planner.settings.save_temps
                 && !pgo::is_on(planner)
                 && !effects(&flags).has(Effects::AGAINST_PRECOMPILING),
             flags,
@@ -229,7 +228,7 @@ impl<'a> Passes<'a> {
         // OpenMP's device jobs run a host pass too, and list none of its headers.
         let is_for_devices = self.toolchain.model == Model::OpenMp
             && pass.vendor.is_none()
-            && planner.artifact.policy.is_incremental;
+            && planner.facts.shortcuts != Shortcuts::WithinRun;
         if !stands_in && !is_for_devices && !planner.settings.save_temps {
             return None;
         }
@@ -258,6 +257,9 @@ impl<'a> Passes<'a> {
             let head = self.head(pass, kind);
             planner.candidates.push(Candidate {
                 model: self.toolchain.model,
+                serves_later_calls: planner.artifact.call.is_some()
+                    && planner.facts.shortcuts == Shortcuts::All
+                    && !planner.artifact.all_options().any(|options| options.has(Effects::UNCACHED)),
                 compile: planner.next_place(),
                 preprocess: texts.first().filter(|text| text.stands_in).map(|text| text.place),
                 args: head.args.len(),

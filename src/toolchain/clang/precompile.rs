@@ -15,6 +15,8 @@ const MACROS: &str = "offcc-implicit-macros.h";
 /// A pass of one source that could start from precompiled headers.
 pub struct Candidate {
     pub model: Model,
+    /// A compiler-style call sees few of a build's sources. The others find its headers in the cache.
+    pub serves_later_calls: bool,
     /// Places in the list of jobs.
     pub compile: usize,
     pub preprocess: Option<usize>,
@@ -25,8 +27,8 @@ pub struct Candidate {
 
 /// Making the file costs a little more than one parse. HIP saves less, since its sources include most of
 /// its headers themselves.
-fn pays(model: Model, users: usize) -> bool {
-    users >= if model == Model::Cuda { 2 } else { 3 }
+fn pays(users: &[&Candidate]) -> bool {
+    users[0].serves_later_calls || users.len() >= if users[0].model == Model::Cuda { 2 } else { 3 }
 }
 
 pub fn share(jobs: &mut Vec<Job>, candidates: &[Candidate]) {
@@ -38,7 +40,7 @@ pub fn share(jobs: &mut Vec<Job>, candidates: &[Candidate]) {
             .or_default()
             .push(candidate);
     }
-    let mut sets: Vec<_> = alike.into_values().filter(|users| pays(users[0].model, users.len())).collect();
+    let mut sets: Vec<_> = alike.into_values().filter(|users| pays(users)).collect();
     sets.sort_by_key(|users| users[0].compile);
     let mut added = Vec::new();
     for users in sets {

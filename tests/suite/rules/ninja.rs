@@ -50,8 +50,8 @@ fn long_commands_go_through_files_that_outlive_a_clean() {
         project.run("build/x", &[]).exits(value as i32);
         project.offcc(&["clean"]).ok();
     }
-    // The compiler's command, the list of products, and the call that exports again.
-    assert_eq!(project.path("build/.offcc-ninja").read_dir().unwrap().count(), 3);
+    // The preprocessor's and the compiler's commands, the list of products, and the call that exports again.
+    assert_eq!(project.path("build/.offcc-ninja").read_dir().unwrap().count(), 4);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn rules_of_another_format_export_themselves_again() {
     let project = Project::with(&[("main.c", MAIN)]);
     project.manifest("[bin.x]\nsources = 'main.c'").offcc(&["export", "ninja"]).ok();
     let rules = project.read("build/build.ninja");
-    let unsigned = rules.splitn(3, '\n').last().unwrap().replace("args = 2 ", "args = 1 ");
+    let unsigned = rules.splitn(3, '\n').last().unwrap().replace("args = 3 ", "args = 1 ");
     project.write(
         "build/build.ninja",
         format!(

@@ -115,6 +115,24 @@ fn no_change_to_a_project_gets_a_wrong_hit() {
 }
 
 #[test]
+fn compiler_style_calls_get_their_stages_from_sccache() {
+    let (mut project, mut client) = (checkout(""), Client::start(None, None));
+    client.serve(&mut project);
+    for (arch, stages) in [("-arch=sm_80", 4), ("--offload-arch=sm_80", 2)] {
+        let compile = |project: &Project| {
+            project.offcc(&[arch, "-c", "wave.cu", "-MD"]).ok().never_says(BLAMED);
+            assert!(project.read("wave.d").contains("factor.h"));
+            project.bytes("wave.o")
+        };
+        let first = compile(project.write("factor.h", "#define FACTOR 2\n"));
+        client.take_stats();
+        assert!(compile(&project) == first);
+        assert_eq!(client.take_stats().all("cache_hits"), stages);
+        assert!(compile(project.write("factor.h", "#define FACTOR 3\n")) != first);
+    }
+}
+
+#[test]
 fn debug_information_never_names_another_checkout() {
     let mut client = Client::start(None, None);
     let [mut first, mut second] = ["arch = 'sm_80'"; 2].map(checkout);

@@ -1,12 +1,14 @@
 //! The cache, early cutoff under nvcc, and everything that could make a reused result wrong.
 
 mod absent;
+mod calls;
 mod cutoff;
 mod directives;
 mod faults;
 mod hazards;
 mod links;
 mod random_edits;
+mod rules;
 mod sharing;
 mod unlisted;
 mod verify;
@@ -43,6 +45,14 @@ fn started(run: &Run) -> Vec<&str> {
     kinds.retain(|kind| !["publish", "generate"].contains(kind));
     kinds.sort_unstable();
     kinds
+}
+
+/// How many jobs that the cache can hold `work` had to run. It counts those of every process.
+fn misses<T>(project: &Project, work: impl FnOnce() -> T) -> u64 {
+    let count = || project.offcc(&["cache", "stats", "--json"]).ok().json()["misses"].as_u64().unwrap();
+    let before = count();
+    work();
+    count() - before
 }
 
 fn remove_outputs(project: &Project) -> &Project {

@@ -8,13 +8,17 @@ use crate::probe::facts::Facts;
 use crate::probe::implicit::{DEPENDENCY_FILE, ToolFacts, ToolUse};
 
 pub fn add(facts: &Facts, jobs: &mut [Job], examine: &dyn Fn(&ToolUse) -> ToolFacts) {
-    let artifacts = facts.artifacts.iter().filter(|artifact| artifact.policy.is_incremental);
-    let artifacts: HashMap<&str, _> = artifacts.map(|artifact| (&*artifact.name.value, artifact)).collect();
+    let artifacts: HashMap<&str, _> =
+        facts.artifacts.iter().map(|artifact| (&*artifact.name.value, artifact)).collect();
     let mut tools: HashMap<ToolUse, ToolFacts> = HashMap::new();
     for job in jobs {
         let (Action::Tool(_), Some(artifact)) = (&job.action, artifacts.get(&*job.subject.artifact)) else {
             continue;
         };
+        // A compiler-style call links every time.
+        if job.kind == Kind::Link && artifact.call.is_some() {
+            continue;
+        }
         let tool = add_tools_own(job, &mut tools, examine);
         if job.kind != Kind::Archive {
             add_inputs(job, &artifact.named_files.of_compiles);

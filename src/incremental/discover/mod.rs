@@ -23,7 +23,7 @@ pub enum Location {
     Anywhere,
     /// The output directory as commands spell it, which is often just `build`.
     Spelling,
-    /// The project's directory alone.
+    /// The project's directory alone, which compiler-style calls with different outputs share.
     Root,
     Here,
 }

@@ -148,6 +148,9 @@ impl Linker<'_> {
                 {
                     self.modified(format!("dylib:+verbatim=lib{name}.a"))?
                 }
+                (Link::Library(library @ Library { stub: Some(stub), .. }), _) => {
+                    self.library(&Library { file: Some(self.dirs.absolute(stub)), ..library.clone() }, false)?
+                }
                 (Link::Library(library), _) => self.library(library, item.mode.is_whole)?,
                 _ if item.is_wrapped => print("rustc-link-arg", arg)?,
                 (_, Kind::Directory(dir)) => search(&self.dirs.root.join(dir))?,

@@ -21,6 +21,7 @@ mod progress;
 mod project;
 mod runner;
 mod schema;
+mod stubs;
 mod summary;
 mod timings;
 mod tips;

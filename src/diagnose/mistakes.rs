@@ -87,22 +87,14 @@ impl Case<'_> {
             (Some(Toolkit::Rocm(rocm)), _) => {
                 format!("{rocm} lacks {name}; install it (apt install lib{package}-dev), {elsewhere}")
             }
-            (Some(Toolkit::Cuda(cuda)), _)
-                if *name == "cuda" || *name == "nvidia-ml" && self.job.subject.source.is_none() =>
-            {
-                format!("{cuda} has no stub of lib{name}; install the driver or a whole toolkit, {elsewhere}")
-            }
             // These are released apart from the toolkit, and their wheels keep directories of their own.
             (Some(Toolkit::Cuda(cuda)), _) if ["cudnn", "nccl"].contains(name) => format!(
                 "{cuda} lacks {name}; install it (pip install nvidia-{package}-cu{}), and name its directories in `include` and `lib-dirs`",
                 cuda.version.0
             ),
             (Some(Toolkit::Cuda(cuda)), _) => {
-                let suffix =
-                    if cuda.version.0 < 13 { format!("-cu{}", cuda.version.0) } else { String::new() };
-                format!(
-                    "{cuda} lacks {name}; install it there (pip install nvidia-{package}{suffix}), {elsewhere}"
-                )
+                let wheel = library.wheel(cuda.version.0);
+                format!("{cuda} lacks {name}; install it there (pip install {wheel}), {elsewhere}")
             }
         }
     }

@@ -228,6 +228,9 @@ impl Writer<'_> {
     }
 
     fn library(&mut self, artifact: &str, library: &Library) -> Result<String> {
+        if let Some((dir, name)) = library.stub.as_ref().and_then(|stub| stub.text().rsplit_once('/')) {
+            return Ok(format!("-L'${{out}}/{dir}' -l:{name}"));
+        }
         let Some(file) = &library.file else {
             let name = link_line(artifact, &[&library.name])?;
             return Ok(if self.links_with_msvc() { format!("{name}.lib") } else { format!("-l{name}") });

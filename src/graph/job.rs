@@ -47,6 +47,7 @@ named_enum! {
         Symlinks = "symlinks",
         MergeRegistrations = "merge-registrations",
         ApiFunctions = "api-functions",
+        StubLibrary = "stub-library",
         HipSymbols = "hip-symbols",
         DefinedSymbols = "defined-symbols",
         NeededMembers = "needed-members",

@@ -93,6 +93,8 @@ pub struct Library {
     pub file: Option<PathBuf>,
     /// The directory that the loader must be told of.
     pub rpath: Option<PathBuf>,
+    /// What the build makes for the linker, where there is no `file`. The loader must never find it.
+    pub stub: Option<File>,
 }
 
 impl Link {
@@ -104,7 +106,7 @@ impl Link {
 
 impl Library {
     pub fn system(name: &str) -> Self {
-        Self { name: name.to_owned(), file: None, rpath: None }
+        Self { name: name.to_owned(), file: None, rpath: None, stub: None }
     }
 
     /// A `.lib`, or a DLL, which MinGW links directly. Windows has no rpath for either.

@@ -50,7 +50,9 @@ pub fn with_links(mut job: Job, links: &[Link]) -> Job {
             Link::Archive { file, whole: true } => {
                 job.arg("-Wl,--whole-archive").input(file).arg("-Wl,--no-whole-archive")
             }
-            Link::Archive { file, .. } | Link::Shared(file) => job.input(file),
+            Link::Archive { file, .. }
+            | Link::Shared(file)
+            | Link::Library(Library { stub: Some(file), .. }) => job.input(file),
             Link::Library(Library { file: Some(file), .. }) => job.input(&File::given(file)),
             Link::Library(Library { name, .. }) => job.arg(format!("-l{name}")),
             // It may be built later, as a library of the CMake project around the rules is.

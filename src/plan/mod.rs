@@ -19,6 +19,7 @@ pub mod portable;
 mod prebuilt;
 pub mod seal;
 mod sharing;
+mod stubs;
 pub mod unit;
 pub mod unresolved;
 mod usage;
@@ -55,9 +56,10 @@ pub fn plan(facts: &Facts, examine: &dyn Fn(&ToolUse) -> ToolFacts) -> Result<(G
     for artifact in &facts.artifacts {
         let mut planner = Planner::new(facts, artifact, &earlier, &mut graph.jobs, &mut notices);
         let shims = lazy::plan(&mut planner);
+        let stubs = stubs::plan(&mut planner);
         pgo::check_counts(&mut planner);
         let mut planned = plan_artifact(&mut planner)?;
-        planned.files = unique(planned.files.into_iter().chain(shims));
+        planned.files = unique(planned.files.into_iter().chain(shims).chain(stubs));
         planner.describe_sources();
         planned.files.append(&mut planner.kept);
         candidates.append(&mut planner.candidates);

@@ -42,6 +42,10 @@ pub fn write(planner: &mut Planner, library: &File) -> File {
     for link in &links {
         match link {
             Link::Archive { file, .. } | Link::Shared(file) => needs.push(own(file)),
+            Link::Library(Library { name, stub: Some(stub), .. }) => {
+                let (dir, _) = stub.text().rsplit_once('/').unwrap_or_default();
+                needs.extend([format!("-L${{libdir}}/{dir}"), format!("-l{name}")]);
+            }
             Link::Library(library) => needs.extend(outside(library).iter().map(|flag| escape(flag))),
             Link::Flag(flag) => needs.push(escape(flag)),
         }

@@ -9,7 +9,7 @@ use super::choose::{Need, choose};
 use super::facts::{ArtifactFacts, Group, Prebuilt, Toolchain};
 use super::open_input::OpenInput;
 use super::sources::{self, FileKind, Matcher};
-use super::{Prober, lazy, libraries, pgo, sealing};
+use super::{Prober, lazy, libraries, pgo, sealing, stubs};
 use crate::binary;
 use crate::disk;
 use crate::error::{Error, Result};
@@ -51,6 +51,7 @@ impl Gatherer<'_> {
             package_flags: Vec::new(),
             links: Vec::new(),
             shims: Vec::new(),
+            stubs: Vec::new(),
             profiling: pgo::Profiling::Off,
             named_files: Default::default(),
         };
@@ -70,6 +71,7 @@ impl Gatherer<'_> {
             lazy::follow_dependencies(&mut facts, self.earlier);
             self.add_links(&mut facts)?;
             lazy::add_shims(self.prober, &mut facts, self.earlier)?;
+            stubs::add(self.prober, &mut facts, self.earlier);
             pgo::add(self.prober, &mut facts, self.earlier)?;
         }
         if facts.policy.is_incremental {

@@ -89,6 +89,8 @@ pub struct ArtifactFacts {
     pub links: Vec<Link>,
     /// For the libraries that `runtime = "lazy"` took out of `links`.
     pub shims: Vec<Shim>,
+    /// Those that `links` name, and that the build makes.
+    pub stubs: Vec<super::stubs::Stub>,
     pub profiling: Profiling,
     pub named_files: super::implicit::NamedFiles,
 }

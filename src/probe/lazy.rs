@@ -9,9 +9,6 @@ use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
 use crate::project::{Model, Runtime};
 
-/// The CUDA driver's API, with its interoperation headers.
-const DRIVER_HEADERS: &[&str] = &["", "Profiler", "GL", "EGL", "VDPAU", "D3D9", "D3D10", "D3D11"];
-
 /// Stands in for the HIP runtime or the CUDA driver library.
 #[derive(Clone, Debug)]
 pub struct Shim {
@@ -107,11 +104,10 @@ fn assembler(prober: &Prober, compiler: &HostCompiler) -> Result<Option<PathBuf>
 fn driver(prober: &Prober, cuda: &Cuda) -> Shim {
     let (stub, name) =
         if prober.target.is_windows() { ("cuda.lib", "nvcuda.dll") } else { ("libcuda.so", "libcuda.so.1") };
-    let header = |part: &&str| prober.machine.find(&cuda.includes, &[format!("cuda{part}.h")]);
     let stub = prober
         .machine
         .find(if prober.target.is_windows() { &cuda.lib_dirs } else { &cuda.stub_dirs }, &[stub]);
-    let api = DRIVER_HEADERS.iter().filter_map(header).chain(stub).collect();
+    let api = prober.api_headers(cuda, "cuda").into_iter().chain(stub).collect();
     Shim { model: Model::Cuda, api, places: vec![name.to_owned()], assembler: None }
 }
 

@@ -146,8 +146,12 @@ pub fn is_system_dir(dir: &Path) -> bool {
 
 /// The library in `file`, with its directory as an rpath unless the loader looks there anyway.
 pub fn at(name: &str, file: PathBuf) -> Library {
-    let mut library =
-        Library { name: name.to_owned(), rpath: file.parent().map(Path::to_owned), file: Some(file) };
+    let mut library = Library {
+        name: name.to_owned(),
+        rpath: file.parent().map(Path::to_owned),
+        file: Some(file),
+        stub: None,
+    };
     if library.is_static() || library.is_for_windows() || library.rpath.as_deref().is_some_and(is_system_dir)
     {
         library.rpath = None;

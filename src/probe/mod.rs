@@ -27,6 +27,7 @@ pub mod pgo;
 mod rocm;
 mod sealing;
 pub mod sources;
+pub mod stubs;
 mod survey;
 mod target;
 mod trial;

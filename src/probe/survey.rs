@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::facts::{Cuda, Host, Toolchain};
+use super::stubs::{self, Stub};
 use super::{Choice, Machine, Prober, Target, archs, libraries};
 use crate::disk;
 use crate::error::{Error, Result};
@@ -30,6 +31,7 @@ pub struct Survey {
     /// The CUDA toolkit laid out as NVIDIA's installer does it. Empty if CMake can use it as it is.
     pub cuda_view: View,
     pub has_nvtx_library: bool,
+    pub missing_stubs: Vec<Stub>,
     /// ROCm has its CMake packages under `lib/cmake`, where every CMake looks.
     pub has_hip_packages: bool,
     /// The files of HIP's and OpenMP's runtimes.
@@ -66,6 +68,7 @@ impl Prober {
             cxx_drivers: BTreeMap::new(),
             cuda_view: View::new(),
             has_nvtx_library: false,
+            missing_stubs: Vec::new(),
             has_hip_packages: false,
             runtimes: BTreeMap::new(),
         };
@@ -76,6 +79,11 @@ impl Prober {
                 survey.cuda_view = cuda_view(machine, cuda);
                 survey.has_nvtx_library =
                     machine.find(&cuda.lib_dirs, &["libnvToolsExt.so", "libnvToolsExt.so.1"]).is_some();
+            }
+            if let Some(cuda) = toolchain.cuda.as_ref().filter(|_| toolchain.model == Model::Cuda) {
+                survey
+                    .missing_stubs
+                    .extend(stubs::LIBRARIES.iter().filter_map(|name| self.missing_stub(cuda, name)));
             }
             if let Some(rocm) = toolchain.rocm.as_ref().filter(|_| toolchain.model == Model::Hip) {
                 survey.has_hip_packages = machine.exists(&rocm.root.join("lib/cmake/hip-lang"));

@@ -8,7 +8,7 @@ pub struct VendorLibrary {
     pub name: &'static str,
     /// What its functions start with, before a capital or `_`.
     prefix: &'static str,
-    headers: &'static str,
+    pub headers: &'static str,
     /// NVIDIA's wheel without `nvidia-`, or Debian's package without `lib` and `-dev`.
     pub package: &'static str,
 }
@@ -73,6 +73,12 @@ impl VendorLibrary {
         let of_family =
             || ALL.iter().find(|library| library.name != "cuda" && name.starts_with(library.name));
         Self::named(name).or_else(of_family).map(|library| library.model)
+    }
+
+    /// NVIDIA's wheel of it, for this major version of CUDA.
+    pub fn wheel(&self, major: u32) -> String {
+        let suffix = if major < 13 { format!("-cu{major}") } else { String::new() };
+        format!("nvidia-{}{suffix}", self.package)
     }
 
     pub fn with_header(path: &str) -> Option<&'static Self> {

@@ -1,6 +1,6 @@
-//! Lists every function of an installed GPU library, for the shim that loads that library lazily.
+//! Lists every function of an installed GPU library, for its stub, or the shim that loads it lazily.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSymbol};
@@ -25,7 +25,7 @@ pub fn list(prefix: &str, files: &[PathBuf]) -> Result<String> {
     let (mut functions, mut exported) = (BTreeMap::new(), Vec::new());
     for file in files {
         match file.extension().is_some_and(|extension| extension == "h") {
-            true => read_header(&String::from_utf8_lossy(&disk::read(file)?), prefix, &mut functions),
+            true => read_header(&disk::read_text(file)?, prefix, &mut functions),
             false => exported.extend(exports(file)?.into_iter().filter(|name| is_api(name, prefix))),
         }
     }
@@ -45,6 +45,20 @@ pub fn list(prefix: &str, files: &[PathBuf]) -> Result<String> {
     Ok(functions.iter().enumerate().map(line).collect())
 }
 
+/// The symbol of each function whose name has `prefix`, which `headers` declare.
+pub fn declared(prefix: &str, headers: &[PathBuf]) -> Result<BTreeSet<String>> {
+    let mut functions = BTreeMap::new();
+    for header in headers {
+        let text = disk::read_text(header)?;
+        read_header(&text, prefix, &mut functions);
+        // The library keeps a function's old name, which a macro now turns into the new one.
+        for (old, new) in text.lines().filter_map(renaming).filter(|(old, _)| is_api(old, prefix)) {
+            functions.extend(functions.get(&new).map(|&stand_in| (old.to_owned(), stand_in)));
+        }
+    }
+    Ok(functions.into_keys().collect())
+}
+
 /// The functions that must do more than fail, for a program to get as far as its CPU path.
 fn own_stand_in(name: &str) -> Option<&'static str> {
     Some(match name {
@@ -62,13 +76,14 @@ fn own_stand_in(name: &str) -> Option<&'static str> {
 /// The stand-in for a function whose declaration has `before` ahead of its name.
 fn stand_in_for_result(before: &str) -> Option<&'static str> {
     let before = before.trim_end();
-    let before = before.strip_suffix("CUDAAPI").unwrap_or(before).trim_end();
+    let before =
+        ["CUDAAPI", "DECLDIR"].iter().find_map(|mark| before.strip_suffix(mark)).unwrap_or(before).trim_end();
     let pointee = before.strip_suffix('*').map(str::trim_end);
     let word = pointee.unwrap_or(before).rsplit(|c| !is_in_name(c)).next()?;
     Some(match (word, pointee.is_some()) {
         ("char", true) => "text",
         ("void", _) => "nothing",
-        ("hipError_t" | "CUresult", false) => "status",
+        ("hipError_t" | "CUresult" | "nvmlReturn_t", false) => "status",
         ("hiprtcResult", false) => "rtc_status",
         ("hipChannelFormatDesc", false) => "channels",
         ("int", false) => "number",

@@ -7,6 +7,7 @@ mod lto_assembly;
 mod members;
 mod ptx;
 mod regions;
+pub mod stub;
 mod symbols;
 
 use std::path::{Path, PathBuf};
@@ -43,6 +44,9 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         }
         (Step::MergeRegistrations, _) => disk::write(&output, symbols::merge_registrations(&paths())?),
         (Step::ApiFunctions, [prefix, ..]) => disk::write(&output, api::list(prefix, &paths()[1..])?),
+        (Step::StubLibrary, [name, cpu, ..]) => {
+            disk::write(&output, stub::library(name, cpu, &paths()[2..])?)
+        }
         (Step::HipSymbols, _) => disk::write(&output, symbols::hip_aliases(&paths())?),
         (Step::DefinedSymbols, [input]) => {
             disk::write(&output, symbols::of_file(&cwd.join(input), true)?.join("\n") + "\n")

@@ -1,7 +1,7 @@
 //! The lazy runtime and `pgo` for other targets and toolkits.
 
 #[path = "../suite/lazy/kit.rs"]
-mod kit;
+pub mod kit;
 
 use kit::{driver_caller, functions, hide};
 

@@ -25,6 +25,7 @@ mod mpi;
 mod random_edits;
 mod reproducible;
 mod rules;
+mod stubs;
 mod targets;
 mod toolchain_file;
 mod toolchains;

@@ -51,6 +51,11 @@ fn openmp_offloads_through_the_flags_alone() {
 }
 
 #[test]
+fn the_driver_links_without_a_stub_in_the_toolkit() {
+    checks::the_driver_links_without_a_stub_in_the_toolkit(&newest("Unix Makefiles"));
+}
+
+#[test]
 fn awkward_text_reaches_nvcc() {
     checks::awkward_text_arrives(&newest("Unix Makefiles"), "--model cuda", "CUDA");
 }

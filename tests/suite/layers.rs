@@ -28,7 +28,7 @@ const USES: &[(&str, &str)] = &[
     ("plan", "binary check graph linker options owned probe project toolchain"),
     ("toolchain", "binary graph options plan probe project"),
     ("exec", "cache children graph incremental memory owned probe step"),
-    ("export", "cache graph incremental owned probe project"),
+    ("export", "cache graph incremental owned probe project step"),
     ("diagnose", "demangle graph probe exec project"),
     ("driver", "cache diagnose graph owned plan probe exec project verify"),
     ("cargo", "binary driver export graph incremental linker owned plan probe exec project"),

@@ -43,6 +43,7 @@ mod rules;
 mod running;
 mod settings;
 mod stages;
+mod stubs;
 mod surface;
 mod targets;
 mod toolchain_file;

@@ -16,6 +16,7 @@ mod overwrite;
 mod planned;
 mod reader;
 mod route;
+mod stubs;
 mod translate;
 
 use std::ffi::OsStr;
@@ -193,9 +194,12 @@ fn perform(prober: &Prober, line: &Line) -> Result<i32> {
 }
 
 fn perform_with(prober: &Prober, line: &Line, choice: &Choice) -> Result<i32> {
+    let (line, advice) = &stubs::supply(prober, line, choice)?;
     match route::of(line, choice)? {
         Route::Stages => planned::perform(prober, line, choice).map(|()| 0),
-        Route::Driver => hand_on(prober, line, choice),
+        Route::Driver => hand_on(prober, line, choice).inspect(|&status| {
+            advice.iter().filter(|_| status != 0).for_each(|advice| Progress::plain().notice(advice))
+        }),
         Route::Apart => apart::in_directory(|dir| apart::compile_and_link(prober, line, choice, dir)),
         Route::CopyInput => apart::in_directory(|dir| perform(prober, &apart::with_input_copied(line, dir)?)),
     }

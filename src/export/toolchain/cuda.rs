@@ -34,6 +34,7 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
     if !survey.has_nvtx_library {
         script.command(include_str!("../../../templates/toolchain/nvtx.cmake").trim_end());
     }
+    super::stubs::describe(script, survey, cuda)?;
     script.default("CMAKE_CUDA_ARCHITECTURES", &architectures(&toolchain.archs));
     if let Some(runtime) = &settings.runtime {
         let name = match runtime.value {

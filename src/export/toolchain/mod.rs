@@ -4,6 +4,7 @@ mod cuda;
 mod hip;
 mod openmp;
 mod script;
+mod stubs;
 mod target;
 mod write;
 
@@ -51,7 +52,7 @@ pub struct Export {
     pub notices: Vec<String>,
     dir: PathBuf,
     /// These two are relative to `dir`.
-    files: BTreeMap<String, String>,
+    files: BTreeMap<String, Vec<u8>>,
     links: View,
 }
 

@@ -85,9 +85,9 @@ impl Script {
     }
 
     /// Adds a file to the directory beside the toolchain file.
-    pub fn file(&mut self, name: &str, text: String) -> PathBuf {
+    pub fn file(&mut self, name: &str, contents: impl Into<Vec<u8>>) -> PathBuf {
         self.0.links.remove(name);
-        self.0.files.insert(name.to_owned(), text);
+        self.0.files.insert(name.to_owned(), contents.into());
         self.0.dir.join(name)
     }
 

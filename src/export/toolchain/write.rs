@@ -30,7 +30,7 @@ impl Export {
     /// What stays the same keeps its time, so that nothing is rebuilt for it.
     pub fn write(&self, force: bool) -> Result<()> {
         ownership::check(&self.path, force, Owner::of)?;
-        let files = self.files.iter().map(|(name, text)| (name, checksum(text)));
+        let files = self.files.iter().map(|(name, bytes)| (name, checksum(&String::from_utf8_lossy(bytes))));
         let new: BTreeMap<&String, String> =
             files.chain(self.links.iter().map(|(name, target)| (name, link_checksum(target)))).collect();
         let list = self.dir.join(CONTENTS);
@@ -61,11 +61,11 @@ impl Export {
         for (name, target) in &self.links {
             disk::symlink(target, &self.dir.join(name))?;
         }
-        for (name, text) in &self.files {
+        for (name, bytes) in &self.files {
             let path = self.dir.join(name);
-            disk::write(&path, text)?;
+            disk::write(&path, bytes)?;
             #[cfg(unix)]
-            if text.starts_with("#!") {
+            if bytes.starts_with(b"#!") {
                 let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
                 std::fs::set_permissions(&path, mode).map_err(crate::error::Error::io("write", &path))?;
             }

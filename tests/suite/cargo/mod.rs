@@ -292,3 +292,19 @@ fn the_script_runs_again_when_a_toolkit_is_installed_upgraded_or_moved() {
     assert_eq!(output(&project), format!("(13, 1) {}", text(outside.join(&second[3..]))));
     assert_fresh(&project);
 }
+
+#[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
+fn the_driver_links_without_a_stub_in_the_toolkit() {
+    let script = r#"Build::new().file("a.c").lib("cuda").compile("a");"#;
+    let project = program("driver-stub", script, PRINT_ANSWER);
+    project.write("a.c", "#include <cuda.h>\nint answer(void) { return cuInit(0); }");
+    project.cargo(&["build"]).ok();
+    let program = text(shared("cargo/debug/driver-stub"));
+    project.run("readelf", &["-d", &program]).ok().says(&["[libcuda.so.1]"]).never_says("PATH)");
+    assert_fresh(&project);
+
+    project.write("a.c", "int nvmlInit_v2(void);\nint answer(void) { return nvmlInit_v2(); }");
+    project.write("build.rs", project.read("build.rs").replace("\"cuda\"", "\"nvidia-ml\""));
+    project.cargo(&["build"]).exits(101).says(&["pip install nvidia-nvml-dev"]);
+}

@@ -140,3 +140,21 @@ pub fn awkward_text_arrives(cmake: &Cmake, flags: &str, language: &str) {
     cmake.build_with(&project, "tool chain é/gpu.cmake", &flags.split(' ').chain(text).collect::<Vec<_>>());
     project.run("readelf", &["-d", "build/app"]).ok().says(&["$ORIGIN/a b"]);
 }
+
+/// As in ggml, a program reaches the driver only through a shared library.
+pub fn the_driver_links_without_a_stub_in_the_toolkit(cmake: &Cmake) {
+    let project = Project::with(&[
+        ("call.c", "int cuInit(unsigned);\nint call(void) { return cuInit(0); }"),
+        ("main.c", "int call(void);\nint main(void) { return call(); }"),
+    ]);
+    let body = "find_package(CUDAToolkit REQUIRED)\n\
+        add_library(call SHARED call.c)\ntarget_link_libraries(call PRIVATE CUDA::cuda_driver)\n\
+        add_executable(through main.c)\ntarget_link_libraries(through call)\n\
+        add_executable(by_name main.c call.c)\ntarget_link_libraries(by_name cuda)";
+    lists(&project, "C", body);
+    cmake.build_with(&project, "my tools/gpu.cmake", &["--model", "cuda"]);
+    for file in ["build/libcall.so", "build/by_name"] {
+        project.run("readelf", &["-d", file]).ok().says(&["[libcuda.so.1]"]).never_says("stubs");
+    }
+    project.run("readelf", &["-d", "build/through"]).ok().never_says("stubs");
+}

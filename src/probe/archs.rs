@@ -11,6 +11,10 @@ use crate::text::{list, unique};
 const PORTABLE_DEFAULT: Sm = Sm::portable(75);
 /// AMD code has no portable form, so without a GPU offcc builds for the common ones that ROCm has here.
 const HIP_DEFAULTS: &[&str] = &["gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100"];
+/// Those in which other tools name architectures.
+pub const CUDA_VARIABLES: &[&str] = &["CUDAARCHS", "CUDA_COMPUTE_CAP", "TORCH_CUDA_ARCH_LIST"];
+pub const HIP_VARIABLES: &[&str] = &["PYTORCH_ROCM_ARCH", "HCC_AMDGPU_TARGET"];
+
 /// What `TORCH_CUDA_ARCH_LIST` may have in the place of numbers.
 const TORCH_NAMES: &[(&str, &str)] = &[
     ("Kepler+Tesla", "3.7"),
@@ -128,8 +132,8 @@ pub fn requests(prober: &Prober, settings: &Settings, model: Model) -> Result<Ar
 
 fn from_other_tools(prober: &Prober, settings: &Settings, model: Model) -> Result<ArchList> {
     let variables: &[&str] = match model {
-        Model::Cuda => &["CUDAARCHS", "CUDA_COMPUTE_CAP", "TORCH_CUDA_ARCH_LIST"],
-        Model::Hip => &["PYTORCH_ROCM_ARCH", "HCC_AMDGPU_TARGET"],
+        Model::Cuda => CUDA_VARIABLES,
+        Model::Hip => HIP_VARIABLES,
         Model::OpenMp => &[],
     };
     // With OFF, CMake leaves the choice to the flags.

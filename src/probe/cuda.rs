@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::project::arch::Sm;
 use crate::text::{number_after, unique};
 
-const ROOT_VARIABLES: &[&str] =
+pub const ROOT_VARIABLES: &[&str] =
     &["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
 const TOOLS: &[&str] = &["nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "nvdisasm"];
 /// Debian and Ubuntu spread a toolkit over `/usr` and these directories of it.

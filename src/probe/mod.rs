@@ -240,6 +240,14 @@ impl Prober {
     }
 }
 
+/// Other tools' variables that choose a toolkit or its architectures.
+pub fn toolchain_variables() -> impl Iterator<Item = &'static str> {
+    let parts = &["HIP_DEVICE_LIB_PATH", "HIP_CLANG_PATH"];
+    [cuda::ROOT_VARIABLES, rocm::ROOT_VARIABLES, parts, archs::CUDA_VARIABLES, archs::HIP_VARIABLES]
+        .concat()
+        .into_iter()
+}
+
 fn some_found<T>(found: Vec<T>, complaint: &str, misses: Vec<String>, help: &str) -> Result<Vec<T>> {
     if found.is_empty() { Err(Error::toolchain(complaint).notes(misses).help(help)) } else { Ok(found) }
 }

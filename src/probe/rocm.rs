@@ -11,9 +11,11 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::text::number_after;
 
+pub const ROOT_VARIABLES: &[&str] = &["ROCM_PATH", "ROCM_HOME", "HIP_PATH"];
+
 /// Where to look, the most specific first.
 pub fn candidates(machine: &Machine) -> Vec<Candidate> {
-    let mut places = Candidate::of_variables(machine, &["ROCM_PATH", "ROCM_HOME", "HIP_PATH"]);
+    let mut places = Candidate::of_variables(machine, ROOT_VARIABLES);
     for name in ["HIPCC", "HIPCXX"] {
         places.extend(
             machine

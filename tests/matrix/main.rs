@@ -21,6 +21,7 @@ mod inspect;
 mod installing;
 mod launcher;
 mod lazy;
+mod meson;
 mod mpi;
 mod random_edits;
 mod reproducible;

@@ -60,11 +60,15 @@ impl Dependencies {
             let path = dirs.root.join(header);
             !path.starts_with(&dirs.out) && !is_source(&path)
         });
+        Ok(self.listing(output, sources, &headers))
+    }
+
+    pub fn listing(&self, output: &str, sources: &[&str], headers: &[String]) -> String {
         let headers = unique(headers.iter().map(|header| make_path(header)));
         let mut rule = if self.targets.is_empty() { make_path(output) } else { self.targets.join(" ") } + ":";
         let prerequisites = sources.iter().map(|source| make_path(source)).chain(headers.iter().cloned());
         rule += &format!(" {}\n", prerequisites.collect::<Vec<_>>().join(" \\\n  "));
         rule.extend(headers.iter().filter(|_| self.has_phony_rules).map(|header| format!("{header}:\n")));
-        Ok(rule)
+        rule
     }
 }

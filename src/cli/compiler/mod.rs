@@ -4,6 +4,7 @@
 //! and run like any other build, or handed to the vendor's driver: see [`route`].
 
 mod apart;
+mod build_tree;
 mod choice;
 mod dependencies;
 mod flag_variables;
@@ -14,10 +15,12 @@ mod line;
 mod nvcc_forms;
 mod overwrite;
 mod planned;
+mod preprocess;
 mod reader;
 mod route;
 mod stubs;
 mod translate;
+mod version;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -71,6 +74,7 @@ pub fn run() -> Result<()> {
     let args: Vec<String> = args.collect::<Result<_>>()?;
     check_first(&args[0]).and_then(|()| check_order(&args))?;
     let mut line = Line::read(args.clone())?;
+    build_tree::recall(&line, &project::current_dir()?)?;
     let variables = FlagVariables::read();
     settle_environment()?;
     export_paths(&line);
@@ -86,11 +90,7 @@ pub fn run() -> Result<()> {
     // They are no news on each of a project's calls.
     prober.tells_of_defaults = line.is_verbose;
     if line.wants_version {
-        super::print_result(concat!("offcc ", env!("CARGO_PKG_VERSION"), "\n"))?;
-        // Scripts read the compiler's version here. That there is none is `doctor`'s to explain.
-        line.mode = Mode::Other;
-        let _ = perform(&prober, &line);
-        return Ok(());
+        return version::print(&prober, line);
     }
     overwrite::check(&prober, &line)?;
     if matches!(line.mode, Mode::Link | Mode::DeviceLink) {
@@ -197,6 +197,7 @@ fn perform_with(prober: &Prober, line: &Line, choice: &Choice) -> Result<i32> {
     let (line, advice) = &stubs::supply(prober, line, choice)?;
     match route::of(line, choice)? {
         Route::Stages => planned::perform(prober, line, choice).map(|()| 0),
+        Route::Driver if preprocess::takes(line, choice) => preprocess::perform(prober, line, choice),
         Route::Driver => hand_on(prober, line, choice).inspect(|&status| {
             advice.iter().filter(|_| status != 0).for_each(|advice| Progress::plain().notice(advice))
         }),

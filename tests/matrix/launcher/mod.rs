@@ -1,5 +1,6 @@
 //! Launchers, with the real sccache, sccache-dist, Redis and ccache.
 
+mod in_front;
 mod servers;
 
 use std::process::Stdio;

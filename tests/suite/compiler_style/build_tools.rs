@@ -50,10 +50,32 @@ fn cmake_identifies_it_and_builds_hip_with_it() {
         "Detecting C compiler ABI info - done",
         "Detecting CXX compiler ABI info - done",
     ]);
-    project.run("ninja", &["-Cout"]).ok();
+    project.unset("OFFCC_MODEL").unset("OFFCC_ARCH").run("ninja", &["-Cout"]).ok();
+    assert_eq!(machine_code::archs(project.path("out/app")), ["gfx90a"]);
     crate::support::recorder::run(&project, "out/app").ran(&["first_kernel"]);
     project.run("ninja", &["-Cout"]).ok().says(&["no work to do"]);
     project.run("ninja", &["-Cout", "-t", "deps"]).ok().says(&["gpu.h"]);
+}
+
+#[test]
+fn a_cmake_tree_keeps_the_variables_that_it_was_configured_under() {
+    let mut project = Project::with(&[
+        ("CMakeLists.txt", "cmake_minimum_required(VERSION 3.25)\nproject(p C)\nadd_subdirectory(sub)"),
+        ("sub/CMakeLists.txt", "add_executable(app main.c)"),
+        ("sub/main.c", "#ifndef TEXT\n#define TEXT \"\"\n#endif\nint main(void) { return sizeof TEXT; }"),
+    ]);
+    let built = |project: &Project| {
+        project.run("make", &["-Cout", "clean", "all"]).ok();
+        project.run("out/sub/app", &[])
+    };
+    project.env("CC", OFFCC).env("OFFCC_DEFINE", r#"'TEXT="$a #b"'"#).run("cmake", &["-Bout"]).ok();
+    built(project.unset("OFFCC_DEFINE")).exits(6);
+    // The user's own call in that directory is not the tree's.
+    project.run("sh", &["-c", "cd out && \"$CC\" ../sub/main.c && ./a.out"]).exits(1);
+    built(project.env("OFFCC_DEFINE", r#"'TEXT="a"'"#)).exits(2);
+    std::fs::remove_file(project.path("out/CMakeCache.txt")).unwrap();
+    project.unset("OFFCC_DEFINE").run("cmake", &["-Bout"]).ok();
+    built(&project).exits(1);
 }
 
 #[test]
@@ -73,6 +95,9 @@ fn with_no_offload_code_it_is_the_host_compiler() {
     call(&project, "-dumpmachine").ok().says(&["-linux-gnu"]);
     let version = call(&project, "--version").ok().says(&["Free Software Foundation"]);
     assert!(version.stdout.starts_with("offcc "), "{version}");
+    version.says(&["release 13.0, V13.0."]);
+    call(&project, "--version main.c").ok().never_says("release 13.");
+    call(&project, "--version --offload-arch=gfx90a").ok().says(&["offcc "]).never_says("release 13.");
     call(&project, "-V").ok().says(&["release 13."]);
 }
 

@@ -101,3 +101,30 @@ fn wrong_calls_name_their_cause_and_write_nothing() {
     }
     assert_eq!(crate::fixtures::snapshot(project.root()), before);
 }
+
+#[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
+fn preprocessed_text_and_its_depfile_follow_the_headers_of_every_pass() {
+    let source = "#if __CUDA_ARCH__ == 900 || __gfx1030__\n#include \"last.h\"\n\
+                  #elif !defined __CUDA_ARCH__ && !__HIP_DEVICE_COMPILE__\n#include \"host.h\"\n#endif\n";
+    let project = crate::support::Project::with(&[("k.cu", source), ("k.cpp", source)]);
+    for options in [
+        "k.cu -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -P",
+        "k.cu --offload-arch=sm_80,sm_90 -nogpuinc",
+        "k.cu --offload-arch=gfx1010,gfx1030 -nogpuinc",
+        "k.cpp -fopenmp --offload-arch=sm_80,sm_90 -nogpuinc",
+    ] {
+        let text = || call(&project, &format!("-E {options}")).ok().stdout;
+        project.write("host.h", "").write("last.h", "");
+        quietly(&project, &format!("-E {options} -MMD -MT goal -o k.ii"));
+        let (rule, before) = (project.read("k.d"), project.read("k.ii"));
+        let has_all = ["goal: k.c", "host.h", "last.h"].iter().all(|part| rule.contains(part));
+        assert!(has_all && !rule.contains("/usr"), "{options}: {rule}");
+        assert_eq!(before.lines().last(), text().lines().last(), "{options}");
+        for header in ["host.h", "last.h"] {
+            project.write(header, "int more;");
+            assert_ne!(before.lines().last(), text().lines().last(), "{options}: {header}");
+            project.write(header, "");
+        }
+    }
+}

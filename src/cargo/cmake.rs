@@ -40,8 +40,9 @@ fn prepare(
     let settings = Settings::from_assignments(assignments.iter().chain(&forced(machine)?))?;
     let name = fingerprint(&format!("{}{:?}", source.display(), settings.model));
     let dir = out.join(format!("cmake-{name}"));
-    let export =
-        prober.survey(settings).and_then(|survey| toolchain::export(&survey, &dir.join("toolchain.cmake")));
+    let export = prober
+        .survey(settings)
+        .and_then(|survey| toolchain::export(&survey, &dir.join("toolchain.cmake"), None));
     let own = export.iter().flat_map(|export| export.notices.clone());
     prober.take_notices().into_iter().chain(own).for_each(|notice| directives::warn(&notice));
     let export = export?;

@@ -55,7 +55,7 @@ pub fn rules(project: &Project, format: fn(&Context) -> Result<Export>, force: b
     write(&export, &dirs.out, force)
 }
 
-fn own_path() -> Result<PathBuf> {
+pub fn own_path() -> Result<PathBuf> {
     std::env::current_exe().map_err(Error::io("find", Path::new("offcc")))
 }
 

@@ -34,9 +34,14 @@ pub fn export(request: &Request, force: bool) -> Result<()> {
         prober
             .notice(format!("`{key}` is for the CMake project to set, so the toolchain file leaves it out"));
     }
-    let export = prober
-        .survey(Settings::from_assignments(&forced)?)
-        .and_then(|survey| toolchain::export(&survey, &path));
+    let settings = Settings::from_assignments(&forced)?;
+    let behind = match settings.launcher {
+        Some(_) => prober.launcher(&settings)?.map_or(vec!["off".to_owned()], |prefix| prefix.argv),
+        None => Vec::new(),
+    };
+    let launcher = toolchain::Launcher { offcc: super::export::own_path()?, behind };
+    let export =
+        prober.survey(settings).and_then(|survey| toolchain::export(&survey, &path, Some(&launcher)));
     let mut progress = Progress::plain();
     prober.take_notices().iter().for_each(|notice| progress.notice(notice));
     let export = export?;

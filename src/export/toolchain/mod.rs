@@ -2,6 +2,7 @@
 
 mod cuda;
 mod hip;
+mod launcher;
 mod openmp;
 mod script;
 mod stubs;
@@ -11,6 +12,7 @@ mod write;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use launcher::Launcher;
 use script::Script;
 
 use super::ownership::{self, Syntax};
@@ -43,6 +45,7 @@ pub const SETTINGS: &[Key] = &[
     Key::Pic,
     Key::Cxx11Abi,
     Key::Runtime,
+    Key::Launcher,
 ];
 
 #[derive(Debug, Default)]
@@ -56,8 +59,8 @@ pub struct Export {
     links: View,
 }
 
-/// The export for the absolute `path`.
-pub fn export(survey: &Survey, path: &Path) -> Result<Export> {
+/// The export for the absolute `path`. A build script has no command to be the `launcher`.
+pub fn export(survey: &Survey, path: &Path, launcher: Option<&Launcher>) -> Result<Export> {
     let mut script = Script::new(path);
     target::describe(&mut script, &survey.target, survey.settings.pic)?;
     host(&mut script, survey)?;
@@ -69,6 +72,7 @@ pub fn export(survey: &Survey, path: &Path) -> Result<Export> {
             Model::OpenMp => openmp::describe(&mut script, survey, toolchain)?,
         }
     }
+    launcher.map_or(Ok(()), |launcher| launcher::describe(&mut script, survey, launcher))?;
     let mut export = script.finish();
     let text = fill(include_str!("../../../templates/toolchain/toolchain.cmake"), &[("BODY", &export.text)]);
     export.text = ownership::signed(&text, Syntax::Script);

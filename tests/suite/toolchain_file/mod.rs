@@ -2,6 +2,7 @@
 
 mod bridge;
 mod checks;
+mod launchers;
 
 use checks::Cmake;
 

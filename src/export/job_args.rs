@@ -5,6 +5,7 @@
 //! `FORMAT (OPTION VALUE)… -- PROGRAM ARG…`. The build's directory is known only when the job runs, so in an `ARG`, `%/`
 //! comes before a file in it, `%:` before any other file, and `%%` is `%`. Inside a flag, `%F` is that directory's full
 //! path, and `%N` what the job's names of the files in it begin with. `%f` and `%n` are the same for the project's.
+//! An incidental argument ends in `%~`.
 
 use std::path::{Path, PathBuf};
 
@@ -43,6 +44,9 @@ pub fn write(job: &Job, dirs: &Dirs, aliased: &[&File]) -> Vec<String> {
         tracks_inodes,
         slots,
         preprocessed,
+        id_file,
+        id_owner,
+        order_only,
         needs_lines,
         warns_of_layout,
         types_have_lines,
@@ -81,6 +85,9 @@ pub fn write(job: &Job, dirs: &Dirs, aliased: &[&File]) -> Vec<String> {
         option(if matches!(file, File::Built(_)) { "--reads" } else { "--given" }, file.text());
     }
     preprocessed.iter().for_each(|file| option("--preprocessed", file.text()));
+    id_file.iter().for_each(|file| option("--id", file.text()));
+    id_owner.iter().for_each(|name| option("--id-owner", name));
+    order_only.iter().for_each(|file| option("--order-only", file.text()));
     scratch.iter().for_each(|file| option("--scratch", file.text()));
     listing.iter().for_each(|file| option("--listing", file.text()));
     env.iter().for_each(|(name, value)| option("--env", &format!("{name}={value}")));
@@ -109,6 +116,7 @@ fn word(arg: &Arg) -> String {
     let flag = arg.flag().replace('%', "%%");
     match arg {
         Arg::Text(_) => flag,
+        Arg::Incidental(_) => flag + "%~",
         Arg::Path { file: File::Built(path), .. } => format!("{flag}%/{path}"),
         Arg::Path { file: File::Given(path), .. } => format!("{flag}%:{path}"),
         Arg::Dir { dir, is_full, suffix, .. } => {
@@ -160,6 +168,9 @@ fn parse(args: &[String], out: &Path) -> Option<Rule> {
                 "remote" => launcher.is_remote = true,
                 _ => return None,
             },
+            "--id" => job.id_file = Some(File::built(&**value)),
+            "--id-owner" => job.id_owner = Some(value.as_str().into()),
+            "--order-only" => job.order_only.push(File::built(&**value)),
             "--scratch" => job.scratch.push(File::built(&**value)),
             "--listing" => job.listing = Some(File::built(&**value)),
             "--preprocessed" => job.preprocessed.push(File::built(&**value)),
@@ -193,6 +204,9 @@ fn argument(mut word: &str) -> Option<Arg> {
     let mut text = String::new();
     while let Some((before, rest)) = word.split_once('%') {
         text += before;
+        if rest == "~" {
+            return Some(Arg::Incidental(text.into()));
+        }
         if let Some(path) = rest.strip_prefix('/') {
             return Some(Arg::path(&text, &File::built(path)));
         }

@@ -49,6 +49,7 @@ named_enum! {
         Symlinks = "symlinks",
         MergeRegistrations = "merge-registrations",
         ApiFunctions = "api-functions",
+        StubLibrary = "stub-library",
         HipSymbols = "hip-symbols",
         DefinedSymbols = "defined-symbols",
         NeededMembers = "needed-members",
@@ -146,6 +147,9 @@ pub struct Job {
     pub preprocessed: Vec<File>,
     /// The input or output that holds a name made from the source's path. It counts only if the result shows that name.
     pub id_file: Option<File>,
+    /// The output that the id is for. It counts only if the tool had to make the id unique with its process id, so that
+    /// two objects of one source still link.
+    pub id_owner: Option<Text>,
     /// Inputs that only save time. The others stand for all that they hold.
     pub order_only: Vec<File>,
     /// Its flags let more of a source than its tokens reach its outputs.
@@ -187,6 +191,7 @@ impl Job {
             slots: 1,
             preprocessed: Vec::new(),
             id_file: None,
+            id_owner: None,
             order_only: Vec::new(),
             needs_lines: false,
             warns_of_layout: false,

@@ -99,6 +99,10 @@ impl Fingerprint {
             let id = job.inputs.iter().filter(|&file| job.id_file.as_ref() == Some(file));
             id.for_each(|file| self.push_input(job, file, files, true));
         }
+        job.id_owner
+            .iter()
+            .filter(|_| discovered.needs_owner)
+            .for_each(|name| self.push(LOCATION, name, &["owner"]));
         let read: HashSet<String> = discovered.files.iter().map(|file| joined("", file.text())).collect();
         for found in finder.find(&discovered.lookups).iter().filter(|found| !read.contains(&*found.path)) {
             self.push(FOUND, &found.path, &[found.target.as_deref().unwrap_or_default()]);

@@ -13,7 +13,7 @@ use super::lookups::Finder;
 use super::reason::Reason;
 use super::state::{Record, State};
 use crate::cache::Store;
-use crate::disk::{Stamp, nanoseconds};
+use crate::disk::{self, Stamp, nanoseconds};
 use crate::error::Result;
 use crate::graph::{Cwd, Dirs, File, Graph, Job};
 
@@ -64,6 +64,13 @@ impl Start {
         let has_clock_gone_back = !elapsed.is_ok_and(|elapsed| elapsed > self.steady.elapsed());
         has_clock_gone_back || stamp.changed >= nanoseconds(self.time)
     }
+}
+
+/// The id has a hash of eight digits before it. Otherwise that hash, or a symbol's name, is its end.
+fn ends_with_process_id(id: &str) -> bool {
+    let mut parts = id.rsplit('_');
+    parts.next().is_some_and(|last| last.parse::<u32>().is_ok())
+        && parts.next().is_some_and(|hash| hash.len() == 8)
 }
 
 impl<'a> Freshness<'a> {
@@ -170,9 +177,18 @@ impl<'a> Freshness<'a> {
     ) -> Option<[Discovered; 2]> {
         let has_origin = job.incidental_args().next().is_some();
         let found = Discovered::after(job, &success.depfile, self.dirs(), &self.scans);
-        let whole = Discovered { location, needs_origin: has_origin, ..found };
+        let id =
+            job.id_file.as_ref().filter(|_| job.id_owner.is_some()).map(|file| self.dirs().absolute(file));
+        let needs_owner =
+            id.and_then(|path| disk::read_text(&path).ok()).is_some_and(|id| ends_with_process_id(&id));
+        let whole = Discovered { location, needs_origin: has_origin, needs_owner, ..found };
         let counts = match self.goes_by_stand_ins(job, &whole) || !job.discovers() {
-            true => Discovered { location, needs_origin: has_origin && shows_id, ..Discovered::default() },
+            true => Discovered {
+                location,
+                needs_origin: has_origin && shows_id,
+                needs_owner,
+                ..Discovered::default()
+            },
             false => whole.clone(),
         };
         // A stand-in was made earlier in the build.

@@ -24,6 +24,7 @@ fn as_one_job(graph: &Graph, request: &str) -> Job {
         });
         whole.args.extend(job.env.iter().map(|(name, value)| format!("\0{name}={value}").into()));
         whole.args.extend(job.args.iter().cloned().chain((job.cwd == Cwd::Out).then(|| "\0".into())));
+        whole.id_owner = whole.id_owner.or(job.id_owner.clone());
         whole.tracks_inodes |= job.tracks_inodes;
     }
     let inputs = graph.jobs.iter().flat_map(|job| &job.inputs).filter(|file| matches!(file, File::Given(_)));
@@ -66,7 +67,8 @@ impl<'a> Finished<'a> {
         // The directories that these name do not reach the result.
         let unread =
             Vec::from_iter(self.graph.jobs.iter().flat_map(|job| job.stand_ins().chain(&job.order_only)));
-        for (index, Discovered { lookups, location, .. }) in self.found.iter().enumerate() {
+        for (index, Discovered { lookups, location, needs_owner, .. }) in self.found.iter().enumerate() {
+            whole.needs_owner |= needs_owner;
             whole.files.extend(self.headers(index).map(File::given));
             whole.lookups.directories.extend(lookups.directories.iter().cloned());
             whole.lookups.names.extend(lookups.names.iter().cloned());

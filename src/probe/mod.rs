@@ -28,6 +28,7 @@ pub mod pgo;
 mod rocm;
 mod sealing;
 pub mod sources;
+pub mod stubs;
 mod survey;
 mod target;
 mod trial;
@@ -238,6 +239,14 @@ impl Prober {
         }
         (found, misses)
     }
+}
+
+/// Other tools' variables that choose a toolkit or its architectures.
+pub fn toolchain_variables() -> impl Iterator<Item = &'static str> {
+    let parts = &["HIP_DEVICE_LIB_PATH", "HIP_CLANG_PATH"];
+    [cuda::ROOT_VARIABLES, rocm::ROOT_VARIABLES, parts, archs::CUDA_VARIABLES, archs::HIP_VARIABLES]
+        .concat()
+        .into_iter()
 }
 
 fn some_found<T>(found: Vec<T>, complaint: &str, misses: Vec<String>, help: &str) -> Result<Vec<T>> {

@@ -14,7 +14,7 @@ use crate::text::{make_path, unique};
 pub struct Dependencies {
     pub is_wanted: bool,
     /// `-MMD`
-    skips_system: bool,
+    pub skips_system: bool,
     has_phony_rules: bool,
     file: Option<String>,
     targets: Vec<String>,
@@ -74,7 +74,7 @@ impl Dependencies {
             let path = dirs.root.join(header);
             !path.starts_with(&dirs.out) && !is_source(&path) && header != NULL
         });
-        Ok(self.text(output, sources, &headers))
+        Ok(self.listing(output, sources, &headers))
     }
 
     /// Whether any option for a depfile was given.
@@ -82,7 +82,7 @@ impl Dependencies {
         self.is_wanted || self.has_phony_rules || self.file.is_some() || !self.targets.is_empty()
     }
 
-    pub fn text(&self, output: &str, sources: &[&str], headers: &[String]) -> String {
+    pub fn listing(&self, output: &str, sources: &[&str], headers: &[String]) -> String {
         let headers = unique(headers.iter().map(|header| make_path(header)));
         let mut rule = if self.targets.is_empty() { make_path(output) } else { self.targets.join(" ") } + ":";
         let prerequisites = sources.iter().map(|source| make_path(source)).chain(headers.iter().cloned());

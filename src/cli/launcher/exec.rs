@@ -14,7 +14,7 @@ use crate::cli::progress::Progress;
 use crate::cli::project::current_dir;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::probe::Machine;
+use crate::probe::{Machine, Prober, Target};
 use crate::text::shell_line;
 
 const SLOWEST: usize = 3;
@@ -32,7 +32,7 @@ pub fn run(command: &[OsString]) -> Result<i32> {
     file.seek(std::io::SeekFrom::End(0)).map_err(Error::io("read", &log))?;
     set_variable(log::VARIABLE, log.to_str());
 
-    let status = prepare(&machine).and_then(|()| {
+    let status = prepare(&Prober::new(machine, Target::native())).and_then(|()| {
         let mut child = Command::new(&command[0]);
         crate::children::run_in_front(child.args(&command[1..]))
             .map_err(Error::io("run", Path::new(&command[0])))
@@ -44,7 +44,8 @@ pub fn run(command: &[OsString]) -> Result<i32> {
 }
 
 /// Sets each variable through which a build system finds its compiler or launcher, unless the user has.
-fn prepare(machine: &Machine) -> Result<()> {
+fn prepare(prober: &Prober) -> Result<()> {
+    let machine = &prober.machine;
     let offcc = std::env::current_exe().map_err(Error::io("find", Path::new("offcc itself")))?;
     let set_default = |name: &str, value: &str| {
         if Machine::untracked_var(name).is_none() {
@@ -67,6 +68,14 @@ fn prepare(machine: &Machine) -> Result<()> {
         .unwrap_or("/usr/local/cuda/bin/nvcc".into());
     if let Some(nvcc) = machine.which(of_torch) {
         set_default("PYTORCH_NVCC", &shell_line([&*offcc.to_string_lossy(), &nvcc.to_string_lossy()]));
+        // A toolkit that offcc cannot read still has its own build.
+        if let Ok(Some(stubs)) = crate::cli::stubs::for_toolkit(prober, &nvcc, &links::dir(machine)?) {
+            let earlier = Machine::untracked_var("LIBRARY_PATH").unwrap_or_default();
+            set_list(
+                "LIBRARY_PATH",
+                std::env::split_paths(&earlier).filter(|_| !earlier.is_empty()).chain([stubs]),
+            )?;
+        }
     }
     for name in ["NVCC", "HIPCC"] {
         if let Some(real) = Machine::untracked_var(name)
@@ -77,7 +86,7 @@ fn prepare(machine: &Machine) -> Result<()> {
         }
     }
 
-    let mut dirs = machine.var_paths("PATH");
+    let dirs = machine.var_paths("PATH");
     let names = dirs
         .iter()
         .flat_map(|dir| disk::entries(dir))
@@ -85,14 +94,16 @@ fn prepare(machine: &Machine) -> Result<()> {
     let names = crate::text::unique(names.map(|path| disk::file_name(&path).to_owned()));
     let reals = names.iter().filter_map(|name| machine.which(name));
     let made: Vec<PathBuf> = reals.map(|real| links::make(machine, &real)).collect::<Result<_>>()?;
-    dirs = made.iter().filter_map(|link| Some(link.parent()?.to_owned())).collect();
-    let rest = Machine::untracked_var("PATH").unwrap_or_default();
-    let path =
-        std::env::join_paths(dirs.into_iter().chain(std::env::split_paths(&rest))).map_err(|cause| {
-            Error::input(format!("cannot put offcc's links on PATH: {cause}"))
-                .help("set XDG_DATA_HOME to another directory")
-        })?;
-    set_variable("PATH", path.to_str());
+    let dirs = made.iter().filter_map(|link| Some(link.parent()?.to_owned()));
+    set_list("PATH", dirs.chain(std::env::split_paths(&Machine::untracked_var("PATH").unwrap_or_default())))
+}
+
+fn set_list(name: &str, dirs: impl Iterator<Item = PathBuf>) -> Result<()> {
+    let list = std::env::join_paths(dirs).map_err(|cause| {
+        Error::input(format!("cannot add offcc's directory to {name}: {cause}"))
+            .help("set XDG_DATA_HOME to another directory")
+    })?;
+    set_variable(name, list.to_str());
     Ok(())
 }
 

@@ -13,12 +13,15 @@ use crate::text::fingerprint;
 const NEIGHBOURS: &[&str] =
     &["include", "lib", "lib64", "targets", "nvvm", "extras", "version.json", "version.txt"];
 
+pub fn dir(machine: &Machine) -> Result<PathBuf> {
+    let data = machine.user_dir("DATA", ".local/share");
+    Ok(data.map_or_else(disk::user_temp_dir, |data| Ok(data.join("offcc")))?.join("links"))
+}
+
 /// Gives the link that stands for the `real` compiler.
 pub fn make(machine: &Machine, real: &Path) -> Result<PathBuf> {
     let offcc = std::env::current_exe().map_err(Error::io("find", Path::new("offcc itself")))?;
-    let data = machine.user_dir("DATA", ".local/share");
-    let top = data.map_or_else(disk::user_temp_dir, |data| Ok(data.join("offcc")))?;
-    let root = top.join("links").join(fingerprint(&format!("{offcc:?}{real:?}")));
+    let root = dir(machine)?.join(fingerprint(&format!("{offcc:?}{real:?}")));
     let link = root.join("bin").join(real.file_name().unwrap_or_default());
     let point = |link: &Path, target: &Path| match link.read_link().is_ok_and(|old| old == target) {
         true => Ok(()),

@@ -90,7 +90,11 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
         if failed.is_none() && stages.printed.iter().any(says) {
             plan = asked.plan(&dirs, false, prefix.as_ref())?;
             stages = Stages::default();
-        } else if !stages.want_exact_lines(&mut plan.graph) {
+        } else if stages.want_exact_lines(&mut plan.graph) {
+            // The state would find it up to date, since it keeps no messages.
+            let mut host = plan.graph.jobs.iter().filter(|job| job.kind == Kind::HostCompile);
+            host.try_for_each(|job| disk::remove(&dirs.absolute(&job.outputs[0]))).map_err(own_fault)?;
+        } else {
             break;
         }
     }
@@ -177,7 +181,7 @@ fn deliver(asked: &Asked, entry: &[u8]) -> Attempt<Duration> {
     };
     if call.dependencies.is_wanted {
         let headers = Vec::from_iter(Fields::texts(headers).ok_or(Refusal::OffccError)?);
-        let rule = call.dependencies.text(&call.output, &[&call.source], &headers);
+        let rule = call.dependencies.listing(&call.output, &[&call.source], &headers);
         write(&call.dependencies.file(&call.output), rule.as_bytes())?;
     }
     write(&call.output, output)?;

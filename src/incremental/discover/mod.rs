@@ -46,6 +46,8 @@ pub struct Discovered {
     pub needs_lines: bool,
     /// Its incidental arguments and its id count.
     pub needs_origin: bool,
+    /// So does the owner of its id.
+    pub needs_owner: bool,
     pub volatile: Option<Volatile>,
 }
 
@@ -96,6 +98,7 @@ impl Discovered {
             ("H", self.location == Location::Here),
             ("L", self.needs_lines),
             ("O", self.needs_origin),
+            ("W", self.needs_owner),
         ];
         items.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(tag, _)| tag.to_owned()));
         items.extend(
@@ -116,6 +119,7 @@ impl Discovered {
                 ("R", _) => found.location = Location::Root,
                 ("H", _) => found.location = Location::Here,
                 ("L", _) => found.needs_lines = true,
+                ("W", _) => found.needs_owner = true,
                 ("O", _) => found.needs_origin = true,
                 (tag @ ("c" | "v"), reason) => found.set_volatile(reason.to_owned(), tag == "c"),
                 _ => return None,

@@ -19,3 +19,18 @@ pub fn mark(jobs: &mut [Job], is_clang: bool, applies: impl Fn(&[Arg]) -> bool) 
         }
     }
 }
+
+/// Where only tokens count, the source's path and the seed reach a front end's result through the module id alone.
+pub fn mark_origin(job: &mut Job) {
+    for at in 1..job.args.len() {
+        match (job.args[at - 1].flag(), &job.args[at]) {
+            ("--orig_src_file_name" | "--orig_src_path_name" | "--frandom-seed", Arg::Text(path))
+                if !job.preprocessed.is_empty() =>
+            {
+                job.args[at] = Arg::Incidental(path.clone())
+            }
+            ("--module_id_file_name", Arg::Path { file, .. }) => job.id_file = Some(file.clone()),
+            _ => {}
+        }
+    }
+}

@@ -170,6 +170,10 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
                 crate::plan::cutoff::applies(planner, flags)
             });
         }
+        if !planner.artifact.policy.names_files {
+            // A call's id follows its source's full path.
+            jobs.iter_mut().filter(|job| job.kind == Kind::FrontEnd).for_each(cutoff::mark_origin);
+        }
         let result = jobs.last().expect("a script has stages").outputs[0].clone();
         let unassembled = unassembled(&jobs);
         for mut job in jobs {

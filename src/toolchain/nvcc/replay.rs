@@ -85,6 +85,7 @@ pub fn plan(request: &Request, dry_run: &DryRun, programs: &Programs) -> Option<
     if request.has_shortcuts {
         cutoff::mark(&mut jobs, programs.is_clang, by_tokens);
     }
+    jobs.iter_mut().for_each(cutoff::mark_origin);
     jobs.iter_mut().for_each(|job| place(job, request));
 
     let mut replay = Replay::default();
@@ -109,27 +110,12 @@ pub fn plan(request: &Request, dry_run: &DryRun, programs: &Programs) -> Option<
     Some(replay)
 }
 
-/// Says how far a job's result depends on where the source and the output are.
+/// Says how far a job's result depends on where the output is.
 fn place(job: &mut Job, request: &Request) {
     if job.kind == Kind::HostCompile {
         job.sharing = request.sharing();
     }
-    // Where a source defines no external symbol, its id has cudafe++'s process id. So two objects of it link.
-    if job.kind == Kind::Split && job.args.iter().any(|arg| arg.flag() == "--device-c") {
-        job.set_variable("_OFFCC_OUTPUT", request.output);
-    }
-    if job.preprocessed.is_empty() {
-        return;
-    }
-    for at in 1..job.args.len() {
-        match (job.args[at - 1].flag(), &job.args[at]) {
-            ("--orig_src_file_name" | "--orig_src_path_name", Arg::Text(path)) => {
-                job.args[at] = Arg::Incidental(path.clone())
-            }
-            ("--module_id_file_name", Arg::Path { file, .. }) => job.id_file = Some(file.clone()),
-            _ => {}
-        }
-    }
+    job.id_owner = (job.kind == Kind::Split).then(|| request.output.into());
 }
 
 /// As nvcc would have printed it for a source named by [`STEM`].

@@ -69,6 +69,10 @@ impl<'a> DryRun<'a> {
                 Some(variable) => read.variables.push(variable),
                 // nvcc does these two itself.
                 None if line.starts_with("rm ") || line.starts_with("-- Filter Dependencies -- ") => {}
+                // Under `--threads` it collects each stage's messages in two files.
+                None if line.ends_with("_stderr") => {
+                    read.commands.extend(line.rsplit_once(" > ").map(|(line, _)| line).or(Some(line)))
+                }
                 None => read.commands.push(line),
             }
         }

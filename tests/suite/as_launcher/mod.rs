@@ -47,7 +47,11 @@ fn two_objects_of_one_source_link(kit: &Kit) {
     }
     let ids = |object| {
         let symbols = call.project.run("nm", &["--extern-only", "--defined-only", object]).ok().stdout;
-        symbols.lines().map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
+        symbols
+            .lines()
+            .filter(|line| line.contains("_k_cu_") || line.contains("cuid"))
+            .map(|line| line.rsplit(' ').next().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
     assert!(
         !ids("a.o").is_empty() && ids("a.o").iter().all(|id| !ids("b.o").contains(id)),
@@ -124,7 +128,8 @@ fn paths_stay_text(kit: &Kit) {
         (vec!["miss".to_owned()], 2)
     );
     machine_code::assert_same(&machine_code::of(project.path("my k.v2.o")), &theirs);
-    assert!(project.read("my k.v2.d").starts_with("my\\ k.v2.o: my\\ k.v2.cu \\\n  in\\ c/it's.h"));
+    let rule = project.read("my k.v2.d");
+    assert!(rule.starts_with("my\\ k.v2.o: my\\ k.v2.cu ") && rule.contains(" in\\ c/it's.h"), "{rule}");
 }
 
 #[test]

@@ -85,3 +85,11 @@ fn exec_keeps_the_users_launcher_and_the_commands_status() {
         .exits(2)
         .says(&["OFFCC_CACHE_SIZE"]);
 }
+
+#[test]
+fn exec_lets_a_makefile_link_the_driver() {
+    let source = "extern int cuInit(unsigned);\nint main(void) { return cuInit(0); }\n";
+    let project = with_nvcc(&[("app.c", source)]);
+    project.offcc(&["exec", "--", "make", "app", "LDLIBS=-lcuda"]).ok();
+    project.run("readelf", &["-d", "app"]).ok().says(&["[libcuda.so.1]"]).never_says("PATH");
+}

@@ -2,6 +2,7 @@
 
 mod bridge;
 mod checks;
+mod launchers;
 
 use checks::Cmake;
 
@@ -46,6 +47,11 @@ fn hips_package_compiles_cxx_files() {
 #[test]
 fn openmp_offloads_through_the_flags_alone() {
     checks::openmp_offloads_through_the_flags_alone(&cmake("Unix Makefiles"));
+}
+
+#[test]
+fn the_driver_links_without_a_stub_in_the_toolkit() {
+    checks::the_driver_links_without_a_stub_in_the_toolkit(&cmake("Ninja"));
 }
 
 #[test]

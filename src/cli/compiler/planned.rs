@@ -53,7 +53,11 @@ fn finish(prepared: &Prepared, line: &Line, choice: &Choice, output: &str) -> Re
     // A compiler does its work on every call: options can name files of which the graph knows nothing.
     exec::clean(&dirs.out, &mut reporter)?;
     let delivered = prepared
-        .run(&Owner::default(), Options { jobs: line.threads, ..Options::default() }, &mut reporter)
+        .run(
+            &Owner::default(),
+            Options { jobs: line.threads, is_call: true, ..Options::default() },
+            &mut reporter,
+        )
         .and_then(|_| {
             let sources: Vec<&str> = choice.sources.iter().map(|source| source.path.as_str()).collect();
             if line.dependencies.is_wanted && !sources.is_empty() {

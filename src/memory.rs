@@ -1,6 +1,7 @@
 //! How much memory there is for this process: the machine's, or less under the limits of its cgroups.
-//! Only Linux says.
+//! And how much of it the children of a process have taken. Only Linux says.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// The files of one version of cgroups.
@@ -110,6 +111,35 @@ impl Memory {
         });
         rooms.chain(field(&read(&self.meminfo), "MemAvailable:").map(|kib| kib * 1024)).min()
     }
+}
+
+fn parent(pid: u32) -> Option<u32> {
+    let stat = read(Path::new(&format!("/proc/{pid}/stat")));
+    stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok().filter(|&parent| parent != 0)
+}
+
+/// An id that is reused during the walk could make it go round.
+const DEEPEST_TREE: usize = 100;
+
+pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(parent(pid), |&pid| parent(pid)).take(DEEPEST_TREE)
+}
+
+/// For each of `owners`, the bytes that its descendants hold, less mapped files, which count as available.
+/// It reads a file for each process of the machine.
+pub fn taken_below(owners: &[u32]) -> HashMap<u32, u64> {
+    let pids = crate::disk::entries(Path::new("/proc"))
+        .filter_map(|path| crate::disk::file_name(&path).parse().ok());
+    let parents: HashMap<u32, u32> = pids.filter_map(|pid| Some((pid, parent(pid)?))).collect();
+    let mut taken = HashMap::new();
+    for (pid, parent) in &parents {
+        let mut above = std::iter::successors(Some(parent), |pid| parents.get(pid)).take(DEEPEST_TREE);
+        if let Some(&owner) = above.find(|pid| owners.contains(pid)) {
+            let status = read(Path::new(&format!("/proc/{pid}/status"))).replace('\t', " ");
+            *taken.entry(owner).or_default() += field(&status, "RssAnon:").unwrap_or(0) * 1024;
+        }
+    }
+    taken
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
+use super::call_history::CallHistory;
 use crate::disk::Stamp;
 use crate::graph::{Action, Dirs, Graph, Job, Kind};
 use crate::incremental::log::Log;
@@ -19,7 +20,18 @@ pub struct Cost {
     pub peak: u64,
 }
 
-pub struct History {
+/// Where costs are kept.
+pub trait Costs {
+    fn last(&self, job: &Job) -> Option<Cost>;
+    /// The bytes to set aside for a new job, judging by the others of its kind.
+    fn usual_peak(&self, kind: Kind) -> Option<u64>;
+    fn insert(&mut self, job: &Job, cost: Cost);
+}
+
+pub struct History(Box<dyn Costs>);
+
+/// Those of one output directory.
+struct BuildHistory {
     /// By first output.
     costs: HashMap<String, Cost>,
     /// The sum and the number of the known peaks of each kind of job.
@@ -50,8 +62,8 @@ fn weight(job: &Job) -> u64 {
     }
 }
 
-impl History {
-    pub fn open(path: &Path, graph: &Graph) -> Self {
+impl BuildHistory {
+    fn open(path: &Path, graph: &Graph) -> Self {
         let (mut costs, mut records) = (HashMap::new(), 0);
         let log = Log::open(path, HEADER, |record| {
             records += 1;
@@ -71,26 +83,24 @@ impl History {
         history
     }
 
-    fn last(&self, job: &Job) -> Option<Cost> {
-        self.costs.get(job.outputs[0].text()).copied()
-    }
-
     fn count_peak(&mut self, kind: Kind, peak: u64) {
         if peak > 0 {
             let (sum, count) = self.peaks.entry(kind).or_default();
             (*sum, *count) = (sum.saturating_add(peak), *count + 1);
         }
     }
+}
 
-    /// Of a job that was killed, or whose launcher may have had the work done elsewhere, `cost` is only a
-    /// lower bound.
-    pub fn record(&mut self, job: &Job, mut cost: Cost, is_lower_bound: bool) {
-        if is_lower_bound {
-            let last = self.last(job).unwrap_or_default();
-            // Less than any compiler takes, so the guess is better.
-            let peak = if cost.peak < 64 * MIB { 0 } else { cost.peak };
-            cost = Cost { time: cost.time.max(last.time), peak: peak.max(last.peak) };
-        }
+impl Costs for BuildHistory {
+    fn last(&self, job: &Job) -> Option<Cost> {
+        self.costs.get(job.outputs[0].text()).copied()
+    }
+
+    fn usual_peak(&self, kind: Kind) -> Option<u64> {
+        self.peaks.get(&kind).map(|(sum, count)| (sum / count).saturating_mul(3) / 2)
+    }
+
+    fn insert(&mut self, job: &Job, cost: Cost) {
         let output = job.outputs[0].text();
         self.costs.insert(output.to_owned(), cost);
         self.count_peak(job.kind, cost.peak);
@@ -98,6 +108,29 @@ impl History {
             log.push(&encode(output, cost));
             let _ = log.flush();
         }
+    }
+}
+
+impl History {
+    pub fn open(path: &Path, graph: &Graph) -> Self {
+        Self(Box::new(BuildHistory::open(path, graph)))
+    }
+
+    /// That of all the user's calls. `root` is where this one's sources start.
+    pub fn of_calls(cache: Option<&Path>, root: &Path) -> Option<Self> {
+        Some(Self(Box::new(CallHistory::open(cache, root)?)))
+    }
+
+    /// Of a job that was killed, or whose launcher may have had the work done elsewhere, `cost` is only a
+    /// lower bound.
+    pub fn record(&mut self, job: &Job, mut cost: Cost, is_lower_bound: bool) {
+        if is_lower_bound {
+            let last = self.0.last(job).unwrap_or_default();
+            // Less than any compiler takes, so the guess is better.
+            let peak = if cost.peak < 64 * MIB { 0 } else { cost.peak };
+            cost = Cost { time: cost.time.max(last.time), peak: peak.max(last.peak) };
+        }
+        self.0.insert(job, cost);
     }
 
     /// Its last time, or a guess from its stage and the size of its source. Headers make even a small one slow.
@@ -107,15 +140,19 @@ impl History {
             let size = source.and_then(|path| Stamp::of(&dirs.root.join(&**path))).unwrap_or_default().size;
             Duration::from_micros(1000 + weight(job) * (10_000 + size) * 10)
         };
-        self.last(job).map_or_else(guess, |cost| cost.time)
+        self.0.last(job).map_or_else(guess, |cost| cost.time)
+    }
+
+    pub fn peak(&self, job: &Job) -> Option<u64> {
+        self.0.last(job).map(|cost| cost.peak).filter(|&peak| peak > 0)
     }
 
     /// The bytes to set aside for it. A new job is judged by the others of its kind, with a wider margin.
     pub fn memory(&self, job: &Job) -> u64 {
-        match (self.last(job).filter(|cost| cost.peak > 0), self.peaks.get(&job.kind), weight(job)) {
+        match (self.peak(job), self.0.usual_peak(job.kind), weight(job)) {
             (.., 0) => 0,
-            (Some(Cost { peak, .. }), ..) => peak.saturating_add(peak / 8),
-            (None, Some((sum, count)), _) => (sum / count).saturating_mul(3) / 2,
+            (Some(peak), ..) => peak.saturating_add(peak / 8),
+            (None, Some(usual), _) => usual,
             (None, None, 1) => 128 * MIB,
             (None, None, _) => 1024 * MIB,
         }
@@ -142,7 +179,7 @@ mod tests {
         assert!(std::fs::metadata(&path).unwrap().len() < 100);
 
         let history = History::open(&path, &graph);
-        assert_eq!(history.last(&graph.jobs[0]).unwrap().time, Duration::from_secs(2000));
+        assert_eq!(history.0.last(&graph.jobs[0]).unwrap().time, Duration::from_secs(2000));
         assert_eq!([0, 1].map(|job| history.memory(&graph.jobs[job])), [900, 1200]);
     }
 }

@@ -1,6 +1,8 @@
 //! Runs a graph. Nothing here knows a vendor.
 
+mod admission;
 mod budget;
+mod call_history;
 #[cfg(feature = "cli")]
 mod clean;
 mod dir;
@@ -8,10 +10,12 @@ mod ending;
 mod history;
 pub mod launch;
 pub mod messages;
+mod peers;
 pub mod process;
 mod queue;
 mod schedule;
 mod slots;
+mod table;
 mod worker;
 
 use std::time::Instant;
@@ -34,11 +38,12 @@ use crate::owned::{self, Owned, Owner};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// At most this many at once. By default the jobserver decides, or the number of cores.
+    /// At most this many at once. By default the jobserver decides, or the number of idle cores. A call
+    /// never exceeds either.
     pub jobs: Option<usize>,
     /// The same for jobs on other machines, which have a limit of their own.
     pub remote_jobs: Option<usize>,
-    /// The bytes that the local jobs may take together, if fewer than are available.
+    /// The bytes that the local jobs of all offcc processes may take together, if fewer than are available.
     pub memory: Option<u64>,
     pub keep_going: bool,
     /// It is one compiler call among many under another build tool, and its output directory may not outlast it.
@@ -104,8 +109,10 @@ pub fn run(build: &Build, options: Options, reporter: &mut dyn Reporter) -> Resu
     let freshness = Freshness::open(&state, graph, dirs, cache.map(|cache| &cache.answers))?;
     let store = cache.map(|cache| &cache.results).filter(|store| store.limit > 0);
     let results = store.map(|store| Results::new(store, &freshness));
-    let outcome = schedule::Scheduler::new(graph, &freshness, results.as_ref(), owned, options, reporter)
-        .run(&Group::guarded(Some(build.lock)));
+    let cache_dir = cache.map(|cache| &*cache.root);
+    let outcome =
+        schedule::Scheduler::new(graph, &freshness, results.as_ref(), cache_dir, owned, options, reporter)
+            .run(&Group::guarded(Some(build.lock)));
     if let Some(error) = results.and_then(Results::close) {
         reporter.notice(&format!(
             "results are not being cached: {error}; fix that, or set OFFCC_CACHE_DIR or OFFCC_CACHE=off"

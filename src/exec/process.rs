@@ -97,6 +97,7 @@ fn spawn(
     // Compilers record this name for their directory, and the caller's could lead there through a link.
     command.env("PWD", dirs.cwd(job.cwd));
     command.envs(job.env.iter().map(|(name, value)| (&**name, &**value)));
+    command.env(super::peers::PARENT_VARIABLE, std::process::id().to_string());
     let response = job.outputs[0].with(".rsp");
     let style =
         job.response.filter(|_| args.iter().map(|arg| arg.len() + 1).sum::<usize>() > LONGEST_COMMAND);

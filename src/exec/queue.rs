@@ -32,8 +32,6 @@ pub struct Room {
     pub remote_jobs: usize,
     /// The bytes for all jobs together.
     pub memory: u64,
-    /// The bytes that are free now, whatever the running jobs were expected to take.
-    pub free: u64,
 }
 
 struct Running {
@@ -87,6 +85,16 @@ impl Queue {
         self.running_here().map(|running| running.need.slots).sum()
     }
 
+    /// A job that runs alone reserves everything.
+    pub fn memory_reserved(&self) -> u64 {
+        let bytes = |job: &Running| if job.place == Placement::Alone { u64::MAX } else { job.need.memory };
+        self.running_here().map(bytes).fold(0, u64::saturating_add)
+    }
+
+    pub fn most_urgent_local(&self) -> Option<usize> {
+        self.local.keys().next().map(|&(_, job)| job)
+    }
+
     /// The job to start at the time `now`. With no local job running, any has room.
     pub fn choose(&self, room: Room, now: Duration, need: impl Fn(usize) -> Need) -> Option<Choice> {
         let choice = |(&(_, job), &place): (&(_, usize), &Placement)| Choice { job, place, need: need(job) };
@@ -102,21 +110,18 @@ impl Queue {
                     && needs().map(|need| need.slots).sum::<usize>() <= room.slots
                     && needs().map(|need| need.memory).fold(0, u64::saturating_add) <= room.memory
         };
-        let fits_now = |next: &Choice, beside: &[&Running]| {
-            fits(next, beside) && (beside.is_empty() || next.need.memory <= room.free)
-        };
         if self.slots_used() >= room.slots {
             return None;
         }
         let mut waiting = self.local.iter().map(choice);
         let first = waiting.next()?;
-        if fits_now(&first, &running) {
+        if fits(&first, &running) {
             return Some(first);
         }
         running.sort_by_key(|running| running.ends);
         let last_in_the_way = (0..running.len()).find(|&ended| fits(&first, &running[ended + 1..]))?;
         let gap = running[last_in_the_way].ends.saturating_sub(now);
-        waiting.take(LOOKAHEAD).find(|other| other.need.time < gap && fits_now(other, &running))
+        waiting.take(LOOKAHEAD).find(|other| other.need.time < gap && fits(other, &running))
     }
 
     pub fn start(&mut self, &Choice { job, place, need }: &Choice, now: Duration) {
@@ -136,7 +141,7 @@ impl Queue {
 mod tests {
     use super::*;
 
-    const ROOM: Room = Room { slots: 4, remote_jobs: 2, memory: 100, free: 100 };
+    const ROOM: Room = Room { slots: 4, remote_jobs: 2, memory: 100 };
 
     /// Jobs, each with its place, slots, memory and seconds, the most urgent first. Gives when each starts.
     fn starts(room: Room, jobs: &[(Placement, usize, u64, u64)]) -> Vec<u64> {
@@ -173,7 +178,6 @@ mod tests {
     fn jobs_share_the_memory_and_one_that_exceeds_it_still_runs() {
         let jobs = [local(1, 60, 10), local(1, 60, 10), local(1, 500, 10), local(1, 30, 5)];
         assert_eq!(starts(ROOM, &jobs), [0, 10, 20, 0]);
-        assert_eq!(starts(Room { free: 20, ..ROOM }, &[local(1, 30, 5); 2]), [0, 5]);
     }
 
     #[test]

@@ -1,14 +1,15 @@
 //! Starts each job when its inputs are there and it has room, the longest remaining path first.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::budget::{self, Budget};
+use super::admission::Admission;
 use super::dir::Fence;
 use super::history::{Cost, History};
 use super::messages::Messages;
-use super::queue::{Choice, Need, Placement, Queue, Room};
+use super::queue::{Choice, Placement, Queue};
 use super::slots::Slots;
 use super::worker::{self, Ended};
 use super::{Failure, Options, Outcome, Reason, Reporter, launch};
@@ -17,10 +18,7 @@ use crate::disk;
 use crate::error::{Error, Result, Shortage};
 use crate::graph::{Dirs, Graph, OWN_DIR};
 use crate::incremental::{Freshness, Results};
-use crate::memory::Memory;
 use crate::owned::Owned;
-
-const REMOTE_JOBS: usize = 64;
 
 enum Event {
     Token(std::io::Result<jobserver::Acquired>),
@@ -32,6 +30,7 @@ pub struct Scheduler<'a> {
     dirs: &'a Dirs,
     freshness: &'a Freshness<'a>,
     results: Option<&'a Results<'a>>,
+    cache_dir: Option<&'a Path>,
     owned: Owned,
     options: Options,
     reporter: &'a mut dyn Reporter,
@@ -51,10 +50,8 @@ pub struct Scheduler<'a> {
 
 /// What only a build with something to do needs.
 struct Work {
-    began: Instant,
     queue: Queue,
-    slots: Slots,
-    budget: Budget,
+    admission: Admission,
     history: History,
     /// For each job, its expected time, and that of the longest chain of jobs that starts with it.
     times: Vec<Duration>,
@@ -69,6 +66,7 @@ impl<'a> Scheduler<'a> {
         graph: &'a Graph,
         freshness: &'a Freshness<'a>,
         results: Option<&'a Results<'a>>,
+        cache_dir: Option<&'a Path>,
         owned: Owned,
         options: Options,
         reporter: &'a mut dyn Reporter,
@@ -85,6 +83,7 @@ impl<'a> Scheduler<'a> {
             dirs: freshness.dirs(),
             freshness,
             results,
+            cache_dir,
             owned,
             options,
             reporter,
@@ -115,7 +114,11 @@ impl<'a> Scheduler<'a> {
     }
 
     fn prepare(&self, tokens: mpsc::Sender<Event>) -> Work {
-        let history = History::open(&self.dirs.out.join(OWN_DIR).join("history"), self.graph);
+        let Options { jobs, is_call, .. } = self.options;
+        let slots = Slots::new(jobs, is_call, move |token| drop(tokens.send(Event::Token(token))));
+        let history = is_call.then(|| History::of_calls(self.cache_dir, &self.dirs.root)).flatten();
+        let history = history
+            .unwrap_or_else(|| History::open(&self.dirs.out.join(OWN_DIR).join("history"), self.graph));
         let times: Vec<Duration> = self.graph.jobs.iter().map(|job| history.time(job, self.dirs)).collect();
         let mut paths = times.clone();
         for job in (0..paths.len()).rev() {
@@ -123,10 +126,8 @@ impl<'a> Scheduler<'a> {
             paths[job] = paths[job].saturating_add(rest.unwrap_or_default());
         }
         Work {
-            began: Instant::now(),
             queue: Queue::default(),
-            slots: Slots::new(self.options.jobs, move |token| drop(tokens.send(Event::Token(token)))),
-            budget: Budget::new(Memory::of_this_process(), self.options.memory),
+            admission: Admission::new(slots, &self.options),
             history,
             times,
             paths,
@@ -151,7 +152,9 @@ impl<'a> Scheduler<'a> {
             if group.is_stopped() || !self.outcome.failures.is_empty() && !self.options.keep_going {
                 work.queue.drop_waiting();
             }
-            while let Some(Choice { job, place, .. }) = self.admit(&mut work) {
+            while let Some(Choice { job, place, .. }) =
+                work.admission.next(&mut work.queue, graph, &work.history, &work.times)
+            {
                 let (sender, is_retry) = (sender.clone(), work.launch_faults.contains_key(&job));
                 if place != Placement::Alone && !is_retry {
                     self.announce(job)?;
@@ -177,13 +180,14 @@ impl<'a> Scheduler<'a> {
             {
                 return Err(error);
             }
-            if !work.queue.has_running() {
+            if !work.queue.has_running() && !work.queue.has_waiting() {
                 return Ok(());
             }
-            // Nothing announces that other programs have given memory back.
-            let patience = if work.queue.has_waiting() { budget::INTERVAL } else { Duration::MAX };
-            match events.recv_timeout(patience) {
-                Ok(Event::Token(token)) => work.slots.grant(token),
+            if work.admission.should_explain_wait() {
+                self.reporter.notice("waiting for memory that other offcc processes hold");
+            }
+            match events.recv_timeout(work.admission.patience(&work.queue)) {
+                Ok(Event::Token(token)) => work.admission.slots.grant(token),
                 Ok(Event::Ended(ended)) => self.finish(ended, &mut work, group),
                 Err(_) => {}
             }
@@ -222,28 +226,6 @@ impl<'a> Scheduler<'a> {
         for &dependent in &self.dependents[job] {
             self.blockers[dependent] -= 1;
             self.unblocked.extend((self.blockers[dependent] == 0).then_some(dependent));
-        }
-    }
-
-    /// Takes the next job out of the queue, or asks for the tokens that it waits for.
-    fn admit(&self, Work { began, queue, slots, budget, history, times, .. }: &mut Work) -> Option<Choice> {
-        let (used, now) = (queue.slots_used(), began.elapsed());
-        budget.update(used == 0);
-        let remote_jobs = self.options.remote_jobs.unwrap_or(REMOTE_JOBS).max(1);
-        let room = Room { slots: slots.limit(), remote_jobs, memory: budget.whole, free: budget.free };
-        let choice = queue.choose(room, now, |index| {
-            let job = &self.graph.jobs[index];
-            Need { slots: job.slots.min(room.slots).max(1), memory: history.memory(job), time: times[index] }
-        });
-        match choice {
-            Some(choice) if choice.place == Placement::Remote || slots.has_room(used, choice.need.slots) => {
-                queue.start(&choice, now);
-                Some(choice)
-            }
-            _ => {
-                slots.adjust(used + choice.map_or(0, |choice| choice.need.slots));
-                None
-            }
         }
     }
 
@@ -290,7 +272,7 @@ impl<'a> Scheduler<'a> {
                         .notice(&format!("{job} seems to have run out of memory; it will run again alone"));
                     return work.queue.push(span.job, work.paths[span.job], Placement::Alone);
                 }
-                result = result.map_err(|error| work.budget.explain(error, peak));
+                result = result.map_err(|error| work.admission.budget.explain(error, peak));
             }
             Err(_) => {}
         }

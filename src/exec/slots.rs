@@ -1,13 +1,19 @@
-//! How many jobs may run at once: a fixed number, or as many as Cargo's or make's jobserver grants.
+//! How many jobs may run at once: a fixed number, as many as Cargo's or make's jobserver grants, or as many as
+//! other offcc processes leave cores for.
 
 use std::sync::OnceLock;
 
 use jobserver::{Acquired, Client, HelperThread};
 
+use super::peers::Peer;
 use crate::children::BorrowedSignal;
 
 pub struct Slots {
     limit: usize,
+    pub cores: usize,
+    pub cpus: u128,
+    /// Whether a further job needs an idle core. A project build goes by its `-j` or its jobserver instead.
+    needs_core: bool,
     helper: Option<HelperThread>,
     /// Every process may run one job without a token.
     tokens: Vec<Acquired>,
@@ -24,20 +30,45 @@ pub fn jobserver() -> Option<&'static Client> {
     CLIENT.get_or_init(|| unsafe { Client::from_env_ext(true) }.client.ok()).as_ref()
 }
 
+/// The CPUs that this process may run on. Those from 128 on share the bits of the first.
+fn affinity() -> u128 {
+    #[cfg(target_os = "linux")]
+    {
+        let mut mask = [0u128; 64];
+        // SAFETY: the buffer has the size that is given.
+        if unsafe { libc::sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr().cast()) } == 0 {
+            return mask.into_iter().fold(0, |all, part| all | part);
+        }
+    }
+    u128::MAX
+}
+
+/// How many of `cpus` the `slots` of each peer keep busy, if they spread evenly over the peer's own.
+pub fn load(cpus: u128, peers: &[Peer], slots: impl Fn(&Peer) -> u64) -> usize {
+    let part = |theirs: u128| f64::from((theirs & cpus).count_ones()) / f64::from(theirs.count_ones().max(1));
+    peers.iter().map(|peer| slots(peer) as f64 * part(peer.share.cpus)).sum::<f64>().round() as usize
+}
+
 impl Slots {
     /// `on_token` is called from another thread, and should get the token to [`Self::grant`].
     pub fn new(
         limit: Option<usize>,
+        is_call: bool,
         on_token: impl FnMut(std::io::Result<Acquired>) + Send + 'static,
     ) -> Self {
         let _signal = jobserver().and_then(|_| BorrowedSignal::new());
         let helper = jobserver().and_then(|client| client.clone().into_helper_thread(on_token).ok());
-        let usual = if helper.is_some() {
-            usize::MAX
-        } else {
-            std::thread::available_parallelism().map_or(1, usize::from)
-        };
-        Self { limit: limit.unwrap_or(usual), helper, tokens: Vec::new(), requested: 0, _signal }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let needs_core = is_call || limit.is_none() && helper.is_none();
+        let limit = limit.unwrap_or(usize::MAX).clamp(1, if needs_core { cores } else { usize::MAX });
+        Self { limit, cores, cpus: affinity(), needs_core, helper, tokens: Vec::new(), requested: 0, _signal }
+    }
+
+    /// The limit beside `peers`. A call holds a slot between its jobs too, and a nested process has its parent's.
+    pub fn room(&self, peers: &[Peer], is_nested: bool) -> usize {
+        let held = load(self.cpus, peers, |peer| peer.share.slots.max(peer.share.is_call.into()));
+        let idle = (self.cores + usize::from(is_nested)).saturating_sub(held);
+        if self.needs_core { self.limit.min(idle.max(1)) } else { self.limit }
     }
 
     pub fn limit(&self) -> usize {
@@ -72,5 +103,34 @@ impl Slots {
             helper.request_token();
             self.requested += 1;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::peers::Share;
+    use super::*;
+
+    #[test]
+    fn others_count_as_far_as_they_share_cpus_and_a_call_also_between_its_jobs() {
+        let (tokens, cpus) = (Vec::new(), 0xff);
+        let slots = Slots {
+            limit: 8,
+            cores: 8,
+            cpus,
+            needs_core: true,
+            helper: None,
+            tokens,
+            requested: 0,
+            _signal: None,
+        };
+        let room = |count, cpus, is_call| {
+            slots.room(
+                &[Peer { pid: 1, share: Share { slots: count, cpus, is_call, ..Share::default() } }],
+                false,
+            )
+        };
+        assert_eq!([0xff, 0x0f, 0xffff, 0xff00].map(|cpus| room(4, cpus, false)), [4, 4, 6, 8]);
+        assert_eq!([room(0, cpus, false), room(0, cpus, true), room(8, cpus, true)], [8, 7, 1]);
     }
 }

@@ -1,5 +1,6 @@
 //! Kills, shortages, links and limits. The real gcc compiles behind a script that injects each fault.
 
+mod budget;
 mod dirs;
 mod limits;
 mod order;

@@ -243,7 +243,10 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok()?;
+        Self::from_metadata(path, &fs::metadata(path).ok()?)
+    }
+
+    pub fn from_metadata(_path: &Path, metadata: &fs::Metadata) -> Option<Self> {
         let modified = nanoseconds(metadata.modified().ok()?);
         #[cfg(unix)]
         let (inode, changed) = {
@@ -252,7 +255,7 @@ impl Stamp {
             (metadata.ino(), seconds.wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec() as u64))
         };
         #[cfg(windows)]
-        let (inode, changed) = (0, change_time(path).unwrap_or(modified));
+        let (inode, changed) = (0, change_time(_path).unwrap_or(modified));
         Some(Self { size: metadata.len(), inode, modified, changed })
     }
 

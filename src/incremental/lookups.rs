@@ -53,13 +53,19 @@ struct Entry {
 pub struct Finder {
     root: PathBuf,
     entries: HashMap<String, Entry>,
+    real_dirs: HashMap<PathBuf, Option<PathBuf>>,
     /// For each set of directories, what each name found. The jobs of an artifact ask nearly the same.
     names: HashMap<BTreeSet<Text>, HashMap<Text, Arc<[Found]>>>,
 }
 
 impl Finder {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), entries: HashMap::new(), names: HashMap::new() }
+        Self {
+            root: root.to_owned(),
+            entries: HashMap::new(),
+            real_dirs: HashMap::new(),
+            names: HashMap::new(),
+        }
     }
 
     pub fn find(&mut self, Lookups { directories, names, paths }: &Lookups) -> Vec<Found> {
@@ -89,11 +95,24 @@ impl Finder {
         let entry = self.entry(path);
         // gcc takes a directory of precompiled headers too.
         (entry.stamp.is_some() && (!entry.is_directory || path.ends_with(".gch"))).then(|| {
-            let real = entry.is_behind_link.then(|| disk::real(&self.root.join(path)).ok()).flatten();
+            let real = entry.is_behind_link.then(|| self.real(self.root.join(path), entry.is_link)).flatten();
             let target =
                 real.map(|real| real.strip_prefix(&self.root).unwrap_or(&real).to_string_lossy().into());
             Found { path: path.into(), target }
         })
+    }
+
+    /// [`disk::real`], which would look at every directory on the way again for each header.
+    fn real(&mut self, mut path: PathBuf, is_link: bool) -> Option<PathBuf> {
+        if is_link {
+            path = path.with_file_name(path.read_link().ok()?);
+        }
+        let (Some(dir), Some(name), false) = (path.parent(), path.file_name(), is_link && path.is_symlink())
+        else {
+            return disk::real(&path).ok();
+        };
+        let dir = self.real_dirs.entry(dir.to_owned()).or_insert_with(|| disk::real(dir).ok());
+        Some(dir.as_ref()?.join(name))
     }
 
     fn entry(&mut self, path: &str) -> Entry {
@@ -112,8 +131,9 @@ impl Finder {
         if let Ok(own) = full.symlink_metadata() {
             entry.is_link = own.is_symlink();
             entry.is_behind_link |= entry.is_link;
-            entry.is_directory = own.is_dir() || entry.is_link && full.is_dir();
-            entry.stamp = Stamp::of(&full);
+            let found = if entry.is_link { full.metadata().ok() } else { Some(own) };
+            entry.is_directory = found.as_ref().is_some_and(|found| found.is_dir());
+            entry.stamp = found.and_then(|found| Stamp::from_metadata(&full, &found));
             entry.is_racy = entry.stamp.is_some_and(|stamp| stamp.is_racy(SystemTime::now()));
         }
         self.entries.insert(path.to_owned(), entry);

@@ -220,6 +220,12 @@ fn hand_on(prober: &Prober, line: &Line, choice: &Choice) -> Result<i32> {
         Progress::plain().line(&format!(" {}", shell_line(argv)));
     }
     handed_check::run(prober, line, choice)?;
+    if matches!(line.mode, Mode::Compile | Mode::Image(_))
+        && !line.is_dry
+        && let Some(status) = super::launcher::speed_up(&handed.program, &handed.args)?
+    {
+        return Ok(status);
+    }
     handed.run(prober)
 }
 

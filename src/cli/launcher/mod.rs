@@ -44,30 +44,38 @@ pub fn request() -> Option<(PathBuf, Vec<OsString>)> {
 
 /// Gives the exit status.
 pub fn run(named: &Path, args: &[OsString]) -> Result<i32> {
-    let start = Instant::now();
+    let (machine, compiler) = find(named)?;
+    compiler.mark_environment();
+    let status = if compiler.is_nested { None } else { attempt(machine, &compiler, args) };
+    status.map_or_else(|| become_compiler(&compiler, args), Ok)
+}
+
+/// The same for a caller that runs the compiler itself if this gives `None`.
+pub fn speed_up(compiler: &Path, args: &[String]) -> Result<Option<i32>> {
+    let (machine, compiler) = find(compiler)?;
+    Ok(attempt(machine, &compiler, &Vec::from_iter(args.iter().map(OsString::from))))
+}
+
+fn find(named: &Path) -> Result<(Machine, Compiler)> {
     let mut machine = Machine::new(working_dir()?);
     machine.choose_cache(None);
-    let compiler = Compiler::find(&machine, named)?;
-    compiler.mark_environment();
-    if compiler.is_nested {
-        return become_compiler(&compiler, args);
-    }
-    let (cache, mut record) = (machine.cache.clone(), Record::default());
-    let path = PATHS.map(|name| (name, Machine::untracked_var(name)));
-    let status = Call::read(&machine, &compiler, args).and_then(|call| {
+    Compiler::find(&machine, named).map(|compiler| (machine, compiler))
+}
+
+fn attempt(machine: Machine, compiler: &Compiler, args: &[OsString]) -> Option<i32> {
+    let (start, cache, mut record) = (Instant::now(), machine.cache.clone(), Record::default());
+    let paths = PATHS.map(|name| (name, Machine::untracked_var(name)));
+    let status = Call::read(&machine, compiler, args).and_then(|call| {
         record.source = Some(call.source.clone());
-        run::perform(machine, &compiler, call, &mut record)
+        run::perform(machine, compiler, call, &mut record)
     });
     children::end_if_interrupted();
-    record.refusal = status.err();
-    record.time = start.elapsed();
+    paths.iter().for_each(|(name, value)| set_variable(name, value.as_deref()));
+    (record.refusal, record.time) = (status.err(), start.elapsed());
     // Neither is worth a failed build.
     cache.iter().flatten().for_each(|cache| stats::add(cache, &record));
     log::append(&compiler.path, &record);
-    status.or_else(|_| {
-        path.iter().for_each(|(name, value)| set_variable(name, value.as_deref()));
-        become_compiler(&compiler, args)
-    })
+    status.ok()
 }
 
 /// nvcc changes these for its stages.

@@ -17,16 +17,16 @@ fn ninja(site: &Site, tools: &Tools) -> Command {
     command
 }
 
-fn caches(site: &Site) -> [(&'static str, std::path::PathBuf); 2] {
+pub fn caches(site: &Site) -> [(&'static str, std::path::PathBuf); 2] {
     [("OFFCC_CACHE_DIR", site.path("cache/offcc")), ("CCACHE_DIR", site.path("cache/ccache"))]
 }
 
-fn object(stem: &str) -> String {
+pub fn object(stem: &str) -> String {
     format!("ggml/src/ggml-cuda/CMakeFiles/ggml-cuda.dir/{stem}.cu.o")
 }
 
 /// A build tree of ggml's own CMake project.
-fn configured(tools: &Tools, launcher: &Path) -> Site {
+pub fn configured(tools: &Tools, launcher: &Path) -> Site {
     let site = Site::new();
     let toolkit = tools.installed("cublas/nvidia/cu13");
     seconds(

@@ -6,6 +6,7 @@
 mod candle;
 mod dependency;
 mod generated;
+mod kernels;
 mod launcher;
 mod race;
 mod site;
@@ -22,6 +23,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("launcher-ggml", launcher::ggml),
     ("launcher-arch", launcher::new_arch),
     ("launcher-clang", launcher::clang),
+    ("kernels-candle", kernels::quantized),
+    ("kernels-ggml", kernels::one_ggml_file),
     ("cold", candle::cold),
     ("cubins", candle::cubins),
     ("clang", generated::clang),

@@ -47,7 +47,7 @@ fn stats(cache @ Cache { root, results, .. }: &Cache, json: bool) -> String {
         let stats = serde_json::json!({
             "version": 1, "folder": root.to_string_lossy(), "entries": entries.len(),
             "size": bytes, "limit": results.limit, "hits": hits, "misses": misses,
-            "calls": calls.counts, "saved": calls.saved.as_secs_f64(),
+            "calls": calls.of_each_outcome(), "saved": calls.saved.as_secs_f64(),
         });
         return format!("{stats:#}\n");
     }

@@ -16,6 +16,7 @@ mod exported_job;
 mod headline;
 mod init;
 mod inspect;
+mod kernel_costs;
 mod launcher;
 mod man;
 mod progress;

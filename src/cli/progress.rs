@@ -73,6 +73,9 @@ impl<'a> Progress<'a> {
         self.line(&format!("[{position}/{total}] {job}{how}"));
         if self.explain {
             self.line(&format!("  because {reason}"));
+            if let Some(cause) = job.kept_whole_by.as_ref().filter(|_| !is_cached) {
+                self.line(&format!("  with every kernel, because of {cause}"));
+            }
             if let Some(option) = &job.unknown_option {
                 self.line(&format!("  with no cache or shortcut, because offcc does not know {option}"));
             }
@@ -118,6 +121,12 @@ impl Reporter for Progress<'_> {
             self.events.job_ended(&graph.jobs[span.job], dirs, &span);
         }
         self.spans.push(span);
+    }
+
+    fn explained(&mut self, job: &Job, notes: &[String]) {
+        if self.explain && !notes.is_empty() {
+            self.line(&format!("{job} {}", notes.join(", ")));
+        }
     }
 
     fn messages(&mut self, job: &Job, text: &str) {

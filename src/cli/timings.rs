@@ -44,6 +44,7 @@ impl Timings<'_> {
             let length: Duration = path.iter().copied().map(time).sum();
             text += &self.table(&format!("critical path, {:.2} s", length.as_secs_f32()), &path);
             text += &self.table("slowest jobs", &slowest);
+            text += &super::kernel_costs::table(self.graph, &self.spans, dirs);
         }
         Ok(text + &format!("trace for Perfetto: {}", dirs.relative(&trace, Cwd::Root)))
     }

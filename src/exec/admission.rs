@@ -93,6 +93,31 @@ impl Admission {
         choice
     }
 
+    /// Gives a running job up to `most` slots that nothing waits for, each with the memory that the job has.
+    pub fn widen(&mut self, queue: &mut Queue, job: usize, most: usize) -> usize {
+        let Some(each) = queue.share_of(job).map(|need| need.memory).filter(|_| !queue.has_waiting()) else {
+            return 0;
+        };
+        self.peers.iter_mut().for_each(Peers::lock);
+        let others = &self.peers.as_ref().map(Peers::read).unwrap_or_default();
+        let is_nested = self.peers.as_ref().is_some_and(|peers| peers.is_nested(others));
+        let used = queue.slots_used();
+        let idle = self.slots.room(others, is_nested).min(self.slots.cores).saturating_sub(used).min(most);
+        let memory = self.budget.room(&self.own, others, each.saturating_mul(idle as u64), 0);
+        let fitting = memory.saturating_sub(queue.memory_reserved()) / each.max(1);
+        let granted = self.slots.take(used, idle.min(fitting.try_into().unwrap_or(usize::MAX)));
+        if let Some(need) = queue.share_of(job) {
+            need.slots += granted;
+            need.memory = each.saturating_mul(1 + granted as u64);
+        }
+        self.count(queue);
+        if let Some(peers) = &mut self.peers {
+            peers.publish(self.own);
+            peers.unlock();
+        }
+        granted
+    }
+
     fn count(&mut self, queue: &Queue) {
         self.own.slots = queue.slots_used().min(self.slots.cores) as u64;
         self.own.reserved = queue.memory_reserved();

@@ -9,6 +9,7 @@ mod dir;
 mod ending;
 mod history;
 pub mod launch;
+mod lending;
 pub mod messages;
 mod peers;
 pub mod process;
@@ -63,6 +64,8 @@ pub trait Reporter {
     fn restored(&mut self, _job: &Job, _reason: &Reason, _position: usize, _total: usize) {}
     /// The same with all that the cache knows, for the job at this place in the graph.
     fn recalled(&mut self, _job: usize, _: &Restored) {}
+    /// What a job that has run says of how it divided its work.
+    fn explained(&mut self, _: &Job, _notes: &[String]) {}
     /// All that the job at this place printed, whether it ran or was restored.
     fn printed(&mut self, _job: usize, _: &str) {}
     /// Whole messages of a tool, which no earlier job has given.

@@ -5,10 +5,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::ending;
+use super::lending::{Lender, Loan};
 use crate::children::{self, Group, Usage};
 use crate::error::{Error, Result, Shortage};
-use crate::graph::{Action, Cwd, Dirs, File, Job, Response};
+use crate::graph::{Action, Cwd, Dirs, File, Job, Kind, Response};
 use crate::incremental::Success;
+use crate::step::kernels;
 use crate::text::{quoted, windows_line};
 use crate::{disk, step};
 
@@ -21,18 +23,31 @@ pub struct Processes<'a> {
     /// `None` until one has run.
     pub usage: Option<Usage>,
     pub status: Option<i32>,
+    /// For `--explain`.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Processes<'a> {
     pub fn new(group: &'a Group) -> Self {
-        Self { group, usage: None, status: None }
+        Self { group, usage: None, status: None, notes: Vec::new() }
+    }
+
+    /// Takes note of a process that has ended.
+    pub fn add(&mut self, usage: Option<Usage>, status: Option<i32>) {
+        self.usage = usage.map(|usage| self.usage.unwrap_or_default().then(usage)).or(self.usage);
+        self.status = status;
     }
 }
 
 /// Gives what the tool printed too, however it ended.
-pub fn execute(job: &Job, dirs: &Dirs, processes: &mut Processes) -> (String, Result<Success>) {
+pub fn execute(
+    job: &Job,
+    dirs: &Dirs,
+    processes: &mut Processes,
+    loan: Option<&Loan>,
+) -> (String, Result<Success>) {
     let mut output = String::new();
-    let mut result = attempt(job, dirs, processes, &mut output);
+    let mut result = attempt(job, dirs, processes, loan, &mut output);
     if processes.group.is_stopped() {
         // A tool that is told to stop may report success with half of its work done.
         result = Err(Error::build("the build was stopped"));
@@ -52,7 +67,13 @@ pub fn execute(job: &Job, dirs: &Dirs, processes: &mut Processes) -> (String, Re
     (output, result)
 }
 
-fn attempt(job: &Job, dirs: &Dirs, processes: &mut Processes, output: &mut String) -> Result<Success> {
+fn attempt(
+    job: &Job,
+    dirs: &Dirs,
+    processes: &mut Processes,
+    loan: Option<&Loan>,
+    output: &mut String,
+) -> Result<Success> {
     let argv = job.argv(dirs);
     let (program, args, cwd) = (&argv[0], &argv[1..], dirs.cwd(job.cwd));
     match &job.action {
@@ -66,7 +87,20 @@ fn attempt(job: &Job, dirs: &Dirs, processes: &mut Processes, output: &mut Strin
             for path in job.outputs.iter().chain(&job.depfile).map(|file| dirs.absolute(file)) {
                 disk::create_parent(&path).and_then(|()| disk::remove(&path))?;
             }
-            spawn(job, dirs, processes, program, args, output)?;
+            match loan.filter(|_| job.by_kernel) {
+                None => spawn(job, dirs, processes, program, args, output)?,
+                Some(loan) => {
+                    let divide = if job.kind == Kind::FrontEnd {
+                        kernels::compile
+                    } else {
+                        kernels::threads::assemble
+                    };
+                    let result;
+                    (*output, result) =
+                        divide(args, cwd, &mut Lender { job, dirs, program, loan, processes });
+                    result?
+                }
+            }
         }
     }
     if let Some(missing) = job.outputs.iter().chain(&job.depfile).find(|file| !dirs.absolute(file).exists()) {
@@ -84,7 +118,7 @@ fn attempt(job: &Job, dirs: &Dirs, processes: &mut Processes, output: &mut Strin
     })
 }
 
-fn spawn(
+pub(super) fn spawn(
     job: &Job,
     dirs: &Dirs,
     processes: &mut Processes,
@@ -125,8 +159,7 @@ fn spawn(
     let mut bytes = Vec::new();
     let (status, usage) =
         reader.read_to_end(&mut bytes).and_then(|_| children::wait(child)).map_err(failed())?;
-    processes.usage = Some(processes.usage.unwrap_or_default().then(usage));
-    processes.status = status.code();
+    processes.add(Some(usage), status.code());
     output.push_str(&String::from_utf8_lossy(&bytes));
     if style.is_some() {
         disk::remove(&dirs.absolute(&response))?;

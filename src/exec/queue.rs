@@ -131,6 +131,18 @@ impl Queue {
         self.running.insert(job, Running { place, need, ends: now.saturating_add(need.time) });
     }
 
+    pub fn running(&self) -> impl Iterator<Item = usize> {
+        self.running.keys().copied()
+    }
+
+    /// What a running job has, unless it has to run alone.
+    pub fn share_of(&mut self, job: usize) -> Option<&mut Need> {
+        self.running
+            .get_mut(&job)
+            .filter(|running| running.place == Placement::Local)
+            .map(|running| &mut running.need)
+    }
+
     /// Gives where it ran.
     pub fn finish(&mut self, job: usize) -> Placement {
         self.running.remove(&job).map_or(Placement::Local, |running| running.place)

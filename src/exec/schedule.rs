@@ -16,13 +16,21 @@ use super::{Failure, Options, Outcome, Reason, Reporter, launch};
 use crate::children::Group;
 use crate::disk;
 use crate::error::{Error, Result, Shortage};
-use crate::graph::{Dirs, Graph, OWN_DIR};
+use crate::graph::{Dirs, Graph, Kind, OWN_DIR};
 use crate::incremental::{Freshness, Results};
 use crate::owned::Owned;
 
 enum Event {
     Token(std::io::Result<jobserver::Acquired>),
     Ended(Ended),
+    Widen(Request),
+}
+
+/// A running job asks for up to so many idle slots.
+struct Request {
+    job: usize,
+    most: usize,
+    reply: mpsc::Sender<usize>,
 }
 
 pub struct Scheduler<'a> {
@@ -59,6 +67,7 @@ struct Work {
     /// The jobs that failed behind their launcher, each with what to say if it succeeds without.
     launch_faults: HashMap<usize, String>,
     has_blamed_launcher: bool,
+    requests: Vec<Request>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -133,6 +142,7 @@ impl<'a> Scheduler<'a> {
             paths,
             launch_faults: HashMap::new(),
             has_blamed_launcher: false,
+            requests: Vec::new(),
         }
     }
 
@@ -161,6 +171,11 @@ impl<'a> Scheduler<'a> {
                 }
                 let skips_launcher = is_retry || freshness.misleads_launcher(&graph.jobs[job]);
                 let thread = std::thread::Builder::new().spawn_scoped(scope, move || {
+                    let widen = |most| {
+                        let (reply, granted) = mpsc::channel();
+                        drop(sender.send(Event::Widen(Request { job, most, reply })));
+                        granted.recv().unwrap_or(0)
+                    };
                     drop(sender.send(Event::Ended(worker::perform(
                         graph,
                         job,
@@ -168,11 +183,23 @@ impl<'a> Scheduler<'a> {
                         freshness,
                         results,
                         group,
+                        &widen,
                     ))));
                 });
                 thread.map_err(|cause| {
                     Error::build(format!("cannot start a thread: {cause}")).help("run fewer jobs at once")
                 })?;
+            }
+            // A preprocessor is soon over, and only then is it known whether its slot has other work.
+            if work.queue.has_waiting()
+                || !work
+                    .queue
+                    .running()
+                    .any(|job| matches!(graph.jobs[job].kind, Kind::Preprocess | Kind::Generate))
+            {
+                for Request { job, most, reply } in work.requests.drain(..) {
+                    let _ = reply.send(work.admission.widen(&mut work.queue, job, most));
+                }
             }
             // With a full disk this fails too, and the job's own failure says more.
             if let Err(error) = freshness.flush()
@@ -189,6 +216,7 @@ impl<'a> Scheduler<'a> {
             match events.recv_timeout(work.admission.patience(&work.queue)) {
                 Ok(Event::Token(token)) => work.admission.slots.grant(token),
                 Ok(Event::Ended(ended)) => self.finish(ended, &mut work, group),
+                Ok(Event::Widen(request)) => work.requests.push(request),
                 Err(_) => {}
             }
             self.check_unblocked()?;
@@ -239,9 +267,15 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
-    fn finish(&mut self, Ended { span, output, listed, mut result }: Ended, work: &mut Work, group: &Group) {
+    fn finish(
+        &mut self,
+        Ended { span, output, listed, notes, mut result }: Ended,
+        work: &mut Work,
+        group: &Group,
+    ) {
         let (job, place) = (&self.graph.jobs[span.job], work.queue.finish(span.job));
         self.reporter.ended(span);
+        self.reporter.explained(job, &notes);
         // Without the hashes the files are still known to be ours.
         let _ = self.owned.record(&job.subject.artifact, job.written().chain(&listed));
         let peak = span.usage.unwrap_or_default().peak;
@@ -259,9 +293,11 @@ impl<'a> Scheduler<'a> {
             _ => {}
         }
         match result.as_ref().map_err(Error::shortage) {
-            Ok(_) if span.usage.is_some() => {
-                work.history.record(job, Cost { time: span.end - span.start, peak }, is_launched)
-            }
+            Ok(_) if span.usage.is_some() => work.history.record(
+                job,
+                Cost { time: span.end - span.start, peak },
+                is_launched || job.by_kernel,
+            ),
             Ok(_) => {}
             Err(Some(Shortage::Disk)) if !self.has_found_disk_full() => group.stop(),
             Err(_) if group.is_stopped() => return,

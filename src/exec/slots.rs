@@ -82,6 +82,14 @@ impl Slots {
         used == 0 || used + needed <= self.limit.min(held)
     }
 
+    /// How many slots beyond `used` it can have at once, up to `most`.
+    pub fn take(&mut self, used: usize, most: usize) -> usize {
+        let Some(client) = jobserver().filter(|_| self.helper.is_some()) else { return most };
+        let lacking = (used + most).saturating_sub(self.tokens.len() + 1);
+        self.tokens.extend(std::iter::from_fn(|| client.try_acquire().ok()?).take(lacking));
+        (self.tokens.len() + 1).saturating_sub(used).min(most)
+    }
+
     pub fn grant(&mut self, token: std::io::Result<Acquired>) {
         match token {
             Ok(token) => {

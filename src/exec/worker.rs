@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
+use super::lending::Loan;
 use super::process::{self, Processes};
 use super::{Span, launch};
 use crate::children::Group;
@@ -16,6 +17,7 @@ pub struct Ended {
     pub output: String,
     /// The outputs that its listing names.
     pub listed: Vec<File>,
+    pub notes: Vec<String>,
     pub result: Result<()>,
 }
 
@@ -26,14 +28,20 @@ pub fn perform(
     freshness: &Freshness,
     results: Option<&Results>,
     group: &Group,
+    widen: &(dyn Fn(usize) -> usize + Sync),
 ) -> Ended {
     let (job, start) = (&graph.jobs[index], Instant::now());
     let mut processes = Processes::new(group);
     let before = freshness.start(job);
     let dirs = freshness.dirs();
     let command = if skips_launcher { Cow::Borrowed(job) } else { launch::wrapped(job, dirs) };
+    let loan = job.by_kernel.then(|| Loan {
+        widen,
+        key: freshness.command_key(job),
+        store: results.map(Results::store),
+    });
     // The scheduler would wait for ever for a thread that ends without a word.
-    let execute = AssertUnwindSafe(|| process::execute(&command, dirs, &mut processes));
+    let execute = AssertUnwindSafe(|| process::execute(&command, dirs, &mut processes, loan.as_ref()));
     let (output, result) = catch_unwind(execute).unwrap_or_else(|_| {
         (String::new(), Err(Error::build("offcc itself failed").help("report this, with the message above")))
     });
@@ -50,5 +58,5 @@ pub fn perform(
         status: processes.status,
         has_failed: result.is_err(),
     };
-    Ended { span, output, listed, result }
+    Ended { span, output, listed, notes: processes.notes, result }
 }

@@ -43,6 +43,7 @@ pub fn write(job: &Job, dirs: &Dirs, aliased: &[&File]) -> Vec<String> {
         response,
         tracks_inodes,
         slots,
+        by_kernel,
         preprocessed,
         id_file,
         id_owner,
@@ -55,6 +56,7 @@ pub fn write(job: &Job, dirs: &Dirs, aliased: &[&File]) -> Vec<String> {
         sharing,
         launcher,
         unknown_option: _,
+        kept_whole_by: _,
         editor: _,
     } = job;
     let mut args = vec![FORMAT.to_owned()];
@@ -66,6 +68,7 @@ pub fn write(job: &Job, dirs: &Dirs, aliased: &[&File]) -> Vec<String> {
     let traits = [
         ("in-out-dir", *cwd == Cwd::Out),
         ("inodes", *tracks_inodes),
+        ("by-kernel", *by_kernel),
         ("lines", *needs_lines),
         ("layout", *warns_of_layout),
         ("type-lines", *types_have_lines),
@@ -160,6 +163,7 @@ fn parse(args: &[String], out: &Path) -> Option<Rule> {
             "--with" => match value.as_str() {
                 "in-out-dir" => job.cwd = Cwd::Out,
                 "inodes" => job.tracks_inodes = true,
+                "by-kernel" => job.by_kernel = true,
                 "lines" => job.needs_lines = true,
                 "layout" => job.warns_of_layout = true,
                 "type-lines" => job.types_have_lines = true,

@@ -143,6 +143,10 @@ pub struct Job {
     pub tracks_inodes: bool,
     /// How many threads the tool keeps busy. It takes that many job slots.
     pub slots: usize,
+    /// Its tool works kernel by kernel, so the job may leave some out, or spread them over idle slots.
+    pub by_kernel: bool,
+    /// The option for which it may not.
+    pub kept_whole_by: Option<Text>,
     /// The inputs that are a preprocessor's output. One that no argument names is a [stand-in](Self::stand_ins).
     pub preprocessed: Vec<File>,
     /// The input or output that holds a name made from the source's path. It counts only if the result shows that name.
@@ -189,6 +193,8 @@ impl Job {
             response: None,
             tracks_inodes: false,
             slots: 1,
+            by_kernel: false,
+            kept_whole_by: None,
             preprocessed: Vec::new(),
             id_file: None,
             id_owner: None,

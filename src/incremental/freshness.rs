@@ -12,10 +12,10 @@ use super::fingerprint::{self, Fingerprint};
 use super::lookups::Finder;
 use super::reason::Reason;
 use super::state::{Record, State};
-use crate::cache::Store;
+use crate::cache::{Key, Store};
 use crate::disk::{self, Stamp, nanoseconds};
 use crate::error::Result;
-use crate::graph::{Cwd, Dirs, File, Graph, Job};
+use crate::graph::{Arg, Cwd, Dirs, File, Graph, Job};
 
 pub struct Freshness<'a> {
     pub(super) files: Files<'a>,
@@ -151,6 +151,15 @@ impl<'a> Freshness<'a> {
             .then(|| new.change(&old, job, self.dirs()))
             .or(discovered.volatile.map(|volatile| Reason::Volatile(volatile.reason)))
             .or_else(|| doubtful().map(Reason::Input))
+    }
+
+    /// Stands for a job's command and tools, whatever the build has made for it to read.
+    pub fn command_key(&self, job: &Job) -> Key {
+        let mut bare = job.clone();
+        bare.inputs.retain(|file| matches!(file, File::Given(_)));
+        bare.args.retain(|arg| !matches!(arg, Arg::Incidental(_)));
+        // What a run keeps under this has offcc's own form.
+        Fingerprint::declared(&bare.arg(env!("CARGO_PKG_VERSION")), &self.files).key()
     }
 
     /// Comes before a job runs. An edit to a file that has been seen shows whatever the clocks do.

@@ -88,6 +88,10 @@ impl<'a> Results<'a> {
         Self { store, freshness, hits: 0.into(), misses: 0.into(), trouble: OnceLock::new() }
     }
 
+    pub fn store(&self) -> &'a Store {
+        self.store
+    }
+
     /// A result is only for the very look-ups that it was stored with.
     fn key(&self, declared: &Fingerprint, job: &Job, variant: &Discovered) -> Key {
         let parts = self.freshness.completed(declared, job, variant).key();

@@ -6,7 +6,7 @@
 use super::planner::Planner;
 use super::{effects, pgo};
 use crate::graph::{Arg, File, Job};
-use crate::options::Effects;
+use crate::options::{Effects, Tool, parse};
 use crate::probe::facts::Shortcuts;
 
 /// Whether only a source's tokens reach the result of a compile with these flags.
@@ -30,4 +30,19 @@ pub fn preprocess_options(planner: &Planner) -> &'static [&'static str] {
 pub fn stand_in(job: Job, text: &File, goes_by_tokens: bool) -> Job {
     let warns_of_layout = effects(&job.args).has(Effects::LAYOUT);
     Job { needs_lines: !goes_by_tokens, warns_of_layout, ..job.reads_preprocessed(text) }
+}
+
+/// Marks the options of gcc or clang that only its preprocessor acts on, or that only colour its messages.
+pub fn with_incidentals(args: Vec<Arg>) -> Vec<Arg> {
+    let texts = Vec::from_iter(args.iter().map(Arg::as_option));
+    let marks = parse(Tool::Gnu, &texts).flat_map(|option| {
+        let is_incidental = option.has(Effects::INCLUDE_DIRECTORY.and(Effects::MACRO))
+            || option.name == "-fcolor-diagnostics";
+        std::iter::repeat_n(is_incidental, option.args.len())
+    });
+    let mark = |(arg, is_incidental): (&Arg, bool)| match arg {
+        Arg::Text(text) if is_incidental => Arg::Incidental(text.clone()),
+        arg => arg.clone(),
+    };
+    args.iter().zip(marks).map(mark).collect()
 }

@@ -46,6 +46,10 @@ impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8]) -> Self {
         Self { text, at: 0 }
     }
+
+    pub fn skip_to(&mut self, at: usize) {
+        self.at = at;
+    }
 }
 
 impl<'a> Iterator for Lexer<'a> {

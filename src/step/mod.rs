@@ -4,6 +4,7 @@
 mod api;
 mod check;
 mod fatbinary;
+pub mod kernels;
 mod lto_assembly;
 mod members;
 mod ptx;

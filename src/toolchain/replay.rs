@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use crate::graph::{Arg, Env, File, Job, Kind, OWN_DIR, Response, Sharing, Subject};
-use crate::options::{Effects, Tool, parse};
-use crate::plan::cutoff;
+use crate::options::Effects;
+use crate::plan::cutoff::{self, with_incidentals};
 use crate::plan::planner::{Stem, plain};
 
 /// A call that compiles one source to one file.
@@ -80,17 +80,4 @@ impl Replay {
         replay.jobs.push(Job { sharing: request.sharing(), types_have_lines: true, ..compile });
         replay
     }
-}
-
-/// Marks the options of gcc or clang that only its preprocessor acts on.
-pub fn with_incidentals(args: Vec<Arg>) -> Vec<Arg> {
-    let texts = Vec::from_iter(args.iter().map(Arg::as_option));
-    let marks = parse(Tool::Gnu, &texts).flat_map(|option| {
-        std::iter::repeat_n(option.has(Effects::INCLUDE_DIRECTORY.and(Effects::MACRO)), option.args.len())
-    });
-    let mark = |(arg, is_incidental): (&Arg, bool)| match arg {
-        Arg::Text(text) if is_incidental => Arg::Incidental(text.clone()),
-        arg => arg.clone(),
-    };
-    args.iter().zip(marks).map(mark).collect()
 }

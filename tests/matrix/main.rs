@@ -16,6 +16,7 @@ mod fixtures;
 mod kit;
 
 mod as_launcher;
+mod by_kernel;
 mod candle;
 mod check;
 mod docs;

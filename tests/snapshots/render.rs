@@ -11,7 +11,7 @@ const MOST_LINES: usize = 20;
 /// What comes before a hash of absolute paths, which differ from run to run.
 pub const PATH_HASHES: &[&str] = &["/.cuda-", "/.nvvm-", "/.headers/", "/.offcc/libraries/"];
 /// A compiler-style call also derives a source's id from its absolute path.
-pub const CALL_HASHES: &[&str] = &["-cuid=", "-frandom-seed=0x", "-frandom-seed 0x"];
+pub const CALL_HASHES: &[&str] = &["-cuid=", "-frandom-seed=0x", "-frandom-seed 0x", "--orig_src_path_name "];
 
 /// Numbers the hashes after each of `prefixes`, so that the text still shows which of them are equal.
 pub fn number_hashes(text: &str, prefixes: &[&str]) -> String {

@@ -57,6 +57,7 @@ case "$*" in
                 file=$OUT_DIR/.offcc/work/${argument##*.offcc/work/}
                 [ -e "$file" ] || case $file in
                     *.d) echo 'out:' ;;
+                    *.empty.c) printf '%s\n' '".quad 0"' 'fatbinData[1]' ;;
                     *.a | *.lib) echo '!<arch>' ;;
                     *) echo "/* ${file##*/} */" ;;
                 esac >"$file"

@@ -23,7 +23,7 @@ const USES: &[(&str, &str)] = &[
     ("verify", "graph owned probe exec"),
     ("binary", "source project"),
     ("check", "binary demangle linker project"),
-    ("step", "binary check demangle graph source project"),
+    ("step", "binary cache check demangle graph source project"),
     ("probe", "binary cache children graph linker memory options owned project"),
     ("plan", "binary check graph linker options owned probe project toolchain"),
     ("toolchain", "binary graph options plan probe project"),

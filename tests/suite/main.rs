@@ -13,6 +13,7 @@ mod architectures;
 mod artifacts;
 mod as_launcher;
 mod bad_input;
+mod by_kernel;
 mod cache;
 mod cargo;
 mod check;

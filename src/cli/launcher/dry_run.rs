@@ -22,11 +22,7 @@ fn ask(command: &mut Command) -> Attempt<[String; 2]> {
 /// clang looks at too much of the machine for its answer to be kept. It makes its temporary files even now.
 pub fn of_clang(clang: &Path, call: &Call, temporary: &Path) -> Attempt<[String; 2]> {
     let mut command = Command::new(clang);
-    // Through a pipe clang would turn its colours off.
-    let has_colour = std::io::IsTerminal::is_terminal(&std::io::stderr())
-        && Machine::untracked_var("NO_COLOR").is_none()
-        && Machine::untracked_var("TERM").is_some_and(|name| name != "dumb");
-    command.args(has_colour.then_some("-fcolor-diagnostics"));
+    command.args(super::has_colour().then_some("-fcolor-diagnostics"));
     command.args(&call.args).arg("-o").arg(temporary.join("result.o")).arg("-###");
     ask(command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, temporary))))
 }

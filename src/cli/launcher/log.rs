@@ -18,6 +18,8 @@ pub struct Record {
     pub has_failed: bool,
     /// The stages that compiled, each with its architecture.
     pub ran: Vec<String>,
+    /// Which kernels those compiled, and why.
+    pub notes: Vec<String>,
     /// The number of those that came from the cache.
     pub restored: usize,
     pub time: Duration,
@@ -48,6 +50,7 @@ pub fn append(compiler: &Path, record: &Record) {
         "source": record.source,
         "outcome": record.outcome(),
         "ran": record.ran,
+        "kernels": record.notes,
         "seconds": record.time.as_secs_f64(),
         "saved": record.saved.as_secs_f64(),
     });

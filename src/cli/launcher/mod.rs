@@ -86,6 +86,13 @@ fn set_variable(name: &str, value: Option<&str>) {
     unsafe { value.map_or_else(|| std::env::remove_var(name), |value| std::env::set_var(name, value)) }
 }
 
+/// Whether a compiler would colour its messages, which it does not do for offcc's pipe.
+fn has_colour() -> bool {
+    std::io::IsTerminal::is_terminal(&std::io::stderr())
+        && Machine::untracked_var("NO_COLOR").is_none()
+        && Machine::untracked_var("TERM").is_some_and(|name| name != "dumb")
+}
+
 /// Compilers record the caller's name for it, which may lead through a link.
 fn working_dir() -> Result<PathBuf> {
     let real = current_dir()?;

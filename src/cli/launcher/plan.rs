@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::call::Call;
 use super::compiler::{self, Compiler, Family};
 use super::work_dir::WorkDir;
-use super::{Attempt, PATHS, Refusal, dry_run, set_variable};
+use super::{Attempt, PATHS, Refusal, dry_run, has_colour, set_variable};
 use crate::cache::Cache;
 use crate::disk;
-use crate::graph::{Action, Dirs, Env, File, Form, Graph, Job, Kind, Product};
+use crate::graph::{Action, Arg, Dirs, Env, File, Form, Graph, Job, Kind, Product};
 use crate::options::{Tool, split};
 use crate::plan::implicit::{add_inputs, add_tools_own};
 use crate::plan::launch;
@@ -22,8 +22,8 @@ use crate::toolchain::{clang_replay, nvcc_replay};
 /// No compile reads these, or the dry run has already.
 const IDLE_VARIABLES: &[&str] =
     &["LIBRARY_PATH", "LD_RUN_PATH", "LIBRARIES", "NIX_LDFLAGS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
-/// These choose the words and the quotation marks of gcc's messages.
-const LOCALE_VARIABLES: &[&str] = &["LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"];
+/// These choose the colours, words and quotation marks of gcc's messages.
+const LOCALE_VARIABLES: &[&str] = &["GCC_COLORS", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"];
 
 /// A call, and what its compiler has said of it.
 pub struct Asked<'a> {
@@ -192,6 +192,8 @@ impl<'a> Asked<'a> {
             }
             if is_clang == Some(false) && job.kind != Kind::Embed {
                 locale.iter().for_each(|(name, value)| job.set_variable(name, value));
+                job.args
+                    .splice(..0, has_colour().then(|| Arg::Incidental("-fdiagnostics-color=always".into())));
             }
         }
     }

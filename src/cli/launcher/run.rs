@@ -42,7 +42,9 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
     let prefix =
         settings.launcher.as_ref().map(|_| prober.launcher(&settings)).transpose().map_err(own_fault)?;
     let prefix = prefix.flatten().map(|prefix| (prefix, settings.remote_jobs > 0));
-    if cache.is_none() && prefix.is_none() {
+    // gcc has no stages to run side by side.
+    let gains = cache.is_some_and(|cache| cache.results.limit > 0 || call.family != Family::Gcc);
+    if !gains && prefix.is_none() {
         return Err(Refusal::CacheOff);
     }
     let verifies = verify::is_wanted(machine).map_err(own_fault)?;
@@ -123,7 +125,8 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
     entry.push((stages.work.as_micros() as u64).to_le_bytes());
     entry.push(disk::read(&dirs.absolute(plan.result())).map_err(own_fault)?);
     if verifies {
-        let long_way = asked.plan(&dirs, false, None)?;
+        let mut long_way = asked.plan(&dirs, false, prefix.as_ref())?;
+        long_way.graph.jobs.iter_mut().for_each(|job| job.launcher = None);
         let build = Build {
             graph: &long_way.graph,
             dirs: &dirs,
@@ -202,6 +205,7 @@ struct Stages {
     /// Those that came from the cache, each with whether its line markers may be off.
     restored: HashMap<usize, bool>,
     ran: Vec<usize>,
+    notes: Vec<String>,
     /// The time that all took when they ran, and the part of it that was not spent again.
     work: Duration,
     saved: Duration,
@@ -218,6 +222,10 @@ impl Reporter for Stages {
         self.restored.insert(job, restored.has_other_lines);
         self.work += restored.time;
         self.saved += restored.time;
+    }
+
+    fn explained(&mut self, _: &Job, notes: &[String]) {
+        self.notes.extend((!notes.is_empty()).then(|| notes.join(", ")));
     }
 
     fn printed(&mut self, job: usize, text: &str) {
@@ -248,6 +256,7 @@ impl Stages {
         }
         record.restored = self.restored.keys().filter(|&&job| is_compile(&graph.jobs[job])).count();
         record.saved = self.saved;
+        record.notes.append(&mut self.notes);
     }
 
     /// Has the jobs go by their very lines whose cutoff may have changed a message. False if there are none.

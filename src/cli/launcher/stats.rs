@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::log::{HIT, MISS, PARTIAL_HIT, Record};
+use super::refusal::Refusal;
 use crate::cache::Cache;
+use crate::text::Named;
 
 /// In milliseconds, among the counts.
 const SAVED: &str = "saved";
@@ -24,6 +26,11 @@ impl Calls {
     pub fn of(cache: &Cache) -> Self {
         let mut counts = cache.results.counts();
         Self { saved: Duration::from_millis(counts.remove(SAVED).unwrap_or(0)), counts }
+    }
+
+    pub fn of_each_outcome(&self) -> BTreeMap<&str, u64> {
+        let outcomes = [HIT, PARTIAL_HIT, MISS].into_iter().chain(Refusal::names());
+        outcomes.map(|name| (name, self.counts.get(name).copied().unwrap_or(0))).collect()
     }
 
     /// `12 calls: 9 hits, 1 partial hit, 0 misses, 2 unchanged (link 2)`

@@ -7,10 +7,10 @@ use super::precompile::EMIT;
 use crate::disk::{NULL, file_name};
 use crate::graph::{Arg, Cwd, File, Job, Kind, Response, Step, Subject};
 use crate::options::{Analysis, Effects, Meaning, Tool, parse};
-use crate::plan::cutoff;
+use crate::plan::cutoff::{self, with_incidentals};
 use crate::plan::planner::plain;
 use crate::text::{fingerprint, unique};
-use crate::toolchain::replay::{Replay, Request, with_incidentals};
+use crate::toolchain::replay::{Replay, Request};
 
 /// How the lines begin with which clang introduces itself.
 const BANNER: &[&str] = &[

@@ -6,24 +6,28 @@
 
 use crate::graph::{Arg, File, Job, Kind, Step};
 use crate::options::{Effects, Tool, parse};
-use crate::plan::cutoff;
+use crate::plan::cutoff::{self, with_incidentals};
 use crate::plan::planner::Stem;
-use crate::toolchain::replay::with_incidentals;
 
+/// A later fatbinary may wrap the code in another way. The launcher can try, since it falls back on nvcc.
+pub const NEWEST_MAJOR: u32 = 13;
 const MACRO: &str = "offcc_fatbinary";
 const EMBEDDING: &str = "--embedded-fatbin=";
 
-/// The jobs that take the place of a source's last two, in order.
-pub struct Detached {
-    pub package: Job,
-    /// They prepare the host compile.
-    pub before: Vec<Job>,
-    pub compile: Job,
-    pub after: [Job; 2],
+/// Replaces a source's last two jobs, if they are fatbinary and gcc as nvcc is known to call them. `applies` says
+/// whether only tokens reach a compile with these flags. Gives the first outputs of the jobs that nvcc would not run.
+pub fn apply(jobs: &mut Vec<Job>, stem: &Stem, applies: impl Fn(&[Arg]) -> bool) -> Vec<File> {
+    let [.., package, host] = &jobs[..] else { return Vec::new() };
+    let detached =
+        (host.kind == Kind::HostCompile && applies(&host.args)).then(|| detach(package, host, stem));
+    let Some(detached) = detached.flatten() else { return Vec::new() };
+    let added =
+        detached.iter().filter(|(_, is_added)| *is_added).map(|(job, _)| job.outputs[0].clone()).collect();
+    jobs.splice(jobs.len() - 2.., detached.map(|(job, _)| job));
+    added
 }
 
-/// `None` unless these are fatbinary and gcc as nvcc is known to call them.
-pub fn detach(package: &Job, host: &Job, stem: &Stem) -> Option<Detached> {
+fn detach(package: &Job, host: &Job, stem: &Stem) -> Option<[(Job, bool); 7]> {
     let named = |flag: &str| {
         package.args.iter().find_map(|arg| match arg {
             Arg::Path { prefix, file } if &**prefix == flag => Some(file.clone()),
@@ -44,6 +48,7 @@ pub fn detach(package: &Job, host: &Job, stem: &Stem) -> Option<Detached> {
     real.outputs.retain(|file| *file != embedding);
     // Its text for no code at all shows how this version of CUDA wraps the code.
     let mut empty = Job {
+        kind: Kind::Generate,
         args: real.args.clone(),
         inputs: package.inputs[..1].to_vec(),
         outputs: Vec::new(),
@@ -75,7 +80,15 @@ pub fn detach(package: &Job, host: &Job, stem: &Stem) -> Option<Detached> {
     let embed = like(Kind::Embed, vec![Arg::path("-I", &stem.dir)]).args(for_assembler(&args)).arg("-c");
     let embed = embed.input(&join.outputs[0]).reads([assembly, &fatbinary]).to(&host.outputs[0]);
     let embed = embed.tracking_headers_with(&["-Xassembler", "--MD", "-Xassembler"]);
-    Some(Detached { package: real, before: vec![empty, hollow, text], compile, after: [join, embed] })
+    Some([
+        (real, false),
+        (empty, true),
+        (hollow, true),
+        (text, true),
+        (compile, false),
+        (join, true),
+        (embed, false),
+    ])
 }
 
 /// The options from which gcc's driver makes the assembler's.

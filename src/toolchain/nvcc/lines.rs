@@ -17,7 +17,11 @@ pub fn writes_directory(job: &Job) -> bool {
     job.args.iter().any(|arg| IN_CODE.contains(&arg.flag()) && arg.flag() != "-generate-line-info")
 }
 
-/// Any option that begins like one of these counts, since one too many only costs a rebuild.
 pub fn writes_lines(job: &Job) -> bool {
-    job.args.iter().any(|arg| IN_CODE.iter().chain(BESIDE_CODE).any(|option| arg.flag().starts_with(option)))
+    job.args.iter().any(|arg| shows_lines(arg.flag()))
+}
+
+/// Any option that begins like one of these counts, since one too many only costs a rebuild.
+pub fn shows_lines(flag: &str) -> bool {
+    IN_CODE.iter().chain(BESIDE_CODE).any(|option| flag.starts_with(option))
 }

@@ -1,8 +1,8 @@
 //! CUDA under nvcc. Its stages are the ones that `nvcc --dryrun` lists, run as jobs of their own.
 
+mod by_kernel;
 mod call;
 mod cutoff;
-#[cfg(feature = "cli")]
 mod detach;
 mod lines;
 mod link;
@@ -28,7 +28,7 @@ use crate::plan::images::Built;
 use crate::plan::planner::{Planner, Source};
 use crate::plan::unit::{Compiled, Part, Unit};
 use crate::plan::{pgo, portable, unresolved};
-use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
+use crate::probe::facts::{ArtifactFacts, Group, Query, Shortcuts, Toolchain};
 use crate::project::{ArtifactKind, Format, Lto, Model};
 use crate::text::shell_line;
 use crate::toolchain::Pipeline;
@@ -170,9 +170,21 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
                 crate::plan::cutoff::applies(planner, flags)
             });
         }
+        let is_local = !planner.settings.save_temps && planner.artifact.launcher.is_none();
+        if is_local {
+            by_kernel::mark(
+                &mut jobs,
+                call.toolchain.cuda().version,
+                planner.facts.shortcuts != Shortcuts::None,
+            );
+        }
         if !planner.artifact.policy.names_files {
             // A call's id follows its source's full path.
             jobs.iter_mut().filter(|job| job.kind == Kind::FrontEnd).for_each(cutoff::mark_origin);
+        }
+        // sccache takes no compile that ends in assembly.
+        if planner.facts.shortcuts == Shortcuts::All && is_local && !call.host().is_clang {
+            detach::apply(&mut jobs, &source.stem, |flags| crate::plan::cutoff::applies(planner, flags));
         }
         let result = jobs.last().expect("a script has stages").outputs[0].clone();
         let unassembled = unassembled(&jobs);

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cutoff;
-use super::detach::{Detached, detach};
 pub use super::script::DryRun;
 use super::script::{Binding, DIR, STEM, Script, Tools};
+use super::{by_kernel, cutoff, detach};
 use crate::graph::{Arg, File, Job, Kind};
 use crate::options::{Analysis, Effects, Tool};
 use crate::plan::effects;
 use crate::plan::planner::Source;
+use crate::probe::facts::Version;
+use crate::text::number_after;
 use crate::toolchain::replay::{Replay, Request};
 
 /// The programs that the dry run names without a directory.
@@ -85,29 +86,18 @@ pub fn plan(request: &Request, dry_run: &DryRun, programs: &Programs) -> Option<
     if request.has_shortcuts {
         cutoff::mark(&mut jobs, programs.is_clang, by_tokens);
     }
+    let number = |part: &str| number_after(dry_run.commands.first()?, &format!("-D__CUDACC_VER_{part}__="));
+    if !request.has_launcher {
+        by_kernel::mark(&mut jobs, Version(number("MAJOR")?, number("MINOR")?), request.has_shortcuts);
+    }
     jobs.iter_mut().for_each(cutoff::mark_origin);
     jobs.iter_mut().for_each(|job| place(job, request));
 
-    let mut replay = Replay::default();
-    let detached = match &jobs[..] {
-        // sccache takes no compile that ends in assembly.
-        _ if request.has_launcher => None,
-        [.., package, host]
-            if host.kind == Kind::HostCompile && !programs.is_clang && by_tokens(&host.args) =>
-        {
-            detach(package, host, &stem)
-        }
-        _ => None,
-    };
-    replay.jobs = jobs;
-    if let Some(Detached { package, before, compile, after: [join, embed] }) = detached {
-        replay.jobs.splice(replay.jobs.len() - 2.., [package]);
-        before.into_iter().for_each(|job| drop(replay.add_own(job)));
-        replay.jobs.push(compile);
-        replay.add_own(join);
-        replay.jobs.push(embed);
-    }
-    Some(replay)
+    // sccache takes no compile that ends in assembly.
+    let added = detach::apply(&mut jobs, &stem, |flags| {
+        !programs.is_clang && !request.has_launcher && by_tokens(flags)
+    });
+    Some(Replay { jobs, added })
 }
 
 /// Says how far a job's result depends on where the output is.

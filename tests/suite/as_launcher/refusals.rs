@@ -49,7 +49,9 @@ fn each_is_the_compilers_own_and_is_counted_under_its_reason() {
         );
         *counts.entry(reason).or_default() += 1;
     }
-    assert_eq!(ours.offcc(&["cache", "stats", "--json"]).ok().json()["calls"], serde_json::json!(counts));
+    let mut counted = ours.offcc(&["cache", "stats", "--json"]).ok().json()["calls"].take();
+    counted.as_object_mut().unwrap().retain(|_, count| *count != 0);
+    assert_eq!(counted, serde_json::json!(counts));
     ours.offcc(&["cache", "stats"]).ok().says(&["16 calls", "side-files 2"]);
     ours.offcc(&["cache", "clean"]).ok();
     ours.offcc(&["cache", "stats"]).ok().says(&["0 calls"]);

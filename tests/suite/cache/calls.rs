@@ -197,7 +197,7 @@ fn compressed_debug_information_names_its_own_directory() {
 fn a_broken_cache_breaks_no_call() {
     let mut project = project(&[("k.cu", KERNEL), ("file", "")]);
     call(&project, "-ptx k.cu -o good.ptx");
-    for entry in project.path("../cache/results-2").read_dir().unwrap() {
+    for entry in project.path("../cache/results-3").read_dir().unwrap() {
         std::fs::write(entry.unwrap().path(), "damaged").unwrap();
     }
     call(&project, "-ptx k.cu -o damaged.ptx");

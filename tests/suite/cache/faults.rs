@@ -32,7 +32,7 @@ fn a_damaged_entry_is_a_miss_and_then_a_hit() {
 fn the_entries_of_another_version_are_neither_read_nor_removed() {
     let project = printer("", "\"a\"", "");
     project.build(&[]);
-    fs::rename(project.path("../cache/results-2"), project.path("../cache/results-99")).unwrap();
+    fs::rename(project.path("../cache/results-3"), project.path("../cache/results-99")).unwrap();
     remove_outputs(&project).build(&[]).never_says("from the cache");
     project.offcc(&["cache", "clean"]).ok();
     assert!(project.path("../cache/results-99").read_dir().unwrap().count() > 2);
@@ -53,8 +53,8 @@ fn a_cache_that_can_only_be_read_still_serves() {
     let project = printer("#include \"v.h\"", "V", "");
     project.write("src/v.h", "#define V \"a\"").build(&[]);
     // Every write starts at the ledger.
-    fs::remove_file(project.path("../cache/results-2/ledger")).unwrap();
-    fs::create_dir(project.path("../cache/results-2/ledger")).unwrap();
+    fs::remove_file(project.path("../cache/results-3/ledger")).unwrap();
+    fs::create_dir(project.path("../cache/results-3/ledger")).unwrap();
     assert_eq!(started(&remove_outputs(&project).build(&[]).never_says("not being cached")), ["link"]);
     project.write("src/v.h", "#define V \"b\"").build(&[]).says(&["not being cached"]);
     assert_eq!(printed(&project), "b");
@@ -77,7 +77,7 @@ fn links_in_the_cache_lead_no_write_or_removal_out_of_it() {
         assert_eq!(project.path("../precious").read_dir().unwrap().count(), 1);
     };
     exercise();
-    fs::remove_dir_all(project.path("../cache/results-2")).unwrap();
-    project.symlink("../cache/results-2", project.path("../precious"));
+    fs::remove_dir_all(project.path("../cache/results-3")).unwrap();
+    project.symlink("../cache/results-3", project.path("../precious"));
     exercise();
 }

@@ -88,10 +88,10 @@ fn stats_count_hits_and_clean_removes_only_entries() {
     assert_eq!((&stats()["hits"], &stats()["misses"]), (&2.into(), &2.into()));
     project.offcc(&["cache", "stats"]).ok().says(&["hits     2 (50%)", "of 1.0 GiB"]);
 
-    project.write("../cache/results-2/notes.txt", "mine").write("../cache/mine.txt", "mine");
+    project.write("../cache/results-3/notes.txt", "mine").write("../cache/mine.txt", "mine");
     project.offcc(&["cache", "clean"]).ok().says(&["removed"]);
     assert_eq!((&stats()["size"], &stats()["hits"]), (&0.into(), &0.into()));
-    assert!(project.exists("../cache/results-2/notes.txt") && project.exists("../cache/mine.txt"));
+    assert!(project.exists("../cache/results-3/notes.txt") && project.exists("../cache/mine.txt"));
     remove_outputs(&project).build(&[]).never_says("from the cache");
 }
 
@@ -117,7 +117,7 @@ fn the_variables_choose_it_or_say_what_is_wrong() {
     project.env("OFFCC_CACHE_DIR", "").env("XDG_CACHE_HOME", &home).env("OFFCC_CACHE", "off").build(&[]);
     assert!(!home.exists());
     remove_outputs(project.unset("OFFCC_CACHE")).build(&[]);
-    for dir in ["offcc", "offcc/results-2", "offcc/answers-2"] {
+    for dir in ["offcc", "offcc/results-3", "offcc/answers-2"] {
         let mode = std::os::unix::fs::MetadataExt::mode(&home.join(dir).metadata().unwrap());
         assert_eq!(mode & 0o077, 0, "{dir} is not private");
     }

@@ -88,7 +88,7 @@ impl Reference {
             let build = |variant| {
                 let mut project = checkout();
                 jobs = choose(project.env("OFFCC_CACHE_SIZE", "1G"), variant).build(&[]).jobs().len() as u64;
-                let entries = snapshot(&project.path("../cache/results-2")).into_iter().skip(1);
+                let entries = snapshot(&project.path("../cache/results-3")).into_iter().skip(1);
                 sizes.extend(entries.map(|(path, size, _)| (PathBuf::from(path.file_name().unwrap()), size)));
                 products(&project)
             };

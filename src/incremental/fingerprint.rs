@@ -84,7 +84,7 @@ impl Fingerprint {
         job.outputs.iter().chain(&job.stdout).for_each(|file| parts.push(LOCATION, file.text(), &[]));
         job.env.iter().for_each(|(name, value)| parts.push(VARIABLE, name, &[value]));
         let counts = |file: &&File| {
-            !job.order_only.contains(file) && !(is_portable && job.id_file.as_ref() == Some(file))
+            !(job.order_only.contains(file) || is_portable && job.id_file.as_ref() == Some(file))
         };
         job.inputs.iter().filter(counts).for_each(|file| parts.push_input(job, file, files, false));
         parts

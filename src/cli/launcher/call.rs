@@ -207,10 +207,12 @@ impl Call {
                 _ => self.options = std::mem::take(&mut self.options).and(tool, option.args),
             }
         }
+        // clang's dry run shows the libraries of bitcode that its driver has found.
+        let searches = if self.family == Family::Clang { Effects::NONE } else { Effects::SEARCHES };
         let refusals = [
             (Effects::SIDE_FILES.and(Effects::WRITES).and(Effects::PROFILE), Refusal::SideFiles),
             (Effects::UNKNOWN.and(Effects::PREPROCESSOR), Refusal::UnknownOption),
-            (Effects::OPAQUE.and(Effects::SEARCHES), Refusal::UnlistedInputs),
+            (Effects::OPAQUE.and(searches), Refusal::UnlistedInputs),
         ];
         refusals
             .into_iter()

@@ -75,14 +75,8 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
     let owner = Owner::default();
     let mut failed;
     loop {
-        let build = Build {
-            graph: &plan.graph,
-            dirs: &dirs,
-            lock: &held.lock,
-            owner: &owner,
-            cache: cache,
-            state: STATE,
-        };
+        let build =
+            Build { graph: &plan.graph, dirs: &dirs, lock: &held.lock, owner: &owner, cache, state: STATE };
         let outcome = exec::run(&build, options, &mut stages);
         stages.tell(&plan.graph, record);
         failed = outcome.map_err(own_fault)?.failures.into_iter().min_by_key(|failure| failure.job);

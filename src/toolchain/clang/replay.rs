@@ -122,7 +122,9 @@ pub fn possible_inputs(job: &Job) -> impl Iterator<Item = File> + use<> {
     let mut listed =
         Analysis::of(Tool::Gnu, &Vec::from_iter(job.args.iter().map(Arg::as_option))).forced_includes;
     listed.extend([NULL, job.subject.source.as_deref().unwrap_or_default()].map(String::from));
-    let named = texts.filter(|text| Path::new(text).is_absolute() && !listed.iter().any(|path| path == text));
+    let named = texts.filter(|text| {
+        (Path::new(text).is_absolute() || text.ends_with(".bc")) && !listed.iter().any(|path| path == text)
+    });
     Vec::from_iter(named.map(File::given).chain(started.into_iter().filter(|_| is_wrapper))).into_iter()
 }
 

@@ -5,7 +5,8 @@ use crate::graph::{Arg, Job, Kind, Sharing};
 use crate::probe::facts::Version;
 use crate::toolchain::threads::OLDEST_PTXAS;
 
-/// With these cicc keeps or links functions across kernels, picks kernels itself, or hardly optimises.
+/// With these cicc keeps or links functions across kernels, picks kernels itself, hardly optimises, or quotes no line
+/// by which to tell a guard's warning.
 const WHOLE_MODULE: &[&str] = &[
     "--device-c",
     "-split-compile",
@@ -13,6 +14,7 @@ const WHOLE_MODULE: &[&str] = &[
     "-e",
     "--entries",
     "--keep-device-functions",
+    "--brief_diagnostics",
     "-O0",
     "-Ofast-compile",
 ];

@@ -183,7 +183,8 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
             jobs.iter_mut().filter(|job| job.kind == Kind::FrontEnd).for_each(cutoff::mark_origin);
         }
         // sccache takes no compile that ends in assembly.
-        if planner.facts.shortcuts == Shortcuts::All && is_local && !call.host().is_clang {
+        let is_known = !call.host().is_clang && call.toolchain.cuda().version.0 <= detach::NEWEST_MAJOR;
+        if planner.facts.shortcuts == Shortcuts::All && is_local && is_known {
             detach::apply(&mut jobs, &source.stem, |flags| crate::plan::cutoff::applies(planner, flags));
         }
         let result = jobs.last().expect("a script has stages").outputs[0].clone();

@@ -212,7 +212,7 @@ impl Script {
         let hides_out_dir = quotable(&out) != out;
         let ends_well = stages.last().is_some_and(|last| last.files().any(|(_, role)| role == Role::Output));
         ends_well
-            .then(|| Self { stages, env, gives_id, hides_out_dir, portable_env: None })
+            .then_some(Self { stages, env, gives_id, hides_out_dir, portable_env: None })
             .ok_or_else(|| "lists no step that makes the result".to_owned())
     }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::discover::Discovered;
 use super::freshness::Freshness;
+use super::lookups::Lookups;
 use super::results::Results;
 use super::state::State;
 use crate::cache::Cache;
@@ -56,6 +57,10 @@ impl<'a> Finished<'a> {
     /// The files from outside the build that the job at this place read, beyond its inputs.
     pub fn headers(&self, job: usize) -> impl Iterator<Item = &str> {
         self.found[job].files.iter().filter(|file| matches!(file, File::Given(_))).map(File::text)
+    }
+
+    pub fn lookups(&self, job: usize) -> &Lookups {
+        &self.found[job].lookups
     }
 
     /// Keeps nothing unless every job is up to date with the very files that make the key.

@@ -7,12 +7,13 @@ use crate::disk;
 
 /// Where a link to the real compiler may lie beside a `link` to offcc.
 pub fn record_of(link: &Path) -> PathBuf {
-    link.with_file_name(format!(".{}", disk::file_name(link)))
+    link.with_file_name(format!(".offcc-{}", disk::file_name(link)))
 }
 
 fn is_link_to_offcc(path: &Path) -> bool {
     let is_offcc = |path: &Path| path.file_stem().is_some_and(|stem| stem == "offcc");
     !is_offcc(path) && path.is_symlink() && disk::real(path).is_ok_and(|real| is_offcc(&real))
+        || path.file_name().is_some() && record_of(path).is_symlink()
 }
 
 impl Machine {

@@ -27,6 +27,7 @@ const SPECIFIERS: &[&str] = &[
     "__asm",
     "__asm__",
 ];
+const STATIC: &str = "has a static variable";
 const PLACES: &[&str] = &[
     "__builtin_LINE",
     "__builtin_COLUMN",
@@ -181,7 +182,7 @@ fn hazard(words: &[Word]) -> Option<&'static str> {
     })
 }
 
-fn has_static(body: &[Word]) -> bool {
+fn has_static(body: &[Word], is_class: bool) -> bool {
     let declarations = (0..body.len()).filter(|&at| body[at].token.is("static")).map(|at| {
         // Its specifiers can come before it too.
         let start = body[at.saturating_sub(16)..at].iter().rposition(|word| word.is_any(&[";", "{", "}"]));
@@ -190,7 +191,15 @@ fn has_static(body: &[Word]) -> bool {
     });
     declarations.into_iter().any(|words| {
         let has = |text| words.iter().any(|word| word.token.is(text));
-        !(has("constexpr") || has("const") && !has("*") || has_attribute(words, "shared"))
+        let is_constant = has("constexpr") || has("const") && !has("*") && !has("<");
+        // A class's static function has its parameters last, but for these.
+        let is_function = words
+            .iter()
+            .rev()
+            .find(|word| !word.is_any(&["noexcept", "const"]))
+            .is_some_and(|last| last.token.is(")"))
+            && is_class;
+        !(is_constant || is_function || has_attribute(words, "shared"))
     })
 }
 
@@ -206,7 +215,10 @@ struct Head<'a> {
     is_scope: bool,
     is_operator: bool,
     is_assigned: bool,
-    has_initialisers: bool,
+    /// Where its parameters begin among the words.
+    parameters: usize,
+    /// The single ones after its parameters, which begin a constructor's initialisers.
+    colons: usize,
     /// It has a form that this parser does not follow.
     is_odd: bool,
 }
@@ -223,22 +235,29 @@ impl<'a> Head<'a> {
                     last.is_some_and(|last| last.token.kind == Kind::Identifier || last.token.is(">"));
                 match self.name {
                     _ if !is_top || follows(SPECIFIERS) => {}
-                    // The function that `(*f(int))(int)` declares is not the first name.
-                    Some(_) => self.is_odd |= follows(&[")"]) && !self.is_operator && word.token.is("("),
+                    // The first name was a type's, as in `T (&f(int))[4]` or `_Atomic(T) f()`.
+                    Some(_) => {
+                        self.is_odd |= !self.is_operator && self.colons == 0 && (follows(&[")"]) || is_named)
+                    }
                     None if word.token.is("[") => {}
                     None if is_in_name => self.name = Some(b"operator"),
-                    None if is_named => self.name = self.last_name,
+                    None if is_named => (self.name, self.parameters) = (self.last_name, self.words.len() + 1),
                     None => self.is_odd = true,
                 }
                 self.parentheses += 1;
             }
             b")" | b"]" => self.parentheses = self.parentheses.saturating_sub(1),
+            // So it was in `T (*f(int))`.
+            b"*" | b"&" if self.parentheses == 1 && self.words.len() == self.parameters => self.is_odd = true,
             _ if self.parentheses > 0 || is_in_name => {}
             b"<" => self.angles += 1,
             b">" if !(follows(&["-"]) && word.is_joined) => self.angles = self.angles.saturating_sub(1),
             _ if !is_top => {}
             b"=" => self.is_assigned = true,
-            b":" if self.name.is_some() => self.has_initialisers = true,
+            b":" if follows(&[":"]) && word.is_joined => {
+                self.colons -= usize::from(self.name.is_some()).min(self.colons)
+            }
+            b":" => self.colons += usize::from(self.name.is_some()),
             b"operator" => self.is_operator = true,
             b"namespace" | b"struct" | b"class" | b"union" => self.is_scope = true,
             b"enum" | b"requires" | b"try" | b"catch" => self.is_odd = true,
@@ -250,7 +269,7 @@ impl<'a> Head<'a> {
 
     /// Whether a brace here is part of an expression.
     fn takes_brace(&self) -> bool {
-        let is_initialiser = self.has_initialisers
+        let is_initialiser = self.colons > 0
             && self
                 .words
                 .last()
@@ -272,7 +291,20 @@ impl<'a> Items<'a> {
             let is_label = word.token.is(":")
                 && matches!(head.words[..], [only] if only.is_any(&["public", "private", "protected"]));
             match word.text() {
-                b"{" if head.takes_brace() => head.words.extend(block(word, &mut words)),
+                b"{" if head.takes_brace() => {
+                    let block = block(word, &mut words);
+                    // Statements show that a `<` or `=` was misread, and that this may be another function's body.
+                    if block.iter().any(|word| word.token.is(";")) {
+                        head.is_odd = true;
+                        let may_be_device =
+                            has_attribute(&head.words, "device") || has_attribute(&block, "device");
+                        items.hazard = items
+                            .hazard
+                            .or((may_be_device && has_static(&block, head.is_scope || head.angles > 0))
+                                .then_some(STATIC));
+                    }
+                    head.words.extend(block)
+                }
                 b"{" if head.opens_scope() => items.add_rest(&std::mem::take(&mut head).words, word),
                 b"{" => items.add_block(std::mem::take(&mut head), &block(word, &mut words)),
                 b";" | b"}" => items.add_rest(&std::mem::take(&mut head).words, word),
@@ -316,9 +348,9 @@ impl<'a> Items<'a> {
         let Some(name) = head.name.filter(|_| !head.is_odd && !head.is_scope && !has_lambda) else {
             self.add_rest(&head.words, body[0]);
             let may_be_device = is_for_device(&head.words) || has_lambda;
-            self.hazard = self.hazard.or(hazard(body)
-                .or(has_static(body).then_some("has a static variable"))
-                .filter(|_| may_be_device));
+            self.hazard = self
+                .hazard
+                .or(hazard(body).or(has_static(body, false).then_some(STATIC)).filter(|_| may_be_device));
             return self.rest.extend(&body[1..]);
         };
         body.iter().filter(is_lasting).for_each(|pragma| self.rest.extend(&[*pragma]));
@@ -339,7 +371,7 @@ impl<'a> Items<'a> {
             is_implicit: head.is_operator || has(&["virtual"]),
             hazard: hazard(&head.words)
                 .or_else(|| hazard(body))
-                .or((has_static(body) && !is_kernel).then_some("has a static variable")),
+                .or((has_static(body, false) && !is_kernel).then_some(STATIC)),
             has_shared: has_attribute(body, "shared"),
         });
     }
@@ -381,6 +413,7 @@ mod tests {
                 "bool operator<(A a, A b) { } A operator()(int) const { } auto S<T>::g() -> V<int> { }",
                 "operator operator g",
             ),
+            ("auto f() -> std::size_t { return 1; } S::S() : a::b{1} { } int g() { }", "f S g"),
             (
                 "enable_if_t<is<T>{}> f() noexcept(true)\n# 7 \"a.h\" 3\n{ \"}\"; '}'; } [[nodiscard]] int g() { }",
                 "f g",
@@ -399,6 +432,8 @@ mod tests {
             "struct S f() { if (x) { } }",
             "template <class T> requires (A) void f() { if (x) { } }",
             "template <bool B = 1 < 2> void f() { if (x) { } };",
+            "template <int N, if_t<N < 4, int> = 0> int a() { return 1; } int b() { return 2; } template <if_t<N >= 4, int> = 0> int a() { };",
+            "template <class T> T (&row(T (&m)[4][4]))[4] { } T (*f(int)) { } _Atomic(T) g() { }",
             "enum class E : int { A = f(1) };",
             "void h() { k([] __attribute__((device)) (int) { }); }",
         ] {

@@ -31,6 +31,11 @@ pub fn check(module: &Module) -> Result<(), Refusal> {
     if let Some(helper) = helpers.find(|helper| !LIBRARY.iter().any(|start| helper.name.starts_with(start))) {
         return Err(format!("{} is not inlined, so its code depends on all its callers", helper.name));
     }
+    if module.kernels().any(|kernel| kernel.text.contains(".callprototype")) {
+        return Err(
+            "a kernel calls through a pointer, and such calls are numbered through the module".to_owned()
+        );
+    }
     let mut after_kernels = module.functions.iter().skip_while(|function| function.is_kernel);
     match after_kernels.any(|function| function.is_kernel) {
         true => Err("a library function comes between its kernels".to_owned()),

@@ -12,7 +12,5 @@ pub mod ptx;
 pub mod reach;
 
 pub use includes::{Include, Scan};
-#[cfg(feature = "cli")]
-pub use preprocessed::entered_files;
 pub use preprocessed::{Digest, Features};
 pub use probes::has_include_probes;

@@ -166,14 +166,6 @@ struct Origin<'a> {
     is_system: bool,
 }
 
-/// The headers that the text reads, each with whether it is a system header there, as `-MMD` sees it.
-#[cfg(feature = "cli")]
-pub fn entered_files(text: &[u8]) -> impl Iterator<Item = (&[u8], bool)> {
-    let markers = lexer::lines(text).filter_map(|line| line.strip_prefix(b"#"));
-    let entering = markers.filter(|marker| memmem::find(marker, b"\" 1").is_some());
-    entering.filter_map(Origin::marked).filter_map(|origin| Some((origin.file.get(1..)?, origin.is_system)))
-}
-
 impl<'a> Origin<'a> {
     /// Reads what follows the `#` in `# 12 "a.h" 1 3` or `#line 12 "a.h"`.
     fn marked(directive: &'a [u8]) -> Option<Self> {

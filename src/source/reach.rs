@@ -20,13 +20,15 @@ pub struct Reach<'a> {
     /// For each other function, a hash of its text and of its place among the common text.
     hashes: Vec<Hash>,
     pub common: Hash,
+    /// Of the literals of all device code. cicc numbers a string even if no kernel reaches it.
+    literals: Hash,
 }
 
 /// What one kernel reaches beyond the common text.
 pub struct Reached {
     pub functions: Vec<usize>,
     pub hash: Hash,
-    /// Of its string literals alone, by whose order cicc numbers their variables.
+    /// Of those literals and its own, by whose order cicc numbers their variables.
     pub literals: Hash,
 }
 
@@ -45,6 +47,7 @@ impl<'a> Reach<'a> {
             is_common: vec![false; count],
             hashes: vec![[0; 32]; count],
             common: [0; 32],
+            literals: [0; 32],
         };
         let implicit =
             items.functions.iter().filter(|function| function.is_implicit).map(|function| function.name);
@@ -70,7 +73,13 @@ impl<'a> Reach<'a> {
             reach.hashes[at] =
                 own.update(if function.is_kernel { &function.body.bytes } else { &[] }).finalize().into();
         }
-        Self { common: common.finalize().into(), ..reach }
+        let mut literals = blake3::Hasher::new();
+        let of_device =
+            items.functions.iter().filter(|function| function.is_kernel || reach.uses_body(function));
+        of_device
+            .flat_map(|function| &function.body.literals)
+            .for_each(|literal| _ = literals.update(literal));
+        Self { common: common.finalize().into(), literals: literals.finalize().into(), ..reach }
     }
 
     /// Whether a kernel that names the function may run its body. No kernel runs another's without RDC.
@@ -121,7 +130,7 @@ impl<'a> Reach<'a> {
         names.extend(kernels.iter().flat_map(|&at| &functions[at].body.names));
         let mut reached = self.closure(names);
         reached.extend(kernels);
-        let (mut hash, mut literals) = (blake3::Hasher::new(), blake3::Hasher::new());
+        let (mut hash, mut literals) = (blake3::Hasher::new(), blake3::Hasher::new_keyed(&self.literals));
         for &at in &reached {
             hash.update(&self.hashes[at]);
             let function = &functions[at];

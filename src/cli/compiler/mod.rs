@@ -35,6 +35,7 @@ use hand_on::Handed;
 use line::{Line, Mode};
 pub use planned::is_stream;
 use route::Route;
+pub use system_headers::SystemHeaders;
 
 use super::args::{Cli, SettingFlags};
 use super::progress::Progress;

@@ -32,8 +32,10 @@ fn directory_of(file: &Path) -> PathBuf {
 impl<'a> SystemHeaders<'a> {
     pub fn new(job: &Job, dirs: &Dirs, lookups: &'a Lookups) -> Self {
         let (args, tidy) = (job.argv(dirs), |path: &str| disk::tidy(Path::new(path)));
-        let named =
-            parse(Tool::Gnu, &args[1..]).filter(|option| ["-isystem", "-idirafter"].contains(&option.name));
+        let named = parse(Tool::Gnu, &args[1..]).filter(|option| {
+            ["-isystem", "-idirafter", "-internal-isystem", "-internal-externc-isystem"]
+                .contains(&option.name)
+        });
         let built_in = job.system_directories.iter().map(|path| &**path);
         let mut system = Vec::from_iter(named.map(|option| option.value).chain(built_in).map(tidy));
         if args.iter().any(|arg| arg.starts_with("--no-system-header-prefix")) {

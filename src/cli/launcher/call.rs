@@ -34,6 +34,8 @@ pub struct Call {
     pub flags: Vec<String>,
     pub source: String,
     pub output: String,
+    /// Of the depfile's rule, unless an option names one.
+    pub target: String,
     pub suffix: &'static str,
     pub dependencies: Dependencies,
     /// Of the options, wherever the compiler takes them from.
@@ -56,6 +58,7 @@ impl Call {
             flags: Vec::new(),
             source: String::new(),
             output: String::new(),
+            target: String::new(),
             suffix: "",
             dependencies: Dependencies::default(),
             options: Analysis::default(),
@@ -69,6 +72,10 @@ impl Call {
             match option.meaning() {
                 Meaning::Output if call.output.is_empty() => call.output = option.value.to_owned(),
                 Meaning::OutputDirectory => directory = Some(option.value),
+                // The rest of that list would be further options.
+                Meaning::Dependencies if option.name.starts_with("-Wp,") && option.value.contains(',') => {
+                    return Err(Refusal::UnknownOption);
+                }
                 Meaning::Dependencies => call.dependencies.read(option.name, option.value),
                 meaning => {
                     call.args.extend_from_slice(option.args);
@@ -79,9 +86,24 @@ impl Call {
                 }
             }
         }
+        // These know nothing of the output's name.
+        let is_after_source = match family {
+            Family::Nvcc => call.output.is_empty(),
+            Family::Gcc => options.iter().any(|option| option.name.starts_with("-Wp,-M")),
+            Family::Clang => false,
+        };
         call.name_output(directory)?;
+        call.target = if is_after_source { format!("{}.o", call.stem()) } else { call.output.clone() };
+        // gcc reads that in the header's place, and lists neither it nor what it was made from.
+        if call.options.forced_includes.iter().any(|header| Path::new(&format!("{header}.gch")).exists()) {
+            return Err(Refusal::UnlistedInputs);
+        }
         call.analyse_variables(machine)?;
         Ok(call)
+    }
+
+    fn stem(&self) -> std::borrow::Cow<'_, str> {
+        Path::new(&self.source).file_stem().unwrap_or_default().to_string_lossy()
     }
 
     fn tool(&self) -> Tool {
@@ -152,8 +174,8 @@ impl Call {
             return Err(Refusal::OtherOutput);
         }
         if self.output.is_empty() {
-            let stem = Path::new(&self.source).file_stem().unwrap_or_default().to_string_lossy();
-            let path = Path::new(directory.unwrap_or_default()).join(format!("{stem}{}", self.suffix));
+            let path =
+                Path::new(directory.unwrap_or_default()).join(format!("{}{}", self.stem(), self.suffix));
             self.output = path.to_string_lossy().into_owned();
         }
         let depfile = self.dependencies.is_wanted.then(|| self.dependencies.file(&self.output));

@@ -12,6 +12,7 @@ use super::plan::{Asked, Plan};
 use super::work_dir::WorkDir;
 use super::{Attempt, Refusal};
 use crate::cache::Fields;
+use crate::cli::compiler::SystemHeaders;
 use crate::error::Error;
 use crate::exec::{self, Build, Options, Reason, Reporter, Span};
 use crate::graph::{Dirs, Graph, Job, Kind, OWN_DIR};
@@ -20,7 +21,6 @@ use crate::incremental::whole::{self, Finished};
 use crate::owned::Owner;
 use crate::probe::{Machine, Prober, Target};
 use crate::project::{Key, Settings};
-use crate::source::entered_files;
 use crate::text::unique;
 use crate::{disk, driver, verify};
 
@@ -115,7 +115,7 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
     let state = dirs.out.join(OWN_DIR).join(STATE);
     let finished = Finished::open(&state, &plan.graph, &dirs, cache).ok_or(Refusal::EditedMeanwhile)?;
     let mut entry = Fields::default();
-    entry.push(stages.messages(&plan)).push(Fields::pack(headers(call, &plan.graph, &finished, &dirs)?));
+    entry.push(stages.messages(&plan)).push(Fields::pack(headers(call, &plan.graph, &finished, &dirs)));
     entry.push((stages.work.as_micros() as u64).to_le_bytes());
     entry.push(disk::read(&dirs.absolute(plan.result())).map_err(own_fault)?);
     if verifies {
@@ -147,26 +147,29 @@ fn is_compile(job: &Job) -> bool {
 }
 
 /// The depfile's prerequisites after the source.
-fn headers(call: &Call, graph: &Graph, finished: &Finished, dirs: &Dirs) -> Attempt<Vec<String>> {
+fn headers(call: &Call, graph: &Graph, finished: &Finished, dirs: &Dirs) -> Vec<String> {
     let is_preprocess = |&at: &usize| graph.jobs[at].kind == Kind::Preprocess && call.dependencies.is_wanted;
     let mut jobs = Vec::from_iter((0..graph.jobs.len()).filter(is_preprocess));
     // nvcc lists nothing that only its generated code includes.
     jobs.retain(|&at| graph.jobs[at].inputs.iter().all(|file| !file.text().ends_with(".cudafe1.cpp")));
     // clang's own list is its host pass's. Without the other passes' headers, an edit of one would rebuild nothing.
     jobs.sort_by_key(|&at| call.family == Family::Clang && graph.jobs[at].subject.arch.is_some());
-    let mut is_system: HashMap<String, bool> = HashMap::new();
-    for &at in jobs.iter().filter(|_| call.dependencies.skips_system) {
-        let text = disk::read(&dirs.absolute(&graph.jobs[at].outputs[0])).map_err(own_fault)?;
-        for (name, is_now) in entered_files(&text) {
-            *is_system
-                .entry(String::from_utf8_lossy(name).trim_start_matches("./").to_owned())
-                .or_insert(true) &= is_now;
-        }
+    let mut headers = Vec::new();
+    for at in jobs {
+        let mut system = call
+            .dependencies
+            .skips_system
+            .then(|| SystemHeaders::new(&graph.jobs[at], dirs, finished.lookups(at)));
+        headers.extend(
+            finished.headers(at).filter(|path| !system.as_mut().is_some_and(|system| system.has(path))),
+        );
     }
-    let headers = jobs.iter().flat_map(|&at| finished.headers(at));
-    let headers = headers
-        .filter(|&path| ![disk::NULL, &call.source].contains(&path) && is_system.get(path) != Some(&true));
-    Ok(unique(headers).into_iter().map(String::from).collect())
+    // Such as a sanitizer's lists.
+    let read =
+        call.options.read.iter().filter(|path| call.family == Family::Clang && Path::new(path).is_file());
+    headers.extend(read.map(String::as_str));
+    headers.retain(|&path| ![disk::NULL, &call.source].contains(&path));
+    unique(headers).into_iter().map(String::from).collect()
 }
 
 /// An entry has the messages, the headers, the time that the stages took, and the output. Gives that time.
@@ -178,7 +181,7 @@ fn deliver(asked: &Asked, entry: &[u8]) -> Attempt<Duration> {
     };
     if call.dependencies.is_wanted {
         let headers = Vec::from_iter(Fields::texts(headers).ok_or(Refusal::OffccError)?);
-        let rule = call.dependencies.listing(&call.output, &[&call.source], &headers);
+        let rule = call.dependencies.listing(&call.target, &[&call.source], &headers);
         write(&call.dependencies.file(&call.output), rule.as_bytes())?;
     }
     write(&call.output, output)?;

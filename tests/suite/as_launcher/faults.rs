@@ -29,7 +29,7 @@ fn a_broken_cache_breaks_no_call() {
     assert_eq!(compile(project.env("OFFCC_CACHE_SIZE", "much")), "offcc-error");
     assert_eq!(compile(project.env("OFFCC_CACHE", "off")), "cache-off");
     assert_eq!(
-        compile(project.unset("OFFCC_CACHE").unset("OFFCC_CACHE_SIZE").env("TMPDIR", &file)),
+        compile(project.unset("OFFCC_CACHE").env("OFFCC_CACHE_SIZE", "1G").env("TMPDIR", &file)),
         "offcc-error"
     );
 }

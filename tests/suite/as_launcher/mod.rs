@@ -152,3 +152,36 @@ fn host_code_is_cached_too() {
         }
     }
 }
+
+#[test]
+fn depfiles_have_the_compilers_targets_and_all_that_it_lists() {
+    let source = "#include <stddef.h>\n#include <s.h>\n#include <u.h>\n";
+    let guarded = "#ifndef U\n#define U\n#endif\n";
+    let project = cached(Project::with(&[
+        ("a.c", source),
+        ("s/s.h", "#include <u.h>\n"),
+        ("i/u.h", guarded),
+        ("o/list", ""),
+    ]));
+    for line in [
+        "gcc -Wp,-MMD,x.d",
+        "clang-19 -MMD -MF x.d",
+        "clang-19 -MMD -MF x.d -fsanitize=address -fsanitize-ignorelist=o/list",
+    ] {
+        let argv = Vec::from_iter(line.split(' ').chain("-isystem s -Ii -c a.c -o o/x.o".split(' ')));
+        let rule = |_| {
+            (project.read("x.d").split(':').next().unwrap().to_owned(), call::prerequisites(&project, "x.d"))
+        };
+        let (theirs, ours) = (rule(project.run(argv[0], &argv[1..]).ok()), rule(project.offcc(&argv).ok()));
+        let mut lacking = theirs.1.difference(&ours.1);
+        assert!(
+            ours.0 == theirs.0 && lacking.all(|path| path.starts_with("/usr")),
+            "{line}: {ours:?} {theirs:?}"
+        );
+        assert!(
+            ours.1.iter().all(|path| !path.ends_with("s.h") && !path.ends_with("stddef.h")),
+            "{line}: {ours:?}"
+        );
+        assert_eq!(call::outcomes(&project).pop().unwrap(), "miss");
+    }
+}

@@ -23,12 +23,15 @@ fn each_is_the_compilers_own_and_is_counted_under_its_reason() {
         ("side-files", "gcc -c main.c --coverage"),
         ("side-files", "nvcc -ptx k.cu --keep"),
         ("unlisted-inputs", "gcc -c main.c -B."),
+        ("unlisted-inputs", "gcc -c main.c -include p.h"),
+        ("unknown-option", "gcc -c main.c -Wp,-MMD,x.d,-MP"),
         ("bad-call", "nvcc -ptx k.cu -arch=sm_1"),
         ("unknown-stage", "nvcc -ptx k.cu -Xcompiler -DA=$PWD"),
         ("unknown-compiler", "./wrapper -c main.c"),
     ];
     let [ours, theirs] = [(); 2].map(|()| {
         let project = cached(Project::with(&[("main.c", MAIN), ("other.c", ""), ("k.cu", KERNEL)]));
+        project.write("p.h", "").run("gcc", &["p.h"]).ok();
         project.script("wrapper", "echo \"$@\"; exit 7");
         project
     });
@@ -52,7 +55,7 @@ fn each_is_the_compilers_own_and_is_counted_under_its_reason() {
     let mut counted = ours.offcc(&["cache", "stats", "--json"]).ok().json()["calls"].take();
     counted.as_object_mut().unwrap().retain(|_, count| *count != 0);
     assert_eq!(counted, serde_json::json!(counts));
-    ours.offcc(&["cache", "stats"]).ok().says(&["16 calls", "side-files 2"]);
+    ours.offcc(&["cache", "stats"]).ok().says(&["18 calls", "side-files 2"]);
     ours.offcc(&["cache", "clean"]).ok();
     ours.offcc(&["cache", "stats"]).ok().says(&["0 calls"]);
 }

@@ -67,7 +67,10 @@ fn exec_speeds_up_a_makefile_and_sums_up() {
     // A build tree that remembers the link needs neither exec nor `PATH`.
     let link = project.offcc(&["exec", "--", "which", "nvcc"]).ok().says(&["no compiler was called"]).stdout;
     project.unset("PATH").run(link.trim(), &["--version"]).ok().says(&["release 13.0"]);
-    assert!(project.path(link.trim()).with_file_name("../include/cuda.h").exists());
+    let link = project.path(link.trim());
+    for place in [link.canonicalize().unwrap(), link] {
+        assert!(["../include/cuda.h", "../bin/ptxas"].iter().all(|path| place.with_file_name(path).exists()));
+    }
 }
 
 #[test]

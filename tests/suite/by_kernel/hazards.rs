@@ -40,6 +40,34 @@ hazards! {
         ("*p = 3", "int idle; *p = 3", "compiles 1 of"),
         ("void launch_all() {}", "__device__ void unreached() { missing(); }", "compile-error"));
 
+    heads_that_are_hard_to_read("",
+        "#include <type_traits>
+         __device__ auto bytes_of(int n) -> std::size_t { return n * 4; }\n__device__ int times_it(int x) { return x * 111; }
+         template <class Elem> __device__ Elem (&row_of(Elem (&m)[4][4]))[4] { return m[1]; }
+         __global__ void a(int (*m)[4][4]) { row_of(*m)[0] = times_it(**m[1]); }
+         template <int N, std::enable_if_t<N < 4, int> = 0> __device__ int sum_up(int x) { return x; }
+         __device__ int in_between(int x) { return x + 333; }
+         template <int N, std::enable_if_t<N >= 4, int> = 0> __device__ int sum_up(int x) { return x + 1; }
+         __global__ void b(int* p) { *p = in_between(*p); }",
+        ("111", "222", "for the edit of times_it"), ("m[1]; }", "m[2]; }", WHOLE), ("333", "444", WHOLE));
+
+    #[ignore = "slow: scripts/test --matrix runs it"]
+    a_static_variable_behind_such_a_head("",
+        "#include <type_traits>
+         template <int N, std::enable_if_t<N >= 1, int> = 0> __device__ int count_it(int x) { static int seen; if (x) seen = x; return seen; };
+         __global__ void writes(int x) { count_it<1>(x); }\n__global__ void reads(int* p) { *p = count_it<1>(0) + 1; }",
+        ("+ 1", "+ 2", "has a static variable"));
+
+    #[ignore = "slow: scripts/test --matrix runs it"]
+    a_string_that_no_kernel_reaches("",
+        "#include <cstdio>\n/*here*/\n__global__ void a(int* p) { printf(\"a %d\", *p); }",
+        ("/*here*/", "__device__ void dump_it(int x) { printf(\"dump %d\", x); }", "a string literal has changed"));
+
+    #[ignore = "slow: scripts/test --matrix runs it"]
+    calls_through_pointers("",
+        "__global__ void a(int (*f)(), int* p) { *p = f(); }\n__global__ void b(int (*f)(), int* p) { *p = f() + 1; }",
+        ("+ 1", "+ 2", "calls through a pointer"));
+
     #[ignore = "slow: scripts/test --matrix runs it"]
     a_message_that_quotes_a_kernels_first_line("",
         "__global__ void warns() { int idle; }\n__global__ void edited(int* p) { *p = 2; }",

@@ -18,7 +18,9 @@ fn counting(settings: &str) -> Project {
             &format!("echo \"${{0##*/}}\" >>'{log}'; exec \"$real\" \"$@\""),
         );
     }
-    let note = format!("case \"$*\" in *-E*k.cu*) echo cpp;; *k.cu/*) echo c++;; esac >>'{log}'");
+    let note = format!(
+        "case \"$*\" in *-E*k.cu*) echo cpp;; *.joined.s*) echo as;; *k.cu/*) echo c++;; esac >>'{log}'"
+    );
     let host = project.script("../host/g++", &format!("{note}; exec '{}' \"$@\"", tool("g++").display()));
     project.env("CUDA_PATH", root).env("CXX", host).write("k.cu", SOURCE).write("k.h", HEADER).build(&[]);
     project
@@ -43,10 +45,10 @@ fn each_edit_runs_only_the_stages_that_it_reaches() {
         edited("k.cu", format!("/* Two\n   lines. */\n{}", SOURCE.replace('\n', "\n\n  "))),
         "cpp cpp"
     );
-    assert_eq!(edited("k.h", HEADER.replace("HOST 1", "HOST 2")), "c++ cicc cpp cpp cudafe++");
-    assert_eq!(edited("k.h", HEADER.replace('1', "2")), "c++ cicc cpp cpp cudafe++ ptxas");
+    assert_eq!(edited("k.h", HEADER.replace("HOST 1", "HOST 2")), "as c++ cicc cpp cpp cpp cudafe++");
+    assert_eq!(edited("k.h", HEADER.replace('1', "2")), "as cicc cpp cpp cpp cudafe++ ptxas");
     // The first architecture is preprocessed again, for the new list.
-    assert_eq!(processes(&project, &["--arch", "sm_80,sm_75"]), "c++ cicc cpp cpp cpp ptxas");
+    assert_eq!(processes(&project, &["--arch", "sm_80,sm_75"]), "as cicc cpp cpp cpp cpp ptxas");
 }
 
 #[test]

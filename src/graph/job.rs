@@ -156,6 +156,8 @@ pub struct Job {
     pub id_owner: Option<Text>,
     /// Inputs that only save time. The others stand for all that they hold.
     pub order_only: Vec<File>,
+    /// Its output only stands in for a job to which the names in its line markers are incidental.
+    pub has_idle_markers: bool,
     /// Its flags let more of a source than its tokens reach its outputs.
     pub needs_lines: bool,
     /// It warns of indentation, or of what comments say.
@@ -199,6 +201,7 @@ impl Job {
             id_file: None,
             id_owner: None,
             order_only: Vec::new(),
+            has_idle_markers: false,
             needs_lines: false,
             warns_of_layout: false,
             types_have_lines: false,

@@ -171,7 +171,7 @@ impl<'a> Freshness<'a> {
     /// Records a successful run whose result is not cached.
     pub fn finish(&self, job: &Job, start: Start, success: &Success) {
         job.outputs.iter().chain(&success.listed).for_each(|file| _ = self.files.read(file));
-        self.conclude(job, start, success, Location::Here, true);
+        self.conclude(job, start, success, Location::Here, job.id_file.is_some());
     }
 
     /// Records a successful run whose outputs have been read, unless something that it read has been edited: then the

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use memchr::{memmem, memrchr};
+use memchr::{memmem, memrchr2};
 
 use super::Success;
 use super::contents::Contents;
@@ -55,7 +55,8 @@ fn is_cached(job: &Job) -> bool {
 /// Looks for the directories' names in what a job made. Its line markers may be `inexact` anyway.
 fn location(job: &Job, dirs: &Dirs, made: &[u8], inexact: bool) -> Location {
     let is_in_marker = |at: usize| {
-        let line = &made[memrchr(b'\n', &made[..at]).map_or(0, |end| end + 1)..at];
+        // An output's first line follows the zeros of its length.
+        let line = &made[memrchr2(b'\n', 0, &made[..at]).map_or(0, |end| end + 1)..at];
         matches!(line, [b'#', b' ', b'0'..=b'9', ..]) || line.starts_with(b"#line ")
     };
     let is_named = |name: &str| {
@@ -170,8 +171,10 @@ impl<'a> Results<'a> {
             entry.push(contents.encode()).push(mode).push(bytes);
         }
         let is_portable = job.incidental_args().next().is_some() && fingerprint::goes_by_tokens(job, files);
-        let (location, shows_id) =
-            (location(job, files.dirs, &entry.0, is_portable), shows_id(job, files.dirs, &entry.0));
+        let (location, shows_id) = (
+            location(job, files.dirs, &entry.0, is_portable || job.has_idle_markers),
+            shows_id(job, files.dirs, &entry.0),
+        );
         let Some([whole, counts]) = self.freshness.conclude(job, start, success, location, shows_id) else {
             return;
         };

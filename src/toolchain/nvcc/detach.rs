@@ -62,7 +62,8 @@ fn detach(package: &Job, host: &Job, stem: &Stem) -> Option<[(Job, bool); 7]> {
     let given = Vec::from_iter(host.inputs.iter().filter(|file| matches!(file, File::Given(_))).cloned());
     let like =
         |kind, args: Vec<Arg>| Job { kind, args, inputs: given.clone(), outputs: Vec::new(), ..host.clone() };
-    let text = Job { inputs: host.inputs.clone(), ..like(Kind::Preprocess, args.clone()) };
+    let text =
+        Job { inputs: host.inputs.clone(), has_idle_markers: true, ..like(Kind::Preprocess, args.clone()) };
     let text =
         text.args(["-E", "-dD", "-fno-working-directory"]).to(&stem.file(".host.ii")).tracking_headers();
     let compile = like(Kind::HostCompile, with_incidentals(args.clone())).arg("-S").to(&stem.file(".host.s"));

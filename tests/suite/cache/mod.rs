@@ -86,7 +86,7 @@ fn stats_count_hits_and_clean_removes_only_entries() {
     project.build(&[]);
     remove_outputs(&project).build(&[]).says(&["2 from the cache"]);
     assert_eq!((&stats()["hits"], &stats()["misses"]), (&2.into(), &2.into()));
-    project.offcc(&["cache", "stats"]).ok().says(&["hits     2 (50%)", "of 1.0 GiB"]);
+    project.offcc(&["cache", "stats"]).ok().says(&["hits       2 (50%)", "of 1.0 GiB"]);
 
     project.write("../cache/results-3/notes.txt", "mine").write("../cache/mine.txt", "mine");
     project.offcc(&["cache", "clean"]).ok().says(&["removed"]);

@@ -2,21 +2,10 @@
 
 use std::fs;
 
-use crate::call::{cached, outcomes};
+use crate::call::{cached, outcomes, with_nvcc};
 use crate::fixtures::{KERNEL, MAIN, Toolchain, printing};
 use crate::kit::Kit;
 use crate::support::{OFFCC, Project, cuda_root, installed, machine_code, starts, text};
-
-/// With the wheels' nvcc on `PATH`, and their libraries where links find them.
-fn with_nvcc(project: Project) -> Project {
-    let mut project = cached(project);
-    let data = project.path("../data");
-    project
-        .first_on_path(cuda_root().join("bin"))
-        .env("LIBRARY_PATH", cuda_root().join("lib"))
-        .env("XDG_DATA_HOME", data);
-    project
-}
 
 /// `build` is for a shell, and gets another directory as `$1` each time. Only the first time compiles device code.
 #[track_caller]

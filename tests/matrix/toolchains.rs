@@ -6,8 +6,9 @@ use crate::kit::{FIRST, Family, Kit, SCALE, SECOND, each, two_files};
 use crate::support::{OFFCC, Project, installed, machine_code, shared, starts, text, tool};
 
 impl Kit {
+    /// The tests' cuobjdump cannot read its own cubins for sm_90, nor those of its nvlink.
     fn nvcc_12_0() -> Self {
-        Self::nvcc_of_conda("12.0")
+        Self { archs: ["sm_80", "sm_86"], ..Self::nvcc_of_conda("12.0") }
     }
 
     fn nvcc_12_4() -> Self {
@@ -91,7 +92,7 @@ fn plain_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Plain);
 }
 
-each!(rdc_equals_the_vendors_build: nvcc_12_0 nvcc_12_4 nvcc_12_8 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 clang_22_cuda_12_9 hip_22);
+each!(rdc_equals_the_vendors_build: nvcc_12_4 nvcc_12_8 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 clang_22_cuda_12_9 hip_22);
 fn rdc_equals_the_vendors_build(kit: &Kit) {
     checks::equals_the_vendors_build(kit, Mode::Rdc);
 }
@@ -113,7 +114,7 @@ fn ptx_links_for_a_newer_gpu(kit: &Kit) {
     checks::ptx_links_for_a_newer_gpu(kit, "lto = true");
 }
 
-each!(sealed_and_open_libraries_share_a_program: nvcc_12_0 nvcc_12_4 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 hip_22);
+each!(sealed_and_open_libraries_share_a_program: nvcc_12_4 nvcc_12_9 nvcc_13_5 clang_19_cuda_12_9 hip_22);
 fn sealed_and_open_libraries_share_a_program(kit: &Kit) {
     let manifest = "[lib.sealed]\nsources = [\"second.cu\", \"shift.cu\"]\nrdc = true\n\
                     [lib.open]\nsources = [\"scale.cu\"]\ndevice-link = \"later\"\n\

@@ -8,12 +8,23 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::kit::{Family, Kit};
-use crate::support::{OFFCC, Project, Run, machine_code, starts, text};
+use crate::support::{OFFCC, Project, Run, cuda_root, machine_code, starts, text};
 
-/// Gives the project a cache, a log of calls and a place for links, all beside its directory.
+/// Gives the project a cache and a log of calls, both beside its directory.
 pub fn cached(mut project: Project) -> Project {
     let [cache, log] = ["../cache", "../calls"].map(|path| project.path(path));
     project.env("OFFCC_CACHE_DIR", cache).env("OFFCC_CACHE_SIZE", "2G").env("OFFCC_LOG", log);
+    project
+}
+
+/// With the wheels' nvcc on `PATH`, and their libraries where links find them.
+pub fn with_nvcc(project: Project) -> Project {
+    let mut project = cached(project);
+    let data = project.path("../data");
+    project
+        .first_on_path(cuda_root().join("bin"))
+        .env("LIBRARY_PATH", cuda_root().join("lib"))
+        .env("XDG_DATA_HOME", data);
     project
 }
 

@@ -1,18 +1,11 @@
 //! Links to offcc under a compiler's name, and `offcc exec`.
 
-use super::call::{cached, outcomes};
+use super::call::{self, outcomes};
 use crate::fixtures::{KERNEL, MAIN};
 use crate::support::{OFFCC, Project, cuda_root, cuda_tool, machine_code, starts, text};
 
-/// With the wheels' nvcc on `PATH`, and their libraries where its links find them.
 fn with_nvcc(files: &[(&str, &str)]) -> Project {
-    let mut project = cached(Project::with(files));
-    let data = project.path("../data");
-    project
-        .first_on_path(cuda_root().join("bin"))
-        .env("LIBRARY_PATH", cuda_root().join("lib"))
-        .env("XDG_DATA_HOME", data);
-    project
+    call::with_nvcc(Project::with(files))
 }
 
 #[test]

@@ -59,8 +59,10 @@ pub fn apply(text: &[u8], items: &Items, keep: impl Fn(usize) -> Keep) -> Vec<u8
         guarded.extend_from_slice(guard.as_bytes());
         done = kernel.opening;
     }
-    // The first line marker sets the lines right again.
-    [if hashes { HASH.as_bytes() } else { &[] }, &guarded, &text[done..]].concat()
+    // The first line marker names the source, of which alone cicc says what is unused. So it stays first, and comes twice.
+    let marker = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+    let prelude = if hashes { [marker, HASH.as_bytes()].concat() } else { Vec::new() };
+    [&prelude, &guarded, &text[done..]].concat()
 }
 
 /// Of a kernel that was skipped, its definition's place and its hash.

@@ -33,7 +33,8 @@ hazards! {
         ("return 2", "return 5", "compiles 1 of its 4 kernels, for the edit of give_two"));
 
     messages_in_kernels_that_are_not_compiled("",
-        "static __device__ int only_here() { return 1; }\n__global__ void warns(int* p) {\n int idle; *p = only_here() / 0; }
+        "constexpr int NEVER_USED = 1;\ntemplate <int N> __global__ void each() {}\ntemplate __global__ void each<1>();
+         static __device__ int only_here() { return 1; }\n__global__ void warns(int* p) {\n int idle; *p = only_here() / 0; }
          __global__ void edited(int* p) { *p = 2; }",
         ("__global__ void warns", "\n\nvoid launch_all() {}\n__global__ void warns", "compiles none of"),
         ("*p = 2", "*p = 3", "compiles 1 of"),

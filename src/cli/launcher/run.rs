@@ -72,7 +72,9 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
         remote_jobs: Some(settings.remote_jobs),
         ..Options::default()
     };
-    let owner = Owner::default();
+    let (owner, state) = (Owner::default(), dirs.out.join(OWN_DIR).join(STATE));
+    // A killed call may have left one, and the messages of a job that is up to date would be lost.
+    disk::remove(&state).map_err(own_fault)?;
     let mut failed;
     loop {
         let build =
@@ -86,6 +88,7 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
         if failed.is_none() && stages.printed.iter().any(says) {
             plan = asked.plan(&dirs, false, prefix.as_ref())?;
             stages = Stages::default();
+            disk::remove(&state).map_err(own_fault)?;
         } else if stages.want_exact_lines(&mut plan.graph) {
             // The state would find it up to date, since it keeps no messages.
             let mut host = plan.graph.jobs.iter().filter(|job| job.kind == Kind::HostCompile);
@@ -112,7 +115,6 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
         return Ok(status);
     }
 
-    let state = dirs.out.join(OWN_DIR).join(STATE);
     let finished = Finished::open(&state, &plan.graph, &dirs, cache).ok_or(Refusal::EditedMeanwhile)?;
     let mut entry = Fields::default();
     entry.push(stages.messages(&plan)).push(Fields::pack(headers(call, &plan.graph, &finished, &dirs)));

@@ -114,3 +114,19 @@ fn a_call_leaves_no_temporary_file() {
     project.offcc(&["clang-19", "-c", "bad.c"]).exits(1);
     assert_eq!(project.run("find", &[&text(&temp), "-path", "*/calls/*"]).ok().stdout, "");
 }
+
+#[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
+fn a_call_after_a_killed_one_has_all_its_warnings() {
+    let project = cached(Project::with(&[("k.cu", "__global__ void k() {\nint idle; }\n")]));
+    let nvcc = text(crate::fixtures::linked_toolkit(&project, "../cuda").join("bin/nvcc"));
+    crate::fixtures::wrap_tool(
+        &project,
+        "../cuda",
+        "bin/ptxas",
+        "[ ! -e armed ] || { rm armed; kill -KILL $PPID; }; exec \"$real\" \"$@\"",
+    );
+    let args = [&*nvcc, "-cubin", "-arch=sm_80", "k.cu"];
+    assert_eq!(project.write("armed", "").offcc(&args).code, None);
+    project.offcc(&args).ok().says(&["idle"]);
+}

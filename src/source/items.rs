@@ -28,6 +28,7 @@ const SPECIFIERS: &[&str] = &[
     "__asm__",
 ];
 const STATIC: &str = "has a static variable";
+const SHARED: &str = "has shared memory outside a kernel";
 const PLACES: &[&str] = &[
     "__builtin_LINE",
     "__builtin_COLUMN",
@@ -63,7 +64,9 @@ pub struct Function<'a> {
     pub is_implicit: bool,
     /// What in it ties a kernel that runs it to more than that kernel's tokens.
     pub hazard: Option<&'static str>,
+    /// It defines a shared variable. An `extern` one has no place of its own.
     pub has_shared: bool,
+    pub is_noinline: bool,
 }
 
 #[derive(Default)]
@@ -180,6 +183,12 @@ fn hazard(words: &[Word]) -> Option<&'static str> {
         }
         _ => None,
     })
+}
+
+fn has_shared(words: &[Word]) -> bool {
+    let mut statements = words.split(|word| word.is_any(&[";", "{", "}"]));
+    statements
+        .any(|words| has_attribute(words, "shared") && !words.iter().any(|word| word.token.is("extern")))
 }
 
 fn has_static(body: &[Word], is_class: bool) -> bool {
@@ -327,7 +336,7 @@ impl<'a> Items<'a> {
             let called = (1..words.len()).filter(|&at| is_called(&words[at..]));
             self.device_names.extend(called.map(|at| words[at - 1].text()));
         }
-        self.hazard = self.hazard.or_else(|| hazard(words));
+        self.hazard = self.hazard.or_else(|| hazard(words)).or_else(|| has_shared(words).then_some(SHARED));
         self.rest.extend(words);
         self.rest.extend(&[end]);
     }
@@ -372,7 +381,8 @@ impl<'a> Items<'a> {
             hazard: hazard(&head.words)
                 .or_else(|| hazard(body))
                 .or((has_static(body, false) && !is_kernel).then_some(STATIC)),
-            has_shared: has_attribute(body, "shared"),
+            has_shared: has_shared(body),
+            is_noinline: has_attribute(&head.words, "noinline"),
         });
     }
 }

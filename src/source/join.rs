@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::module::{Declaration, Function, Module, names};
+use super::module::{Declaration, Function, Module, is_in_name, names};
 
 /// The variables of `__PRETTY_FUNCTION__`, which are numbered as they are printed.
 const UNNAMED: &str = "__unnamed_";
@@ -50,19 +50,27 @@ pub fn has_strings(module: &Module) -> bool {
         .any(|declaration| declaration.name.starts_with(STRING) || declaration.name.starts_with(UNNAMED))
 }
 
-/// The shared variables of `kernel` that are not in its own text. Whether they move into it depends on other kernels.
-pub fn foreign_shared<'a>(module: &Module<'a>, kernel: &Function) -> Option<&'a str> {
-    let own = format!(
-        "_ZZ{}",
-        kernel.name.strip_prefix("_Z").map_or(format!("{}{}", kernel.name.len(), kernel.name), String::from)
-    );
-    let shared = module.declarations.iter().filter(|each| {
+/// The shared variables that `kernel` uses, in the module's order.
+pub fn shared<'a>(module: &Module<'a>, kernel: &Function) -> Vec<Declaration<'a>> {
+    let all = module.declarations.iter().copied().filter(|each| {
         each.is_demoted() || each.text.contains(".shared") && !each.text.starts_with(".extern")
     });
-    let used: HashSet<&str> = names(kernel.text).into_iter().collect();
-    shared
-        .map(|each| each.name)
-        .find(|name| used.contains(name) && !name.starts_with(&own) && !name.contains(kernel.name))
+    let found = memchr::memmem::find_iter(kernel.text.as_bytes(), "_Z");
+    let used: HashSet<&str> =
+        found.filter_map(|at| kernel.text[at..].split(|c| !is_in_name(c)).next()).collect();
+    all.filter(|each| used.contains(each.name)).collect()
+}
+
+/// Those that are not in its own text. Whether they move into it depends on other kernels.
+pub fn foreign_shared<'a>(module: &Module<'a>, kernel: &Function) -> Vec<Declaration<'a>> {
+    let mut variables = shared(module, kernel);
+    variables.retain(|each| !is_own(each.name, kernel.name));
+    variables
+}
+
+fn is_own(variable: &str, kernel: &str) -> bool {
+    let function = kernel.strip_prefix("_Z").map_or(format!("{}{kernel}", kernel.len()), String::from);
+    variable.strip_prefix("_ZZ").is_some_and(|rest| rest.starts_with(&function)) || variable.contains(kernel)
 }
 
 /// The declarations that these functions use, in the order of their first use.
@@ -238,13 +246,15 @@ fn merge<'a>(
     let owners = owners(modules.iter().copied());
     let mut places_of_kernels = HashMap::new();
     for (at, declaration) in first.declarations.iter().enumerate() {
-        places_of_kernels.extend(owners.get(declaration.name).map(|kernel| (*kernel, at)));
+        let owner = owners.get(declaration.name).filter(|kernel| is_own(declaration.name, kernel));
+        places_of_kernels.extend(owner.map(|kernel| (*kernel, at)));
     }
     // The variables of kernels come before all that function bodies make.
-    let rank = |declaration: &Declaration| match declaration.name.strip_prefix(STRING) {
+    let rank = |declaration: &Declaration<'_>| match declaration.name.strip_prefix(STRING) {
         _ if declaration.is_function() => Some((0, None)),
         _ if declaration.is_demoted() => {
-            Some((1, Some(*places_of_kernels.get(owners.get(declaration.name)?)?)))
+            let owner = owners.get(declaration.name).filter(|kernel| is_own(declaration.name, kernel))?;
+            Some((1, Some(*places_of_kernels.get(owner)?)))
         }
         Some(number) => Some((2, Some(number.trim_start_matches('$').parse().unwrap_or(0)))),
         None if declaration.text.starts_with(".extern .shared") => Some((2, None)),
@@ -266,7 +276,13 @@ fn merge<'a>(
             .iter()
             .find(|(text, own)| free.iter().all(|(other, theirs)| other == text || is_before(own, theirs)));
         match first {
-            _ if heads.is_empty() => return Ok(merged),
+            _ if heads.is_empty() => {
+                // An earlier module has them in the order that its kernels had then.
+                let is_in_order = merged.iter().filter_map(rank).filter(|rank| rank.0 == 1).is_sorted();
+                return is_in_order
+                    .then_some(merged)
+                    .ok_or("kernels with shared memory have moved".to_owned());
+            }
             Some((text, declaration))
                 if declaration.name.starts_with(UNNAMED) || names.insert(declaration.name) =>
             {

@@ -43,7 +43,7 @@ impl Declaration<'_> {
     }
 }
 
-fn is_in_name(c: char) -> bool {
+pub fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_$%".contains(c)
 }
 

@@ -144,6 +144,39 @@ impl<'a> Reach<'a> {
         }
     }
 
+    pub fn shares_memory(&self, function: &Function) -> bool {
+        function.has_shared && self.uses_body(function)
+    }
+
+    /// Of every function that leads to one that [shares memory](Self::shares_memory), in their order, and of where the
+    /// kernels with shared variables come among them. Host code counts, since it instantiates templates too.
+    pub fn of_shared_memory(&self) -> Hash {
+        let functions = &self.items.functions;
+        let own =
+            (0..functions.len()).filter(|&at| !self.is_common[at] && self.shares_memory(&functions[at]));
+        let mut leads: HashSet<&[u8]> = own.map(|at| functions[at].name).collect();
+        let is_leading = |function: &Function, leads: &HashSet<&[u8]>| {
+            function.head.names.iter().chain(&function.body.names).any(|name| leads.contains(name))
+        };
+        loop {
+            let others = functions.iter().filter(|each| !each.is_kernel && !leads.contains(each.name));
+            let more = Vec::from_iter(others.filter(|each| is_leading(each, &leads)).map(|each| each.name));
+            if more.is_empty() {
+                break;
+            }
+            leads.extend(more);
+        }
+        let mut hash = blake3::Hasher::new();
+        for function in functions {
+            if is_leading(function, &leads) {
+                hash.update(&function.head.bytes).update(&function.body.bytes);
+            } else if function.has_shared {
+                hash.update(function.name);
+            }
+        }
+        hash.finalize().into()
+    }
+
     /// Why kernels that reach these functions cannot be compiled apart.
     pub fn check(&self, functions: impl IntoIterator<Item = usize>) -> Result<(), String> {
         let functions = functions.into_iter().map(|at| &self.items.functions[at]);

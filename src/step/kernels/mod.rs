@@ -6,6 +6,7 @@ mod command;
 mod earlier;
 mod guard;
 mod recompile;
+mod shared;
 mod split;
 mod stub;
 pub mod threads;
@@ -21,8 +22,7 @@ use crate::demangle::readable;
 use crate::disk;
 use crate::error::Result;
 use crate::source::items::Items;
-use crate::source::join::{self, Refusal};
-use crate::source::module::{Function, Module};
+use crate::source::module::Module;
 use crate::source::reach::{Hash, Reach, Reached};
 
 /// With less PTX than this, code generation is no noticeable part of cicc's time.
@@ -83,11 +83,13 @@ fn compile_kernels(args: &[String], cwd: &Path, runner: &mut dyn Runner) -> (Str
     }
     let kept = runner.recall(&reach.common);
     let earlier = kept.as_deref().and_then(Earlier::decode);
-    let earlier = earlier
-        .ok_or_else(|| "no earlier compile of some size had the same declarations and flags".to_owned());
-    let joined = earlier.and_then(|earlier| source.recompile(&earlier, runner)).or_else(|reason| {
+    let recompiled = match &earlier {
+        Some(earlier) => source.recompile(earlier, runner),
+        None => Err("no earlier compile of some size had the same declarations and flags".to_owned()),
+    };
+    let joined = recompiled.or_else(|reason| {
         runner.tell(format!("compiles every kernel, because {}", spelt_out(&reason)));
-        source.split(runner).inspect_err(|reason| {
+        source.split(earlier.as_ref(), runner).inspect_err(|reason| {
             reason
                 .iter()
                 .for_each(|reason| runner.tell(format!("and in one part, because {}", spelt_out(reason))))
@@ -125,28 +127,8 @@ impl<'a> Source<'a> {
         if memchr::memmem::find(ptx.as_bytes(), &id[..id.len().min(9)]).is_none() {
             id.clear();
         }
-        runner.keep(
-            &self.reach.common,
-            &earlier::encode(&ptx, &id, self.reach, &Vec::from_iter(reached.iter().map(|each| &**each))),
-        );
-    }
-
-    /// cicc moves a shared variable into its only kernel, and drops one that nothing reads.
-    fn check_shared(&mut self, kernels: &[(&Module, Function)]) -> std::result::Result<(), Refusal> {
-        for (module, kernel) in kernels {
-            let reached = self.reached(kernel.name);
-            let mut helpers = reached
-                .functions
-                .iter()
-                .map(|&at| &self.items.functions[at])
-                .filter(|function| self.reach.uses_body(function));
-            let helper =
-                helpers.find(|helper| helper.has_shared && !helper.body.names.contains(&&b"extern"[..]));
-            let name = helper.map(|helper| String::from_utf8_lossy(helper.name).into_owned());
-            if let Some(name) = name.or_else(|| join::foreign_shared(module, kernel).map(String::from)) {
-                return Err(format!("{name} has shared memory outside a kernel"));
-            }
-        }
-        Ok(())
+        let (sharing, reached) =
+            (self.sharing_text(&module), Vec::from_iter(reached.iter().map(|each| &**each)));
+        runner.keep(&self.reach.common, &earlier::encode(&ptx, &id, &sharing, self.reach, &reached));
     }
 }

@@ -47,6 +47,7 @@ impl Source<'_> {
                 self.edited(earlier, outdated.iter().copied())
             ));
         }
+        self.check_sharing(earlier, &Vec::from_iter(outdated.iter().copied()))?;
         // For each definition, how many of its earlier instances there are, and how many are outdated.
         let mut counts: HashMap<usize, (usize, usize)> = HashMap::new();
         for kernel in earlier.module.kernels() {
@@ -97,7 +98,8 @@ impl Source<'_> {
         }
         // Where none is compiled and none has gone, the module is as it was.
         if !fresh.is_empty() || kernels.len() != old.len() {
-            self.check_shared(&kernels)?;
+            self.check_sharing(earlier, &Vec::from_iter(fresh.keys().copied()))?;
+            self.check_same_sharing(earlier, &kernels)?;
         }
         let ptx = join::join(&kernels, &Vec::from_iter(&modules), Some(&earlier.module))?;
         let again = Vec::from_iter(

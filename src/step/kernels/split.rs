@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::command::{Part, compiled, read};
+use super::earlier::Earlier;
 use super::guard::{self, Keep};
-use super::{Runner, Source};
+use super::{Runner, Source, shared};
 use crate::source::join::{self, Refusal};
 
 /// The bytes of text that a file's kernels reach, from which it is worth several front ends.
@@ -15,13 +16,17 @@ const MOST_PARTS: usize = 16;
 
 impl Source<'_> {
     /// Compiles every kernel, in as many parts as there are idle slots. Gives no reason where it does not try.
-    pub(super) fn split(&mut self, runner: &mut dyn Runner) -> Result<Part, Option<Refusal>> {
+    pub(super) fn split(
+        &mut self,
+        earlier: Option<&Earlier>,
+        runner: &mut dyn Runner,
+    ) -> Result<Part, Option<Refusal>> {
         let functions = &self.items.functions;
         let kernels = (0..functions.len()).filter(|&at| functions[at].is_kernel);
-        let mut weights = Vec::new();
+        let (mut weights, mut helpers) = (Vec::new(), Vec::new());
         for at in kernels {
             let reached = self.reach.of_entry(functions[at].name);
-            self.reach.check(reached.functions.iter().copied()).or(Err(None))?;
+            helpers.extend(&reached.functions);
             let size: usize = reached.functions.iter().map(|&at| functions[at].body.bytes.len()).sum();
             weights.push((if functions[at].is_template { INSTANCES * size } else { size }, at));
         }
@@ -38,10 +43,11 @@ impl Source<'_> {
         let has_one_id = !self.command.has("--gen_module_id_file")
             || self.command.has("--frandom-seed")
             || weights.iter().any(is_external);
-        let count = match runner.parts() {
-            None if is_heavy && most > 1 && has_one_id => 1 + runner.widen(most - 1),
-            parts => parts.unwrap_or(1),
-        };
+        if !(is_heavy && most > 1 && has_one_id || runner.parts().is_some()) {
+            return Err(None);
+        }
+        self.foresee(&helpers, earlier)?;
+        let count = runner.parts().unwrap_or_else(|| 1 + runner.widen(most - 1));
         if count <= 1 {
             return Err(None);
         }
@@ -66,9 +72,26 @@ impl Source<'_> {
         let kernels: Option<Vec<_>> =
             modules[0].kernels().map(|kernel| fresh.get(kernel.name).copied()).collect();
         let kernels = kernels.ok_or_else(|| "its parts name their kernels differently".to_owned())?;
-        self.check_shared(&kernels)?;
+        self.check_unshared(&kernels)?;
         let ptx = join::join(&kernels, &Vec::from_iter(&modules), None)?;
         runner.tell(format!("in {count} parts, side by side"));
         Ok(Part { ptx, messages: parts[0].messages.clone() })
+    }
+
+    /// Parts that cannot be joined are lost time, so this refuses what the text or an earlier compile gives away.
+    fn foresee(&mut self, reached: &[usize], earlier: Option<&Earlier>) -> Result<(), Refusal> {
+        self.reach.check(reached.iter().copied())?;
+        for function in reached.iter().map(|&at| &self.items.functions[at]) {
+            let name = String::from_utf8_lossy(function.name);
+            if self.reach.shares_memory(function) {
+                return Err(shared::refusal(&name));
+            }
+            if function.is_noinline && self.reach.uses_body(function) {
+                return Err(format!("{name} is not inlined, so its code depends on all its callers"));
+            }
+        }
+        let Some(Earlier { module, .. }) = earlier else { return Ok(()) };
+        join::check(module)?;
+        self.check_unshared(&Vec::from_iter(module.kernels().map(|kernel| (module, *kernel))))
     }
 }

@@ -151,7 +151,24 @@ hazards! {
     shared_memory_outside_a_kernel("",
         "__shared__ int box[32];\n__device__ int through(int x) { __shared__ int own[32]; own[x] = x; return own[1]; }
          __global__ void a(int* p) { box[*p] = 1; *p = box[2]; }\n__global__ void b(int* p) { *p = 3; }",
-        ("*p = 3", "box[1] = 3", WHOLE), ("box[1] = 3", "*p = through(*p)", WHOLE));
+        ("*p = 3", "box[1] = 3", WHOLE), ("__shared__ int box", "__device__ int box", WHOLE),
+        ("box[1] = 3", "*p = through(*p)", WHOLE), ("*p = box[2]", "through(*p)", WHOLE));
+
+    shared_memory_of_a_function_with_one_kernel("",
+        "__device__ int leaf(int x) { return x + 111; }\n/*early*/
+         template <int N> __device__ int one(int x) { __shared__ int s[N]; s[x] = x; __syncthreads(); return s[1]; }
+         template <int N> __device__ int two(int x) { __shared__ int s[N]; s[x] = x; __syncthreads(); return s[2]; }
+         __global__ void a(int* p) { *p = one<8>(leaf(*p)) + two<8>(*p); }\n__global__ void b(int* p) { *p = one<16>(*p); }",
+        ("111", "222", "compiles 1 of"),
+        ("__global__ void a", "__device__ int unreached() { return two<8>(0); }\n__global__ void a", "on the way to shared memory"),
+        ("one<16>", "one<8>", WHOLE), ("222", "333", "one has shared memory outside a kernel"));
+
+    #[ignore = "slow: scripts/test --matrix runs it"]
+    kernels_with_shared_memory_that_change_places("",
+        "template <int N> __global__ void a(int* p) { __shared__ int s[N]; s[*p] = 1; *p = s[1]; }
+         template <int N> __global__ void b(int* p) { __shared__ int s[N]; s[*p] = 2; *p = s[1]; }
+         void launch_all() { a<8><<<1, 1>>>(0); b<8><<<1, 1>>>(0); }",
+        ("a<8><<<1, 1>>>(0); b<8>", "b<8><<<1, 1>>>(0); a<8>", ""));
 
     #[ignore = "slow: scripts/test --matrix runs it"]
     strings("",

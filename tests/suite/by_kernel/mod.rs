@@ -12,7 +12,7 @@ use crate::support::{OFFCC, Project, machine_code, starts};
 const KERNELS: &str = "__device__ float leaf(float x) { return x + 1.5f; }
 __device__ float unrelated(float x) { return x * 2.5f; }
 extern \"C\" __global__ void first(float* p) { *p = leaf(weight(p)); }
-extern \"C\" __global__ void second(float* p) { *p = unrelated(*p) - 3.5f; }
+extern \"C\" __global__ void second(float* __restrict__ p) { *p = unrelated(*p) - 3.5f; }
 template <int N> __global__ void each(float* p) { __shared__ float s[N]; s[threadIdx.x] = *p; __syncthreads(); *p = s[1] + 4.5f; }
 int launch_all(float* p) { each<2><<<1, 1>>>(p); each<3><<<1, 1>>>(p); each<4><<<1, 1>>>(p); return __LINE__; }
 ";

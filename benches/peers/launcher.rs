@@ -84,12 +84,11 @@ pub fn new_arch(tools: &Tools, rounds: usize) -> Vec<Row> {
     };
     let contender = |launcher: std::path::PathBuf| {
         let site = candle::sources(tools, &candle::SMALL);
-        // candle makes only PTX of them. In a host pass, where the macro is 0, its shims clash with CUDA's own functions.
-        let shims = fs::read_to_string(site.path("src/compatibility.cuh")).unwrap();
-        site.write(
-            "src/compatibility.cuh",
-            shims.replace("__CUDA_ARCH__ < ", "defined(__CUDA_ARCH__) && __CUDA_ARCH__ < "),
-        );
+        // candle makes only PTX of them, and hides kernels from a host pass. So every pass gets those of sm_80.
+        for entry in fs::read_dir(site.path("src")).unwrap().map(Result::unwrap) {
+            let text = fs::read_to_string(entry.path()).unwrap().replace("__CUDA_ARCH__", "OLDEST_ARCH");
+            fs::write(entry.path(), format!("#define OLDEST_ARCH 800\n{text}")).unwrap();
+        }
         build(&site, &launcher, &[80, 89]);
         seconds(site.command("cp").args(["-a", "cache", "before"]));
         move || {

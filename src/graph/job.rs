@@ -57,6 +57,7 @@ named_enum! {
         DropHostReferences = "drop-host-references",
         LtoAssembly = "lto-assembly",
         Check = "check",
+        DropDeviceCode = "drop-device-code",
         OpenMpRegions = "openmp-regions",
         HollowFatbinary = "hollow-fatbinary",
     }

@@ -3,7 +3,7 @@
 mod includes;
 pub mod items;
 pub mod join;
-mod lexer;
+pub mod lexer;
 pub mod module;
 pub mod openmp;
 mod preprocessed;

@@ -4,6 +4,7 @@
 mod api;
 mod check;
 mod fatbinary;
+mod host_text;
 pub mod kernels;
 mod lto_assembly;
 mod members;
@@ -48,6 +49,9 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         (Step::ApiFunctions, [prefix, ..]) => disk::write(&output, api::list(prefix, &paths()[1..])?),
         (Step::StubLibrary, [name, cpu, ..]) => {
             disk::write(&output, stub::library(name, cpu, &paths()[2..])?)
+        }
+        (Step::DropDeviceCode, [input]) => {
+            disk::write(&output, host_text::without_device_code(&disk::read(&cwd.join(input))?))
         }
         (Step::HipSymbols, _) => disk::write(&output, symbols::hip_aliases(&paths())?),
         (Step::DefinedSymbols, [input]) => {

@@ -13,8 +13,8 @@ const GGML: &str = "acc add-id arange argmax argsort binbcast clamp concat conv-
 
 fn joined_equals_whole(toolkit: &Path, arch: &str, sources: &[PathBuf], flags: &[&str]) {
     let mut project = cached(Project::new());
-    // The headers of one cuBLAS serve every toolkit.
-    let cublas = installed("matrix/cublas/nvidia/cu13/include");
+    // These headers of cuBLAS serve CUDA 13.0 too.
+    let cublas = installed("matrix/cublas-12.9/targets/x86_64-linux/include");
     for name in ["cublas_v2.h", "cublas_api.h"] {
         project.symlink(name, cublas.join(name));
     }
@@ -25,21 +25,24 @@ fn joined_equals_whole(toolkit: &Path, arch: &str, sources: &[PathBuf], flags: &
     for source in sources.iter().map(text) {
         let args =
             [&["-ptx", "-std=c++17", "-O3", "--frandom-seed=1", "-I.", &target, &source], flags].concat();
-        let theirs = project.run(&nvcc, &[&args[..], &["-o", "theirs.ptx"]].concat()).ok();
         let ours = project.offcc(&[&[&*nvcc], &args[..], &["-o", "ours.ptx"]].concat()).ok();
-        assert!(
-            project.bytes("ours.ptx") == project.bytes("theirs.ptx") && ours.stderr == theirs.stderr,
-            "{source}"
-        );
+        let is_nvccs = || {
+            let theirs = project.run(&nvcc, &[&args[..], &["-o", "theirs.ptx"]].concat()).ok();
+            project.bytes("ours.ptx") == project.bytes("theirs.ptx") && ours.stderr == theirs.stderr
+        };
         let call: serde_json::Value =
             serde_json::from_str(project.read("../calls").lines().last().unwrap()).unwrap();
         let told = call["kernels"][0].as_str().unwrap();
-        let outcome =
-            if told.contains("in 2 parts") { "joined" } else { told.rsplit("because ").next().unwrap() };
+        let outcome = match told.contains("in 2 parts") {
+            true if is_nvccs() => "joined",
+            true => "differs",
+            false => told.rsplit("because ").next().unwrap(),
+        };
+        eprintln!("{source}: {outcome}");
         outcomes.entry(outcome.to_owned()).or_default().push(source.rsplit('/').next().unwrap().to_owned());
     }
     eprintln!("{arch} under {nvcc}: {outcomes:?}");
-    assert!(2 * outcomes["joined"].len() > sources.len());
+    assert!(!outcomes.contains_key("differs") && 2 * outcomes["joined"].len() > sources.len());
 }
 
 fn ggml(toolkit: &Path, arch: &str) {

@@ -38,9 +38,10 @@ pub fn apply(text: &[u8], items: &Items, keep: impl Fn(usize) -> Keep) -> Vec<u8
                  if({NAME}skip){{{MARK}{at}_={id};return;}}"
             )
         };
+        // After a plain `if`, even one that is always false, cicc forgets that a local pointer is `__restrict__`.
         let unless = |kept: String| {
             format!(
-                "{{constexpr unsigned {NAME}id={NAME}hash(__PRETTY_FUNCTION__);if(!({kept})){{{}}}}}",
+                "{{constexpr unsigned {NAME}id={NAME}hash(__PRETTY_FUNCTION__);if constexpr(!({kept})){{{}}}}}",
                 skip("__offcc_id")
             )
         };

@@ -119,6 +119,12 @@ impl<'a> Source<'a> {
             .clone()
     }
 
+    /// Whether a guard can pick among a kernel's instances, which takes `if constexpr`.
+    fn has_instances(&self, kernel: usize) -> bool {
+        self.items.functions[kernel].is_template
+            && !["--c++03", "--c++11", "--c++14"].iter().any(|flag| self.command.has(flag))
+    }
+
     fn keep(&mut self, runner: &mut dyn Runner) {
         let Ok(ptx) = disk::read_text(&self.command.path(self.command.output)) else { return };
         let Some(module) = (ptx.len() >= WORTH_KEEPING).then(|| Module::read(&ptx)).flatten() else { return };

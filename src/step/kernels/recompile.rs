@@ -58,7 +58,7 @@ impl Source<'_> {
         }
         let first = |at: usize| match counts.get(&at) {
             // Picking some instances takes a second run of the front end.
-            Some(&(all, old)) if self.items.functions[at].is_template && 2 * old < all => Keep::Ask,
+            Some(&(all, old)) if self.has_instances(at) && 2 * old < all => Keep::Ask,
             Some((_, 0)) => Keep::None,
             _ => Keep::All,
         };

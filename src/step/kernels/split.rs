@@ -32,7 +32,7 @@ impl Source<'_> {
         }
         let most = weights
             .iter()
-            .map(|&(_, at)| if functions[at].is_template { INSTANCES } else { 1 })
+            .map(|&(_, at)| if self.has_instances(at) { INSTANCES } else { 1 })
             .sum::<usize>()
             .min(MOST_PARTS);
         let is_heavy = weights.iter().map(|(weight, _)| weight).sum::<usize>() >= HEAVY;
@@ -54,7 +54,7 @@ impl Source<'_> {
         // Each plain kernel goes to the lightest part so far, the heaviest first.
         weights.sort_unstable_by(|a, b| b.cmp(a));
         let (mut loads, mut owners) = (vec![0; count], HashMap::new());
-        for (weight, at) in weights.into_iter().filter(|&(_, at)| !functions[at].is_template) {
+        for (weight, at) in weights.into_iter().filter(|&(_, at)| !self.has_instances(at)) {
             let part = (0..count).min_by_key(|&part| loads[part]).unwrap_or(0);
             loads[part] += weight;
             owners.insert(at, part);

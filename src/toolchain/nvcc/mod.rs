@@ -184,8 +184,11 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
         }
         // sccache takes no compile that ends in assembly.
         let is_known = !call.host().is_clang && call.toolchain.cuda().version.0 <= detach::NEWEST_MAJOR;
-        if planner.facts.shortcuts == Shortcuts::All && is_local && is_known {
-            detach::apply(&mut jobs, &source.stem, |flags| crate::plan::cutoff::applies(planner, flags));
+        if is_local && is_known {
+            let has_shortcuts = planner.facts.shortcuts == Shortcuts::All;
+            detach::apply(&mut jobs, &source.stem, has_shortcuts, |flags| {
+                crate::plan::cutoff::applies(planner, flags)
+            });
         }
         let result = jobs.last().expect("a script has stages").outputs[0].clone();
         let unassembled = unassembled(&jobs);

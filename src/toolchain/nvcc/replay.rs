@@ -82,7 +82,7 @@ pub fn plan(request: &Request, dry_run: &DryRun, programs: &Programs) -> Option<
         objects: &[],
         has_full_paths,
     });
-    let by_tokens = |flags: &[Arg]| request.has_shortcuts && !effects(flags).has(Effects::BEYOND_TOKENS);
+    let by_tokens = |flags: &[Arg]| !effects(flags).has(Effects::BEYOND_TOKENS);
     if request.has_shortcuts {
         cutoff::mark(&mut jobs, programs.is_clang, by_tokens);
     }
@@ -94,7 +94,7 @@ pub fn plan(request: &Request, dry_run: &DryRun, programs: &Programs) -> Option<
     jobs.iter_mut().for_each(|job| place(job, request));
 
     // sccache takes no compile that ends in assembly.
-    let added = detach::apply(&mut jobs, &stem, |flags| {
+    let added = detach::apply(&mut jobs, &stem, request.has_shortcuts, |flags| {
         !programs.is_clang && !request.has_launcher && by_tokens(flags)
     });
     Some(Replay { jobs, added })

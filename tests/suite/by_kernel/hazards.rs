@@ -32,6 +32,12 @@ hazards! {
          void launch_all() { call<give_one><<<1, 1>>>(0); call<give_two><<<1, 1>>>(0); call<give_three><<<1, 1>>>(0); }",
         ("return 2", "return 5", "compiles 1 of its 4 kernels, for the edit of give_two"));
 
+    restricted_pointers_in_an_instance_that_is_picked_out("",
+        "template <int N> __global__ void each(const int* from, int* to) {
+         const int* __restrict__ a = from; int* __restrict__ b = to; b[N] = a[0]; b[0] = a[N]; }
+         void launch_all() { each<1><<<1, 1>>>(0, 0); each<2><<<1, 1>>>(0, 0); each<3><<<1, 1>>>(0, 0); }",
+        ("each<3>", "each<4>", "compiles 1 of"));
+
     messages_in_kernels_that_are_not_compiled("",
         "constexpr int NEVER_USED = 1;\ntemplate <int N> __global__ void each() {}\ntemplate __global__ void each<1>();
          static __device__ int only_here() { return 1; }\n__global__ void warns(int* p) {\n int idle; *p = only_here() / 0; }
@@ -186,7 +192,7 @@ hazards! {
     #[ignore = "slow: scripts/test --matrix runs it"]
     cxx14("-std=c++14",
         "template <int N> __global__ void each(int* p) { *p = N; }\nvoid launch_all() { each<1><<<1, 1>>>(0); each<2><<<1, 1>>>(0); each<3><<<1, 1>>>(0); }",
-        ("each<3>", "each<4>", "compiles 1 of its 4 kernels, for new instances"));
+        ("each<3>", "each<4>", "compiles 3 of its 4 kernels, for new instances"));
 
     #[ignore = "slow: scripts/test --matrix runs it"]
     cxx11("-std=c++11",

@@ -134,14 +134,11 @@ fn exported_rules_compile_by_kernel() {
 }
 
 #[test]
-#[ignore = "slow: scripts/test --matrix runs it"]
-fn a_host_with_debug_information_gets_the_stub_of_a_whole_compile() {
+fn a_host_compile_with_debug_information_stays_too() {
     let mut project = Project::with(&[("k.cu", &format!("{WEIGHT}{KERNELS}"))]);
     project.manifest("[lib.k]\nsources = 'k.cu'\narch = 'sm_80'\nhost-flags = ['-g']").build(&[]);
-    project.write("k.cu", project.read("k.cu").replace("each<3>", "each<5>"));
-    project
-        .env("OFFCC_VERIFY", "1")
-        .build(&["--explain"])
-        .says(&["compiles 1 of"])
-        .never_says("cannot check");
+    project.write("k.cu", project.read("k.cu").replace("3.5f", "make_float2(*p, 1).y"));
+    project.build(&["--explain"]).says(&["compiles 1 of"]).never_says("host-compile");
+    project.write("k.cu", project.read("k.cu").replace("int launch_all", "\nint launch_all"));
+    project.env("OFFCC_VERIFY", "1").build(&["--explain"]).says(&["host-compile"]).never_says("cannot check");
 }

@@ -56,6 +56,9 @@ impl Model {
             3 => format!("printf(\"%f\", {value});"),
             4 => format!("for (int i = 0; i < x; ++i) p[i] += {value};"),
             5 => format!("int idle; total += {value};"),
+            6 => format!(
+                "const float* __restrict__ a = p + 9; float* __restrict__ b = p; *b = {value}; b[1] = *a;"
+            ),
             _ => format!("*p = {value};"),
         }
     }

@@ -28,11 +28,9 @@ pub struct Lender<'a, 'p> {
 }
 
 impl Lender<'_, '_> {
-    fn place(&self, hash: &[u8; 32]) -> (Key, PathBuf) {
-        (
-            blake3::keyed_hash(self.loan.key.as_bytes(), hash),
-            self.dirs.absolute(&self.job.outputs[0].with(".kernels")),
-        )
+    fn place(&self, suffix: &str, hash: &[u8; 32]) -> (Key, PathBuf) {
+        let key = blake3::keyed_hash(self.loan.key.as_bytes(), &[suffix.as_bytes(), hash].concat());
+        (key, self.dirs.absolute(&self.job.outputs[0].with(suffix)))
     }
 }
 
@@ -71,13 +69,13 @@ impl Runner for Lender<'_, '_> {
         Machine::untracked_var("_OFFCC_PARTS")?.parse().ok()
     }
 
-    fn recall(&self, hash: &[u8; 32]) -> Option<Vec<u8>> {
-        let (key, path) = self.place(hash);
+    fn recall(&self, suffix: &str, hash: &[u8; 32]) -> Option<Vec<u8>> {
+        let (key, path) = self.place(suffix, hash);
         self.loan.store.map_or_else(|| checked::read(File::open(path).ok()?, &key), |store| store.get(&key))
     }
 
-    fn keep(&self, hash: &[u8; 32], bytes: &[u8]) {
-        let (key, path) = self.place(hash);
+    fn keep(&self, suffix: &str, hash: &[u8; 32], bytes: &[u8]) {
+        let (key, path) = self.place(suffix, hash);
         let write = || disk::replace(&path, |partial| checked::write(File::create(partial)?, &key, bytes));
         // Without it, the next edit only compiles every kernel.
         let _ = self.loan.store.map_or_else(write, |store| store.put(&key, bytes));

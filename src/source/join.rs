@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::module::{Declaration, Function, Module, is_in_name, names};
 
-/// The variables of `__PRETTY_FUNCTION__`, which are numbered as they are printed.
+/// The variables of `__func__` and `__PRETTY_FUNCTION__`, which are numbered as they are printed.
 const UNNAMED: &str = "__unnamed_";
 /// The variables of string literals, which are numbered before any kernel is dropped.
 const STRING: &str = "$str";
@@ -17,12 +17,29 @@ const LIBRARY: &[&str] = &["__internal_", "__cudart_", "__nv_"];
 /// Why the source has to be compiled whole.
 pub type Refusal = String;
 
+pub const NAMES: &str =
+    "its functions use their own names, as `assert` does, and those are numbered through the module";
+
 /// A declaration in a form that is the same in every part.
 fn identity(declaration: &Declaration) -> String {
-    match declaration.name.starts_with(UNNAMED) {
+    match declaration.name.starts_with(UNNAMED) && !is_ambiguous(declaration) {
         true => declaration.text.replacen(declaration.name, UNNAMED, 1),
         false => declaration.text.to_owned(),
     }
+}
+
+/// Whether it holds a name that several functions may have, each in a variable of its own.
+fn is_ambiguous(declaration: &Declaration) -> bool {
+    let bytes = declaration.text.rsplit('{').next().unwrap_or_default().split([',', '}']);
+    let name = bytes.filter_map(|byte| byte.trim().parse::<u8>().ok().map(char::from));
+    let is_bare = |name: String| !name.contains('(') || name.contains("lambda") || name.contains("operator");
+    declaration.name.starts_with(UNNAMED) && is_bare(name.collect())
+}
+
+/// Whether parts that have these variables between them would tell their order.
+pub fn check_names(module: &Module) -> Result<(), Refusal> {
+    let names = Vec::from_iter(module.declarations.iter().filter(|each| each.name.starts_with(UNNAMED)));
+    if names.len() > 1 || names.into_iter().any(is_ambiguous) { Err(NAMES.to_owned()) } else { Ok(()) }
 }
 
 /// Whether a module's kernels can be replaced one by one.
@@ -104,6 +121,9 @@ pub fn join<'a>(
 ) -> Result<String, Refusal> {
     let modules = Vec::from_iter(earlier.into_iter().chain(parts.iter().copied()));
     modules.iter().try_for_each(|module| check(module))?;
+    if parts.iter().any(|part| part.declarations.iter().any(is_ambiguous)) {
+        return Err(NAMES.to_owned());
+    }
     let mut functions = kernels.to_vec();
     functions.extend(helpers(kernels, &modules, earlier)?);
 
@@ -299,6 +319,7 @@ fn merge<'a>(
                         .for_each(|count| *count -= 1);
                 }
             }
+            _ if heads[0].1.name.starts_with(UNNAMED) => return Err(NAMES.to_owned()),
             _ => return Err(format!("the place of its variable {} is open", heads[0].1.name)),
         }
     }

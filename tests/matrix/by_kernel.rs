@@ -42,7 +42,7 @@ fn joined_equals_whole(toolkit: &Path, arch: &str, sources: &[PathBuf], flags: &
         outcomes.entry(outcome.to_owned()).or_default().push(source.rsplit('/').next().unwrap().to_owned());
     }
     eprintln!("{arch} under {nvcc}: {outcomes:?}");
-    assert!(!outcomes.contains_key("differs") && 2 * outcomes["joined"].len() > sources.len());
+    assert!(!outcomes.contains_key("differs") && 3 * outcomes["joined"].len() > sources.len());
 }
 
 fn ggml(toolkit: &Path, arch: &str) {

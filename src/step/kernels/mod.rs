@@ -27,6 +27,7 @@ use crate::source::reach::{Hash, Reach, Reached};
 
 /// With less PTX than this, code generation is no noticeable part of cicc's time.
 const WORTH_KEEPING: usize = 16 << 10;
+const KERNELS: &str = ".kernels";
 
 /// What the job's runner lends.
 pub trait Runner {
@@ -36,9 +37,9 @@ pub trait Runner {
     fn widen(&mut self, most: usize) -> usize;
     /// The number of parts that a test demands, whatever the file and the slots.
     fn parts(&self) -> Option<usize>;
-    /// What a run of the same command kept under this hash.
-    fn recall(&self, hash: &Hash) -> Option<Vec<u8>>;
-    fn keep(&self, hash: &Hash, bytes: &[u8]);
+    /// What a run of the same command kept under this hash, in a file with this suffix where there is no cache.
+    fn recall(&self, suffix: &str, hash: &Hash) -> Option<Vec<u8>>;
+    fn keep(&self, suffix: &str, hash: &Hash, bytes: &[u8]);
     /// False where the job has to do all its work, as under `OFFCC_VERIFY`.
     fn may_skip(&self) -> bool;
     /// For `--explain`.
@@ -81,7 +82,7 @@ fn compile_kernels(args: &[String], cwd: &Path, runner: &mut dyn Runner) -> (Str
         runner.tell(format!("compiles every kernel, because {}", spelt_out(&reason)));
         return whole(runner);
     }
-    let kept = runner.recall(&reach.common);
+    let kept = runner.recall(KERNELS, &reach.common);
     let earlier = kept.as_deref().and_then(Earlier::decode);
     let recompiled = match &earlier {
         Some(earlier) => source.recompile(earlier, runner),
@@ -89,7 +90,7 @@ fn compile_kernels(args: &[String], cwd: &Path, runner: &mut dyn Runner) -> (Str
     };
     let joined = recompiled.or_else(|reason| {
         runner.tell(format!("compiles every kernel, because {}", spelt_out(&reason)));
-        source.split(earlier.as_ref(), runner).inspect_err(|reason| {
+        source.split(runner).inspect_err(|reason| {
             reason
                 .iter()
                 .for_each(|reason| runner.tell(format!("and in one part, because {}", spelt_out(reason))))
@@ -133,8 +134,9 @@ impl<'a> Source<'a> {
         if memchr::memmem::find(ptx.as_bytes(), &id[..id.len().min(9)]).is_none() {
             id.clear();
         }
+        self.keep_obstacle(&module, runner);
         let (sharing, reached) =
             (self.sharing_text(&module), Vec::from_iter(reached.iter().map(|each| &**each)));
-        runner.keep(&self.reach.common, &earlier::encode(&ptx, &id, &sharing, self.reach, &reached));
+        runner.keep(KERNELS, &self.reach.common, &earlier::encode(&ptx, &id, &sharing, self.reach, &reached));
     }
 }

@@ -3,24 +3,23 @@
 use std::collections::HashMap;
 
 use super::command::{Part, compiled, read};
-use super::earlier::Earlier;
 use super::guard::{self, Keep};
 use super::{Runner, Source, shared};
 use crate::source::join::{self, Refusal};
+use crate::source::module::Module;
+use crate::text::unique;
 
 /// The bytes of text that a file's kernels reach, from which it is worth several front ends.
 const HEAVY: usize = 160 << 10;
 /// What a template counts for, before its instances are known.
 const INSTANCES: usize = 16;
 const MOST_PARTS: usize = 16;
+/// Holds why the source's last PTX could not have been joined from parts, whatever its declarations were.
+const OBSTACLE: &str = ".obstacle";
 
 impl Source<'_> {
     /// Compiles every kernel, in as many parts as there are idle slots. Gives no reason where it does not try.
-    pub(super) fn split(
-        &mut self,
-        earlier: Option<&Earlier>,
-        runner: &mut dyn Runner,
-    ) -> Result<Part, Option<Refusal>> {
+    pub(super) fn split(&mut self, runner: &mut dyn Runner) -> Result<Part, Option<Refusal>> {
         let functions = &self.items.functions;
         let kernels = (0..functions.len()).filter(|&at| functions[at].is_kernel);
         let (mut weights, mut helpers) = (Vec::new(), Vec::new());
@@ -46,7 +45,7 @@ impl Source<'_> {
         if !(is_heavy && most > 1 && has_one_id || runner.parts().is_some()) {
             return Err(None);
         }
-        self.foresee(&helpers, earlier)?;
+        self.foresee(&unique(helpers), runner)?;
         let count = runner.parts().unwrap_or_else(|| 1 + runner.widen(most - 1));
         if count <= 1 {
             return Err(None);
@@ -79,19 +78,31 @@ impl Source<'_> {
     }
 
     /// Parts that cannot be joined are lost time, so this refuses what the text or an earlier compile gives away.
-    fn foresee(&mut self, reached: &[usize], earlier: Option<&Earlier>) -> Result<(), Refusal> {
+    fn foresee(&mut self, reached: &[usize], runner: &dyn Runner) -> Result<(), Refusal> {
         self.reach.check(reached.iter().copied())?;
+        let mut asserting = 0;
         for function in reached.iter().map(|&at| &self.items.functions[at]) {
             let name = String::from_utf8_lossy(function.name);
             if self.reach.shares_memory(function) {
                 return Err(shared::refusal(&name));
             }
-            if function.is_noinline && self.reach.uses_body(function) {
+            let is_run = self.reach.uses_body(function);
+            if function.is_noinline && is_run {
                 return Err(format!("{name} is not inlined, so its code depends on all its callers"));
             }
+            let asserts =
+                (is_run || function.is_kernel) && function.body.names.contains(&&b"__PRETTY_FUNCTION__"[..]);
+            asserting += usize::from(asserts) * if function.is_template { INSTANCES } else { 1 };
         }
-        let Some(Earlier { module, .. }) = earlier else { return Ok(()) };
-        join::check(module)?;
-        self.check_unshared(&Vec::from_iter(module.kernels().map(|kernel| (module, *kernel))))
+        let known = runner.recall(OBSTACLE, &[0; 32]).filter(|reason| !reason.is_empty());
+        let known = known.map(|reason| String::from_utf8_lossy(&reason).into_owned());
+        known.or_else(|| (asserting > 1).then(|| join::NAMES.to_owned())).map_or(Ok(()), Err)
+    }
+
+    pub(super) fn keep_obstacle(&mut self, module: &Module, runner: &dyn Runner) {
+        let kernels = Vec::from_iter(module.kernels().map(|kernel| (module, *kernel)));
+        let checked =
+            join::check(module).and(join::check_names(module)).and_then(|()| self.check_unshared(&kernels));
+        runner.keep(OBSTACLE, &[0; 32], checked.err().unwrap_or_default().as_bytes());
     }
 }

@@ -185,6 +185,13 @@ hazards! {
         ("printf(\"d %d\", x + 1)", "if (0) printf(\"d %d\", x + 1)", WHOLE));
 
     #[ignore = "slow: scripts/test --matrix runs it"]
+    functions_that_print_one_name("",
+        "#include <cstdio>\ntemplate <int N> __global__ void each() { if (N > 2) printf(\"%s\", __func__); }
+         __global__ void edited(int* p) { *p = 2; }
+         void launch_all() { each<1><<<1, 1>>>(); each<2><<<1, 1>>>(); each<3><<<1, 1>>>(); }",
+        ("each<2>", "each<4>", "use their own names"), ("*p = 2", "*p = 3", "compiles 1 of"));
+
+    #[ignore = "slow: scripts/test --matrix runs it"]
     lines_that_a_kernel_asks_for("",
         "__device__ int line(int at = __builtin_LINE()) { return at; }\n__global__ void a(int* p) { *p = line(); }",
         ("__global__ void a", "\n__global__ void a", "line asks for its place"));

@@ -51,6 +51,19 @@ fn the_number_of_parts_changes_nothing() {
 
 #[test]
 #[ignore = "slow: scripts/test --matrix runs it"]
+fn parts_that_could_not_be_joined_are_not_tried_again() {
+    let code = format!("{KERNELS}__global__ void calls(int (*f)(), int* p) {{ *p = f(); }}");
+    let project = Source::project(&code, &[("_OFFCC_PARTS", "2")]);
+    Source::check(&project, "", "in one part, because a kernel calls through a pointer");
+    project.write("k.cu", project.read("k.cu") + "struct New {};");
+    let nvcc = crate::support::text(crate::support::cuda_tool("nvcc"));
+    let (_, stages) =
+        starts::traced(&project, OFFCC, &[&nvcc, "-arch=sm_80", "--frandom-seed=1", "-ptx", "k.cu"]);
+    assert_eq!(stages, ["cicc"]);
+}
+
+#[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn only_a_heavy_file_takes_idle_slots() {
     let heavy: String = (0..40)
         .map(|at| {

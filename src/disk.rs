@@ -200,7 +200,6 @@ pub fn real(path: &Path) -> std::io::Result<PathBuf> {
 }
 
 /// Where `path` would be, if it is a link whose target is missing.
-#[cfg(feature = "cli")]
 pub fn behind_links(path: &Path) -> PathBuf {
     let targets = std::iter::successors(Some(path.to_owned()), |link| {
         Some(link.parent()?.join(link.read_link().ok()?))
@@ -210,7 +209,6 @@ pub fn behind_links(path: &Path) -> PathBuf {
 }
 
 /// The directory whose time changes when `path` appears.
-#[cfg(feature = "cli")]
 pub fn directory_awaiting(path: &Path) -> PathBuf {
     let mut path = behind_links(path);
     for _ in 0..100 {

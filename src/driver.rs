@@ -11,7 +11,7 @@ use crate::owned::Owner;
 use crate::probe::facts::{Facts, Shortcuts};
 use crate::probe::{Machine, Prober, implicit};
 use crate::project::{Origin, Spec};
-use crate::{diagnose, plan, verify};
+use crate::{diagnose, fetch, plan, verify};
 
 /// The file in offcc's own directory that says what earlier builds did.
 pub const STATE: &str = "state";
@@ -36,12 +36,18 @@ pub fn prepare(
 ) -> Result<Prepared> {
     let cache = prober.machine.cache.clone()?;
     let verifies = verify::is_wanted(&prober.machine)?;
+    let mut spec = spec.clone();
+    for artifact in spec.artifacts.iter_mut().filter(|artifact| !artifact.headers.is_empty()) {
+        let includes =
+            fetch::includes(&prober.machine, &artifact.headers, &mut |text| reporter.status(text))?;
+        artifact.assignments.push(includes);
+    }
     let graph_for = |facts: &Facts| {
         let (graph, notices) = plan::plan(facts, &|tool| implicit::examine(&prober.machine, facts, tool))?;
         notices.into_iter().for_each(|notice| prober.notice(notice));
         Ok(graph)
     };
-    let planned = prober.facts(spec, out, shortcuts).and_then(|mut facts| {
+    let planned = prober.facts(&spec, out, shortcuts).and_then(|mut facts| {
         for query in plan::dry_runs(&facts) {
             let answer = prober.dry_run(&query)?;
             facts.answers.insert(query, answer);

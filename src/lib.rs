@@ -21,6 +21,8 @@
 //! | Link kernels and their host code into the crate | [`Build::compile`] |
 //! | Get PTX, cubins or code objects for a driver API | [`Build::compile_device`] |
 //! | Build with or without a toolkit, or follow its version | [`Build::probe`] |
+//! | Learn which architectures and files are built | [`Build::selection`] |
+//! | Use CUTLASS or another header library | [`Build::headers`] |
 //! | Call another crate's device functions | [`Build::dep`] and [`DeviceLink::Later`] |
 //! | Handle a failure in the script | [`Build::try_compile`] and [`Error`] |
 //!
@@ -51,8 +53,8 @@ mod disk;
 mod driver;
 mod error;
 mod exec;
-#[cfg(any(feature = "cli", feature = "cmake"))]
 mod export;
+mod fetch;
 mod graph;
 mod incremental;
 mod linker;
@@ -68,7 +70,7 @@ mod text;
 mod toolchain;
 mod verify;
 
-pub use cargo::{Build, Gpu, Probe, Toolkit};
+pub use cargo::{Arch, Build, Gpu, Probe, Selection, Toolkit};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as __main;

@@ -3,11 +3,13 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use super::Selection;
 use super::probe::{self, Probe};
 use super::script::{self, OnFailure};
 use crate::error::Error;
 use crate::project::{
-    Artifact, ArtifactKind, Assignment, DeviceLink, Format, Given, Key, Lto, Model, Origin, Override,
+    Artifact, ArtifactKind, Assignment, DeviceLink, Format, Given, HeaderLibrary, Key, Lto, Model, Origin,
+    Override,
 };
 
 /// The settings of one library or one set of device images.
@@ -23,6 +25,8 @@ pub struct Build {
     assignments: Vec<Assignment>,
     overrides: Vec<Override>,
     deps: Vec<Given<String>>,
+    headers: Vec<HeaderLibrary>,
+    prints_plan: bool,
 }
 
 /// Defines a method for each setting that takes one value.
@@ -64,6 +68,11 @@ impl Build {
         language(language: &str) => Language;
         /// Adds an architecture, such as `sm_90`, `compute_80`, `gfx90a:xnack+`, `host` or `native`.
         arch(arch: impl AsRef<str>) => Arch.as_ref();
+        /// Adds an architecture for where no variable, such as `CUDA_COMPUTE_CAP`, and no GPU names one.
+        default_arch(arch: impl AsRef<str>) => DefaultArch.as_ref();
+        /// Builds the files only for the chosen architectures that fit, and leaves them out if none does. `sm_90a` fits a
+        /// chosen `sm_90`, and `>=sm_80` is a minimum. It is mostly for [`override_for`](Self::override_for).
+        only_arch(arch: impl AsRef<str>) => OnlyArch.as_ref();
         /// Adds what the code requires, whatever `arch` says: a minimum such as `>=sm_80`, or an architecture.
         needs_arch(arch: impl AsRef<str>) => NeedsArch.as_ref();
         /// Chooses the offload compiler: `nvcc`, `clang` or a path.
@@ -88,6 +97,12 @@ impl Build {
         std(standard: &str) => Std;
         /// Adds a directory of headers. Dependents see it too.
         include(dir: impl AsRef<Path>) => Include.as_ref().display();
+        /// Like [`include`](Self::include), and the compiler shows no warning from there.
+        system_include(dir: impl AsRef<Path>) => SystemInclude.as_ref().display();
+        /// Adds a flag for the offload compiler, here and in all that name this library with [`dep`](Self::dep).
+        public_flag(flag: impl AsRef<str>) => PublicFlags.as_ref();
+        /// Sets the model of this library, and of all that name it with [`dep`](Self::dep) and set none.
+        public_model(model: Model) => PublicModel;
         /// Links a library, which is also looked for in the toolkit and its stubs.
         lib(name: impl AsRef<str>) => Libs.as_ref();
         /// Adds a directory of libraries.
@@ -158,10 +173,37 @@ impl Build {
     /// Defines a macro, with a value or with `None`.
     #[track_caller]
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
-        self.set(
-            Key::Define,
-            [value.into().map_or_else(|| name.to_owned(), |value| format!("{name}={value}"))],
-        )
+        self.set(Key::Define, [definition(name, value.into())])
+    }
+
+    /// Defines a macro here, and in all that name this library with [`dep`](Self::dep).
+    #[track_caller]
+    pub fn public_define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        self.set(Key::PublicDefine, [definition(name, value.into())])
+    }
+
+    /// Adds the directories `include` of a `git` repository at the commit `rev`, as with
+    /// [`system_include`](Self::system_include). They are fetched once for each user, unless the variable
+    /// `OFFCC_HEADERS_<NAME>` names a local copy.
+    #[track_caller]
+    pub fn headers(
+        &mut self,
+        name: &str,
+        git: &str,
+        rev: &str,
+        include: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> &mut Self {
+        let origin = Origin::caller();
+        let [name, git, rev] = [name, git, rev].map(|text| Given::new(text, &origin));
+        let include = include.into_iter().map(|dir| Given::new(dir.as_ref(), &origin)).collect();
+        self.headers.push(HeaderLibrary { name, git, rev, include });
+        self
+    }
+
+    /// Shows each job and its command among Cargo's warnings, before any runs. So does `OFFCC_PLAN=1`.
+    pub fn print_plan(&mut self, on: bool) -> &mut Self {
+        self.prints_plan = on;
+        self
     }
 
     /// Sets device link-time optimisation: `true`, `false` or an [`Lto`]. It implies [`rdc`](Self::rdc).
@@ -199,20 +241,30 @@ impl Build {
         });
         self.overrides.append(&mut inner.overrides);
         self.deps.append(&mut inner.deps);
+        self.headers.append(&mut inner.headers);
         self
     }
 
     #[track_caller]
     fn artifact(&self, name: &str, kind: ArtifactKind) -> Artifact {
-        let Self { assignments, overrides, deps } = self.clone();
-        Artifact { deps, assignments, overrides, ..Artifact::new(Given::new(name, &Origin::caller()), kind) }
+        let Self { assignments, overrides, deps, headers, .. } = self.clone();
+        Artifact {
+            deps,
+            assignments,
+            overrides,
+            headers,
+            ..Artifact::new(Given::new(name, &Origin::caller()), kind)
+        }
     }
 
     /// Builds the static library `name` in `$OUT_DIR`, and tells Cargo how to link it and when to build it again.
     /// On failure it prints the error and ends the script.
+    ///
+    /// The crate gets the `cfg`s `NAME_arch`, `NAME_min_arch` and `NAME_source`, as from `compile_device`. A library with
+    /// directories of headers and no [`file`](Self::file) is only for its dependents.
     #[track_caller]
     pub fn compile(&self, name: &str) {
-        script::compile(self.artifact(name, ArtifactKind::Static), OnFailure::End)
+        script::compile(self.artifact(name, ArtifactKind::Static), self.prints_plan, OnFailure::End)
             .unwrap_or_else(|error| fail(&error));
     }
 
@@ -221,7 +273,7 @@ impl Build {
     /// Cargo is told what to watch after a failure too, so a script may go on without its GPU code.
     #[track_caller]
     pub fn try_compile(&self, name: &str) -> Result<(), Error> {
-        script::compile(self.artifact(name, ArtifactKind::Static), OnFailure::GoOn)
+        script::compile(self.artifact(name, ArtifactKind::Static), self.prints_plan, OnFailure::GoOn)
     }
 
     /// Builds an image of each source for each architecture, and writes `$OUT_DIR/NAME.rs` for `include!`.
@@ -232,14 +284,14 @@ impl Build {
     /// On failure it prints the error and ends the script.
     #[track_caller]
     pub fn compile_device(&self, name: &str, format: Format) {
-        script::compile(self.artifact(name, ArtifactKind::Device(format)), OnFailure::End)
+        script::compile(self.artifact(name, ArtifactKind::Device(format)), self.prints_plan, OnFailure::End)
             .unwrap_or_else(|error| fail(&error));
     }
 
     /// [`compile_device`](Self::compile_device), which returns its error.
     #[track_caller]
     pub fn try_compile_device(&self, name: &str, format: Format) -> Result<(), Error> {
-        script::compile(self.artifact(name, ArtifactKind::Device(format)), OnFailure::GoOn)
+        script::compile(self.artifact(name, ArtifactKind::Device(format)), self.prints_plan, OnFailure::GoOn)
     }
 
     /// Prepares the CMake project in the directory `project` with a toolchain file for these settings, and
@@ -257,15 +309,46 @@ impl Build {
     #[cfg(feature = "cmake")]
     #[track_caller]
     pub fn cmake(&self, project: impl AsRef<Path>) -> cmake::Config {
-        super::cmake::config(&self.assignments, project.as_ref(), &Origin::caller(), OnFailure::End)
-            .unwrap_or_else(|error| fail(&error))
+        super::cmake::config(
+            &self.assignments,
+            &self.headers,
+            project.as_ref(),
+            &Origin::caller(),
+            OnFailure::End,
+        )
+        .unwrap_or_else(|error| fail(&error))
     }
 
     /// [`cmake`](Self::cmake), which returns its error.
     #[cfg(feature = "cmake")]
     #[track_caller]
     pub fn try_cmake(&self, project: impl AsRef<Path>) -> Result<cmake::Config, Error> {
-        super::cmake::config(&self.assignments, project.as_ref(), &Origin::caller(), OnFailure::GoOn)
+        super::cmake::config(
+            &self.assignments,
+            &self.headers,
+            project.as_ref(),
+            &Origin::caller(),
+            OnFailure::GoOn,
+        )
+    }
+
+    /// The architectures and files that a compile with these settings builds, whether it comes before or after. On
+    /// failure it prints the error and ends the script.
+    #[track_caller]
+    pub fn selection(&self) -> Selection {
+        script::selection(self.unlinked(), OnFailure::End).unwrap_or_else(|error| fail(&error))
+    }
+
+    /// [`selection`](Self::selection), which returns its error.
+    #[track_caller]
+    pub fn try_selection(&self) -> Result<Selection, Error> {
+        script::selection(self.unlinked(), OnFailure::GoOn)
+    }
+
+    /// Device images ask the least of the machine.
+    #[track_caller]
+    fn unlinked(&self) -> Artifact {
+        self.artifact("selection", ArtifactKind::Device(Format::Fatbin))
     }
 
     /// Finds out what these settings could build here, without building any source. It never fails: a
@@ -273,6 +356,10 @@ impl Build {
     pub fn probe(&self) -> Probe {
         probe::probe(&self.assignments)
     }
+}
+
+fn definition(name: &str, value: Option<&str>) -> String {
+    value.map_or_else(|| name.to_owned(), |value| format!("{name}={value}"))
 }
 
 fn fail(error: &Error) -> ! {

@@ -2,22 +2,28 @@
 
 use std::path::Path;
 
+use super::report::Report;
 use super::script::{OnFailure, Script, forced};
 use super::{directives, rerun};
-use crate::disk;
 use crate::error::{Error, Result};
+use crate::exec::Reporter;
 use crate::export::toolchain;
-use crate::project::{Assignment, Origin, Settings};
+use crate::project::{Assignment, HeaderLibrary, Origin, Settings};
 use crate::text::fingerprint;
+use crate::{disk, fetch};
 
 pub fn config(
     assignments: &[Assignment],
+    headers: &[HeaderLibrary],
     project: &Path,
     origin: &Origin,
     on_failure: OnFailure,
 ) -> Result<cmake::Config> {
     let script = Script::new(assignments);
-    script.conclude(prepare(&script, assignments, project, origin), on_failure)
+    let fetched = fetch::includes(&script.prober.machine, headers, &mut |text| Report::new().status(text));
+    let config =
+        fetched.and_then(|includes| prepare(&script, &[assignments, &[includes]].concat(), project, origin));
+    script.conclude(config, on_failure)
 }
 
 fn prepare(

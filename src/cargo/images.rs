@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use super::Selection;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{File, Image};
 use crate::owned::Owned;
-use crate::probe::{Machine, sources};
+use crate::project::Format;
 use crate::project::arch::{GENERIC, TEGRA};
-use crate::project::{Format, Spec};
 use crate::text::{fill, unique};
 
 pub fn write(name: &str, format: Format, images: &[Image], out: &Path) -> Result<()> {
@@ -25,16 +25,15 @@ pub fn write(name: &str, format: Format, images: &[Image], out: &Path) -> Result
 }
 
 /// The same constants with nothing in them, where no tool may run.
-pub fn write_empty(machine: &Machine, spec: &Spec, format: Format, out: &Path) -> Result<()> {
-    let artifact = &spec.artifacts[0];
-    let (name, settings) = (&artifact.name.value, spec.settings(artifact, &[])?);
-    let modules: Vec<String> = match settings.is_relocatable() {
-        true => vec![name.clone()],
-        false => sources::gather(machine, &settings, out)?
-            .iter()
-            .map(|source| Image::module_of(&source.value))
-            .collect(),
-    };
+pub fn write_empty(
+    name: &str,
+    format: Format,
+    is_linked: bool,
+    selection: &Selection,
+    out: &Path,
+) -> Result<()> {
+    let modules = selection.sources.iter().map(|source| Image::module_of(&source.to_string_lossy()));
+    let modules: Vec<String> = if is_linked { vec![name.to_owned()] } else { modules.collect() };
     let contents = if format == Format::Ptx { "\"\"" } else { "&[]" };
     let rows: Vec<Row> =
         modules.iter().map(|module| Row { module, archs: &[], contents: contents.to_owned() }).collect();

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::directives::print;
+use super::{namespace, registering};
 use crate::disk;
 use crate::driver::Prepared;
 use crate::error::{Error, Result};
@@ -11,7 +12,8 @@ use crate::graph::{Dirs, Library, Link, OWN_DIR};
 use crate::incremental::discover::libraries;
 use crate::incremental::lookups::Finder;
 use crate::linker::{Kind, Walk, name_of};
-use crate::probe::facts::Facts;
+use crate::probe::facts::{Facts, Query};
+use crate::probe::pgo::Profiling;
 use crate::probe::sources::FileKind;
 use crate::probe::{Machine, library_at};
 use crate::text::fingerprint;
@@ -26,16 +28,25 @@ struct Emitted {
 
 static EMITTED: Mutex<Emitted> = Mutex::new(Emitted { archives: Vec::new(), modified: Vec::new() });
 
+/// What an earlier run of the script offered could hide a library now, or lead nowhere.
+pub fn withdraw(out: &Path) -> Result<()> {
+    let dirs = ["archives", "libraries", "parts"].map(|dir| out.join(OWN_DIR).join(dir));
+    dirs.iter()
+        .filter(|dir| dir.exists())
+        .try_for_each(|dir| std::fs::remove_dir_all(dir).map_err(Error::io("remove", dir)))
+}
+
+/// Has every link fail with `message`, which is a name for a file. A library reaches dependent crates, and an argument
+/// the programs that do without the crate's library.
+pub fn forbid(message: &str) -> Result<()> {
+    print("rustc-link-lib", message).and(print("rustc-link-arg", message))
+}
+
 /// `links` start with the library's own archives.
 pub fn announce(machine: &Machine, prepared: &Prepared, links: &[Link], lib_dirs: &[String]) -> Result<()> {
     let Prepared { facts, dirs, .. } = prepared;
     let emitted = &mut EMITTED.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut linker = Linker { facts, dirs, emitted };
-    // What an earlier run of the script offered could hide a library now.
-    let offered = linker.own("archives");
-    if linker.emitted.archives.is_empty() && offered.exists() {
-        std::fs::remove_dir_all(&offered).map_err(Error::io("remove", &offered))?;
-    }
+    let mut linker = Linker { machine, facts, dirs, emitted };
     linker.archives(links)?;
     lib_dirs.iter().try_for_each(|dir| search(&dirs.root.join(dir)))?;
     watch_inputs(machine, links, lib_dirs);
@@ -70,6 +81,7 @@ fn watch_inputs(machine: &Machine, links: &[Link], lib_dirs: &[String]) {
 }
 
 struct Linker<'a> {
+    machine: &'a Machine,
     facts: &'a Facts,
     dirs: &'a Dirs,
     emitted: &'a mut Emitted,
@@ -78,16 +90,19 @@ struct Linker<'a> {
 impl Linker<'_> {
     fn archives(&mut self, links: &[Link]) -> Result<()> {
         search(&self.own("archives"))?;
-        for link in links {
+        for (at, link) in links.iter().enumerate() {
             let Link::Archive { file, whole } = link else { continue };
             let path = self.dirs.absolute(file);
-            if *whole {
-                self.whole(&path)?;
-            } else {
-                self.offer(&path, name_of(&path))?;
-                print("rustc-link-lib", format_args!("static={}", name_of(&path)))?;
+            let parts = if *whole && at == 0 { self.divide(path)? } else { vec![(path, *whole)] };
+            for (path, whole) in parts {
+                if whole {
+                    self.whole(&path)?;
+                } else {
+                    self.offer(&path, name_of(&path))?;
+                    print("rustc-link-lib", format_args!("static={}", name_of(&path)))?;
+                }
+                self.emitted.archives.push((path, whole));
             }
-            self.emitted.archives.push((path, *whole));
         }
         // GNU ld reads an archive once, where it stands. Those of earlier compiles stand before their users,
         // and so does any that rustc has bundled into an rlib. So each is offered once more.
@@ -100,6 +115,37 @@ impl Linker<'_> {
         Ok(())
     }
 
+    /// The library's own archive as one to link whole, for the members that register something, and one for the rest.
+    fn divide(&self, path: PathBuf) -> Result<Vec<(PathBuf, bool)>> {
+        let artifact = self.facts.artifacts.last().expect("the artifact comes last");
+        let is_plain = !self.facts.target.is_windows() && matches!(artifact.profiling, Profiling::Off);
+        let bytes = disk::read(&path)?;
+        let Some([needed, idle]) = is_plain.then(|| registering::sort(&bytes)).flatten() else {
+            return Ok(vec![(path, true)]);
+        };
+        if needed.is_empty() || idle.is_empty() {
+            return Ok(vec![(path, !needed.is_empty())]);
+        }
+        let part = |(dir, others, is_whole): (&str, Vec<String>, bool)| {
+            let copy = self.own("parts").join(dir).join(disk::file_name(&path));
+            disk::write(&copy, &bytes)?;
+            for names in others.chunks(500) {
+                let args =
+                    ["dsD".to_owned(), copy.display().to_string()].into_iter().chain(names.iter().cloned());
+                let reply = self.machine.run(&Query::new(&artifact.host.archiver, args));
+                if !reply.success {
+                    return Err(Error::build(format!(
+                        "cannot divide {}: {}",
+                        path.display(),
+                        reply.complaint()
+                    )));
+                }
+            }
+            Ok((copy, is_whole))
+        };
+        [("whole", idle, true), ("rest", needed, false)].into_iter().map(part).collect()
+    }
+
     /// Crates that come from `cc` often name their library again, in `#[link]` or in a directive. rustc refuses
     /// that where it has a modifier, so the usual name goes to an empty archive.
     fn whole(&mut self, path: &Path) -> Result<()> {
@@ -110,7 +156,7 @@ impl Linker<'_> {
     /// Links an archive under a name that no other crate has: rustc unpacks the whole archives of all crates
     /// into one directory, and looks for unbundled ones in the directories of all.
     fn renamed(&mut self, path: &Path, modifier: &str, suffix: &str) -> Result<()> {
-        let name = format!("{}-{}-{suffix}", name_of(path), fingerprint(&self.facts.namespace));
+        let name = format!("{}-{}-{suffix}", name_of(path), fingerprint(&namespace::unique()));
         self.offer(path, &name)?;
         self.modified(format!("static:{modifier}={name}"))
     }

@@ -1,9 +1,9 @@
 //! How libraries reach dependent crates: each script lists its own, and all that they depend on, in a file
 //! that Cargo's `links` metadata points to.
 //!
-//! After the header, each line is `library NAME`, followed by that library's `archive PATH`,
-//! `device-link WHEN`, and any `cxx11-abi BOOL`, `runtime HOW`, `include PATH` and `dep NAME`. Names are `CRATE/LIBRARY`. Crates may use different
-//! versions of offcc, so unknown lines are passed over.
+//! After the header, each line is `library NAME`, followed by that library's `archive PATH`, `device-link WHEN`, any
+//! `dep NAME`, and a line for each value of the settings in [`HANDED_ON`]. Names are `CRATE/LIBRARY`. Crates may use
+//! different versions of offcc, so unknown lines are passed over.
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -12,12 +12,23 @@ use super::directives;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Dirs, OWN_DIR};
-use crate::probe::Machine;
-use crate::probe::facts::Facts;
-use crate::project::{Artifact, ArtifactKind, Assignment, DeviceLink, Given, Key, Origin, Runtime};
+use crate::probe::{Machine, Target};
+use crate::project::{
+    Artifact, ArtifactKind, Assignment, DeviceLink, Given, Key, Origin, Runtime, Settings, Spec,
+};
 use crate::text::Named;
 
 const HEADER: &str = "offcc libraries 1\n";
+
+const HANDED_ON: &[Key] = &[
+    Key::Include,
+    Key::SystemInclude,
+    Key::Runtime,
+    Key::Cxx11Abi,
+    Key::PublicDefine,
+    Key::PublicFlags,
+    Key::PublicModel,
+];
 
 /// The entries of this script's compiles so far.
 static COMPILED: Mutex<String> = Mutex::new(String::new());
@@ -95,22 +106,23 @@ fn parse(entries: &str, origin: &Origin) -> Vec<Artifact> {
         match key {
             "archive" => *archive = value.into(),
             "device-link" => *device_link = DeviceLink::from_name(value).unwrap_or(DeviceLink::Here),
-            "include" => assignments.push(Assignment::new(Key::Include, [value], origin)),
-            "runtime" if Runtime::from_name(value).is_some() => {
-                assignments.push(Assignment::new(Key::Runtime, [value], origin));
-            }
-            "cxx11-abi" => assignments.push(Assignment::new(Key::Cxx11Abi, [value], origin)),
             "dep" => deps.push(Given::new(value, origin)),
-            _ => {}
+            "runtime" if Runtime::from_name(value).is_none() => {}
+            _ => assignments.extend(
+                Key::from_name(key)
+                    .filter(|key| HANDED_ON.contains(key))
+                    .map(|key| Assignment::new(key, [value], origin)),
+            ),
         }
     }
     libraries
 }
 
-/// Adds the library that was just built, which is the last of `facts`, and tells Cargo of the list.
-pub fn announce(facts: &Facts, dirs: &Dirs) -> Result<()> {
+/// Adds the library that was just built, which is the last of `spec`, and tells Cargo of the list. `settings` are those
+/// of each artifact.
+pub fn announce(spec: &Spec, settings: &[Settings], target: &Target, dirs: &Dirs) -> Result<()> {
     let mut entries = compiled();
-    for library in &facts.artifacts {
+    for (library, settings) in spec.artifacts.iter().zip(settings) {
         let name = &library.name.value;
         let title = format!("library {}\n", qualified(name));
         if entries.contains(&title) {
@@ -118,26 +130,19 @@ pub fn announce(facts: &Facts, dirs: &Dirs) -> Result<()> {
         }
         let archive = match &library.kind {
             ArtifactKind::Prebuilt { archive, .. } => archive.clone(),
-            _ => dirs.out.join(facts.target.archive_name(name)),
+            _ => dirs.out.join(target.archive_name(name)),
         };
-        *entries +=
-            &format!("{title}archive {}\ndevice-link {}\n", archive.display(), library.settings.device_link);
-        entries.extend(library.settings.runtime.iter().map(|runtime| format!("runtime {}\n", runtime.value)));
-        entries.extend(library.settings.cxx11_abi.map(|is_new| format!("cxx11-abi {is_new}\n")));
-        entries.extend(
-            library
-                .settings
-                .include
-                .iter()
-                .map(|dir| format!("include {}\n", disk::tidy(&dirs.root.join(dir)).display())),
-        );
-        entries.extend(
-            library
-                .relations
-                .direct
-                .iter()
-                .map(|&index| format!("dep {}\n", qualified(&facts.artifacts[index].name.value))),
-        );
+        let full = |dir: &String| disk::tidy(&dirs.root.join(dir)).display().to_string();
+        let mut lines =
+            vec![format!("archive {}", archive.display()), format!("device-link {}", settings.device_link)];
+        lines.extend(settings.runtime.iter().map(|runtime| format!("runtime {}", runtime.value)));
+        lines.extend(settings.cxx11_abi.map(|is_new| format!("cxx11-abi {is_new}")));
+        lines.extend(settings.include.iter().map(|dir| format!("include {}", full(dir))));
+        lines.extend(settings.system_include.iter().map(|dir| format!("system-include {}", full(dir))));
+        lines.extend(settings.public.iter().map(|(key, given)| format!("{key} {}", given.value)));
+        lines.extend(library.deps.iter().map(|dep| format!("dep {}", qualified(&dep.value))));
+        let lines = lines.iter().map(|line| Ok(directives::one_line(line)? + "\n"));
+        *entries += &(title + &lines.collect::<Result<String>>()?);
     }
     let path = dirs.out.join(OWN_DIR).join("libraries.txt");
     disk::write(&path, format!("{HEADER}{entries}"))?;

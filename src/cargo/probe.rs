@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::directives;
 use super::script::{Script, forced};
+use super::{Arch, directives};
 use crate::probe::Choice;
 use crate::probe::facts::Version;
 use crate::project::{Assignment, Model, Settings};
@@ -27,6 +27,8 @@ pub struct Probe {
     pub toolkits: Vec<Toolkit>,
     /// The GPUs of this machine; none when building for another target.
     pub gpus: Vec<Gpu>,
+    /// `OFFCC_CHECK_ONLY` is set, so `compile` succeeds even with no toolkit. No GPU is then listed.
+    pub is_check_only: bool,
 }
 
 /// What offcc would build one model with.
@@ -50,6 +52,8 @@ pub struct Toolkit {
     pub supported_archs: Vec<String>,
     /// What it would build for. PTX is named like `compute_80`.
     pub chosen_archs: Vec<String>,
+    /// The same as values that compare, each once, whether for machine code or for PTX.
+    pub archs: Vec<Arch>,
 }
 
 /// A GPU of this machine.
@@ -72,6 +76,7 @@ impl Probe {
 pub fn probe(assignments: &[Assignment]) -> Probe {
     let script = Script::new(assignments);
     let (prober, mut probe) = (&script.prober, Probe::default());
+    probe.is_check_only = script.is_check_only().unwrap_or_default();
     if !script.is_for_docs() {
         let settings = forced(&prober.machine)
             .and_then(|forced| Settings::from_assignments(assignments.iter().chain(&forced)));
@@ -117,5 +122,6 @@ fn toolkit(Choice { toolchain, supported }: Choice) -> Option<Toolkit> {
         compiler: toolchain.compiler_path().to_owned(),
         supported_archs: supported.archs.iter().map(ToString::to_string).collect(),
         chosen_archs: toolchain.archs.names(),
+        archs: toolchain.archs.passes().into_iter().map(Arch).collect(),
     })
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::UNIX_EPOCH;
 
-use super::directives::print;
+use super::directives::print_on_success as print;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::OWN_DIR;
@@ -27,7 +27,8 @@ pub fn watch(machine: &Machine, watched: Watched, out: &Path) -> Result<()> {
     }
 }
 
-pub fn announce(seen: &Seen, out: &Path) -> Result<()> {
+/// With `may_link`, the directory above `out` is Cargo's for this script, and can be written.
+pub fn announce(seen: &Seen, out: &Path, may_link: bool) -> Result<()> {
     seen.variables.iter().try_for_each(|name| print("rerun-if-env-changed", name))?;
     let missing: BTreeSet<&PathBuf> = seen.missing.iter().filter(|path| !path.starts_with(out)).collect();
     let mut dirs: BTreeSet<&Path> =
@@ -44,7 +45,16 @@ pub fn announce(seen: &Seen, out: &Path) -> Result<()> {
         if busy.iter().any(|busy| busy.starts_with(dir)) { without_entries(dir) } else { dir.to_owned() }
     });
     let paths = seen.files.iter().filter(|path| !path.starts_with(out)).cloned().chain(dirs);
-    let awaited = if cfg!(windows) { None } else { Some(watch_for(&missing, out)?) };
+    let awaited = match may_link {
+        _ if cfg!(windows) => Vec::new(),
+        true => vec![watch_for(&missing, out)?],
+        // These change for any new entry, which costs a run of the script.
+        false => {
+            let dirs = BTreeSet::from_iter(missing.iter().map(|path| disk::directory_awaiting(path)));
+            let dirs = dirs.iter().filter(|dir| dir.canonicalize().is_ok_and(|real| real.parent().is_some()));
+            dirs.map(|dir| without_entries(dir)).collect()
+        }
+    };
     paths.chain(awaited).try_for_each(|path| print("rerun-if-changed", path.display()))
 }
 
@@ -77,10 +87,10 @@ pub fn is_target_dir(path: &Path) -> bool {
 }
 
 /// Cargo passes over a dangling link in a directory until the link's target appears, which is how a header or a toolkit that
-/// comes later gets noticed.
+/// comes later gets noticed. The links lie beside `out`, since tools that copy or package that directory refuse them.
 fn watch_for(missing: &BTreeSet<&PathBuf>, out: &Path) -> Result<PathBuf> {
     static CLEARED: Once = Once::new();
-    let all = out.join(OWN_DIR).join("awaited");
+    let all = out.with_file_name("offcc-awaited");
     CLEARED.call_once(|| drop(std::fs::remove_dir_all(&all)));
     let dir = all.join(fingerprint(&format!("{missing:?}")));
     std::fs::create_dir_all(&dir).map_err(Error::io("create", &dir))?;

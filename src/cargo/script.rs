@@ -1,17 +1,26 @@
 //! One `compile` of a build script: Cargo's settings in, Cargo's directives out.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, Once, PoisonError};
 
-use super::{directives, images, link, metadata, rerun};
+use super::report::Report;
+use super::{
+    Selection, cfgs, directives, editor, images, invocation, link, metadata, namespace, places, rerun,
+};
 use crate::driver;
 use crate::error::{Error, Result};
-use crate::exec::{Options, Reason, Reporter, Span};
-use crate::graph::{Job, OWN_DIR};
+use crate::exec::{Options, Reporter};
+use crate::export::print;
+use crate::graph::{Dirs, OWN_DIR};
 use crate::owned::Owner;
-use crate::probe::facts::Shortcuts;
-use crate::probe::{Machine, Prober, System, Target};
-use crate::project::{Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Settings, Spec, target};
+use crate::probe::facts::{ArtifactFacts, Group, Shortcuts};
+use crate::probe::{Machine, OwnCache, Prober, System, Target};
+use crate::project::{
+    Artifact, ArtifactKind, Assignment, Crt, Key, Origin, Relations, Settings, Spec, target,
+};
+
+/// The linker says that it cannot find this.
+const NOT_BUILT: &str = "OFFCC_CHECK_ONLY-is-set-so-no-GPU-code-was-built--unset-it-to-link";
 
 /// What the script does if a call fails.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +33,8 @@ pub enum OnFailure {
 pub struct Script {
     pub prober: Prober,
     out: Option<PathBuf>,
+    /// offcc's directory in Cargo's target directory.
+    shared: Option<PathBuf>,
 }
 
 impl Script {
@@ -33,7 +44,10 @@ impl Script {
         let root = cargo("CARGO_MANIFEST_DIR").map(PathBuf::from).or_else(|| std::env::current_dir().ok());
         let (mut machine, out) =
             (Machine::new(root.unwrap_or_default()), cargo("OUT_DIR").map(PathBuf::from));
-        machine.choose_cache(out.as_ref().map(|out| out.join(OWN_DIR)));
+        let shared = out.as_deref().and_then(places::shared_dir);
+        let dir = shared.clone().or(out.as_ref().map(|out| out.join(OWN_DIR)));
+        machine.choose_cache(dir.map(|dir| OwnCache { dir, is_shared: shared.is_some() }));
+        machine.offline = invocation::offline();
         let native = Target::native().triple;
         let is_static = cargo("CARGO_CFG_TARGET_FEATURE")
             .is_some_and(|features| features.split(',').any(|name| name == "crt-static"));
@@ -50,7 +64,21 @@ impl Script {
         let forced = forced(&machine).unwrap_or_default();
         let target =
             cargos.under(&Settings::from_assignments(assignments.iter().chain(&forced)).unwrap_or_default());
-        Self { prober: Prober::new(machine, target), out }
+        let mut script = Self { prober: Prober::new(machine, target), out, shared };
+        script.prober.ignores_gpus = script.compiles_nothing().unwrap_or_default();
+        script
+    }
+
+    fn of(artifact: &Artifact) -> Self {
+        let script = Self::new(&artifact.assignments);
+        if !matches!(artifact.kind, ArtifactKind::Device(_)) || script.compiles_nothing().unwrap_or_default()
+        {
+            return script;
+        }
+        let forced = forced(&script.prober.machine).unwrap_or_default();
+        let settings =
+            Settings::from_assignments(artifact.assignments.iter().chain(&forced)).unwrap_or_default();
+        Self { prober: script.prober.for_images(&settings), ..script }
     }
 
     /// `origin` is the call that needs it.
@@ -65,39 +93,77 @@ impl Script {
         self.prober.machine.var("DOCS_RS").is_some()
     }
 
-    fn spec(&self, artifacts: Vec<Artifact>) -> Result<Spec> {
-        let cargo = Machine::untracked_var;
+    fn switch(&self, name: &str) -> Result<bool> {
+        let value = self.prober.machine.switch(name).map_err(|error| error.help("use 1 or 0"))?;
+        Ok(value == Some(true))
+    }
+
+    pub fn is_check_only(&self) -> Result<bool> {
+        self.switch("OFFCC_CHECK_ONLY")
+    }
+
+    fn compiles_nothing(&self) -> Result<bool> {
+        Ok(self.is_for_docs() || self.is_check_only()?)
+    }
+
+    /// `artifact` comes last, after the libraries that it depends on.
+    fn spec(&self, mut artifact: Artifact) -> Result<Spec> {
+        let (cargo, machine) = (Machine::untracked_var, &self.prober.machine);
         let debug = cargo("DEBUG").map(|level| (!["false", "0", "none"].contains(&&*level)).to_string());
         let defaults = [(Key::OptLevel, cargo("OPT_LEVEL")), (Key::Debug, debug)];
         let defaults =
-            defaults.into_iter().map(|(key, value)| Assignment::new(key, value, &Origin::Default)).collect();
-        let namespace =
-            ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| cargo(name).unwrap_or_default()).join("-");
-        Spec { namespace, defaults, artifacts, forced: forced(&self.prober.machine)? }.select(&[])
+            defaults.into_iter().map(|(key, value)| Assignment::new(key, value, &Origin::Profile)).collect();
+        let namespace = namespace::of_crate(&machine.root, matches!(artifact.kind, ArtifactKind::Device(_)));
+        // A dependency may skip its `compile` on docs.rs.
+        let found = metadata::resolve(&mut artifact);
+        let mut artifacts = if self.is_for_docs() && found.is_err() {
+            artifact.deps.clear();
+            Vec::new()
+        } else {
+            found?
+        };
+        artifacts.push(artifact);
+        Spec { namespace, defaults, artifacts, forced: forced(machine)? }.select(&[])
     }
 
-    fn build(&self, mut artifact: Artifact) -> Result<()> {
-        artifact.check_name()?;
-        let out = self.out(&artifact.name.origin)?;
-        let (machine, name) = (&self.prober.machine, artifact.name.value.clone());
-        if self.is_for_docs() {
-            let ArtifactKind::Device(format) = artifact.kind else { return Ok(()) };
-            artifact.deps.clear();
-            return images::write_empty(machine, &self.spec(vec![artifact])?, format, out);
+    fn selection(&self, artifact: Artifact) -> Result<Selection> {
+        let (out, spec) = (self.out(&artifact.name.origin)?, self.spec(artifact)?);
+        if self.compiles_nothing()? {
+            return Ok(Selection::of(&self.prober.assumed_groups(&spec, out)?));
         }
-        let mut artifacts = metadata::resolve(&mut artifact)?;
-        artifacts.push(artifact);
-        let mut warnings = Warnings::default();
-        Machine::misspelt_variables().iter().for_each(|notice| warnings.notice(notice));
-        let prepared =
-            driver::prepare(&self.prober, &self.spec(artifacts)?, out, Shortcuts::All, &mut warnings)?;
+        let facts = self.prober.facts(&spec, out, Shortcuts::All)?;
+        Ok(Selection::of(&all_groups(facts.artifacts.last().expect("the artifact comes last"))))
+    }
+
+    fn build(&self, artifact: Artifact, prints_plan: bool) -> Result<()> {
+        static WITHDRAWN: Once = Once::new();
+        artifact.check_name()?;
+        let (out, name) = (self.out(&artifact.name.origin)?, artifact.name.value.clone());
+        let (machine, spec) = (&self.prober.machine, self.spec(artifact)?);
+        let mut withdrawn = Ok(());
+        WITHDRAWN.call_once(|| withdrawn = link::withdraw(out));
+        withdrawn?;
+        if self.compiles_nothing()? {
+            return self.declare(&spec, out);
+        }
+        let mut report = Report::new();
+        Machine::misspelt_variables().iter().for_each(|notice| report.notice(notice));
+        let prepared = driver::prepare(&self.prober, &spec, out, Shortcuts::All, &mut report)?;
+        if self.switch("OFFCC_PLAN")? || prints_plan {
+            print::text(&prepared.graph, &prepared.dirs).for_each(|job| directives::warn(&job));
+        }
+        // Before any job, since an editor is of most use while a source does not compile.
+        if let Err(error) = editor::update(&prepared, self.shared.as_deref().unwrap_or(out)) {
+            report.notice(&format!("compile_commands.json is not up to date: {error}"));
+        }
         let jobs =
             Machine::untracked_var("NUM_JOBS").filter(|_| Machine::untracked_var("MAX_JOBS").is_none());
-        let options = Options { jobs: jobs.and_then(|jobs| jobs.parse().ok()), ..Options::default() };
+        let options =
+            Options { jobs: jobs.and_then(|jobs| jobs.parse().ok()), discards: true, ..Options::default() };
         // Cargo shows standard error last, far below the warnings.
         let outcome = prepared
-            .run(&owner(&name), options, &mut warnings)
-            .inspect_err(|_| eprint!("{}", warnings.of_failures))?;
+            .run(&owner(&name), options, &mut report)
+            .inspect_err(|_| eprint!("{}", report.of_failures))?;
         rerun::watch(machine, outcome.watched, out)?;
         let (facts, product) = prepared
             .facts
@@ -105,11 +171,39 @@ impl Script {
             .last()
             .zip(prepared.graph.products.last())
             .expect("the artifact comes last");
-        match facts.kind {
-            ArtifactKind::Device(format) => images::write(&name, format, &product.images, out),
-            _ => link::announce(machine, &prepared, &product.links, &facts.settings.lib_dirs)
-                .and_then(|()| metadata::announce(&prepared.facts, &prepared.dirs)),
+        if let ArtifactKind::Device(format) = facts.kind {
+            images::write(&name, format, &product.images, out)?;
+        } else {
+            link::announce(machine, &prepared, &product.links, &facts.settings.lib_dirs)?;
+            let settings = Vec::from_iter(prepared.facts.artifacts.iter().map(|each| each.settings.clone()));
+            metadata::announce(&spec, &settings, &self.prober.target, &prepared.dirs)?;
         }
+        cfgs::announce(&name, &all_groups(facts))
+    }
+
+    /// Gives the crate's Rust code and its dependents what a build would, without any tool.
+    fn declare(&self, spec: &Spec, out: &Path) -> Result<()> {
+        let artifact = spec.artifacts.last().expect("the artifact comes last");
+        let settings =
+            spec.artifacts.iter().map(|each| spec.settings(each, &[])).collect::<Result<Vec<_>>>()?;
+        let (name, groups) = (&artifact.name.value, self.prober.assumed_groups(spec, out));
+        // On docs.rs, a script may have left out the step that generates or unpacks a library's sources.
+        let groups = match (groups, &artifact.kind) {
+            (Err(_), ArtifactKind::Static) if self.is_for_docs() => return cfgs::announce_none(name),
+            (groups, _) => groups?,
+        };
+        if let ArtifactKind::Device(format) = artifact.kind {
+            let is_linked = settings.last().is_some_and(Settings::is_relocatable)
+                || Relations::of_all(spec)?.last().is_some_and(|own| !own.opens.is_empty());
+            images::write_empty(name, format, is_linked, &Selection::of(&groups), out)?;
+        } else {
+            let dirs = Dirs { root: self.prober.machine.root.clone(), out: out.to_owned() };
+            metadata::announce(spec, &settings, &self.prober.target, &dirs)?;
+        }
+        if !self.is_for_docs() {
+            link::forbid(NOT_BUILT)?;
+        }
+        cfgs::announce(name, &groups)
     }
 
     /// Ends a call that came to `result`.
@@ -125,7 +219,7 @@ impl Script {
     pub fn announce_reruns(&self) -> Result<()> {
         let mut seen = self.prober.machine.seen();
         seen.variables.remove(&Key::Target.variable());
-        self.out.as_deref().map_or(Ok(()), |out| rerun::announce(&seen, out))
+        self.out.as_deref().map_or(Ok(()), |out| rerun::announce(&seen, out, self.shared.is_some()))
     }
 }
 
@@ -153,41 +247,20 @@ fn cargos_triple() -> Option<String> {
     named.clone().filter(is_known).or_else(|| described().filter(is_known)).or(named)
 }
 
-pub fn compile(artifact: Artifact, on_failure: OnFailure) -> Result<()> {
-    let script = Script::new(&artifact.assignments);
-    script.conclude(script.build(artifact), on_failure)
+fn all_groups(facts: &ArtifactFacts) -> Vec<Group> {
+    [&facts.groups[..], &facts.left_out].concat()
 }
 
-/// Cargo shows a script's warnings as they are, and its standard error only on failure or under `-vv`.
-#[derive(Default)]
-struct Warnings {
-    /// Of the job whose messages come next.
-    has_failed: bool,
-    /// What the jobs that failed have printed.
-    of_failures: String,
+pub fn compile(artifact: Artifact, prints_plan: bool, on_failure: OnFailure) -> Result<()> {
+    let (script, name) = (Script::of(&artifact), artifact.name.value.clone());
+    let result = script.build(artifact, prints_plan);
+    if result.is_err() && on_failure == OnFailure::GoOn {
+        cfgs::announce_none(&name)?;
+    }
+    script.conclude(result, on_failure)
 }
 
-impl Reporter for Warnings {
-    fn notice(&mut self, text: &str) {
-        directives::warn(text);
-    }
-
-    fn started(&mut self, job: &Job, reason: &Reason, position: usize, total: usize) {
-        eprintln!("[{position}/{total}] {job}, because {reason}");
-    }
-
-    fn restored(&mut self, _: &Job, _: &Reason, _: usize, _: usize) {
-        self.has_failed = false;
-    }
-
-    fn ended(&mut self, span: Span) {
-        self.has_failed = span.has_failed;
-    }
-
-    fn messages(&mut self, _: &Job, text: &str) {
-        self.notice(text);
-        if self.has_failed {
-            self.of_failures.extend(["\n", text.trim_end(), "\n"]);
-        }
-    }
+pub fn selection(artifact: Artifact, on_failure: OnFailure) -> Result<Selection> {
+    let script = Script::of(&artifact);
+    script.conclude(script.selection(artifact), on_failure)
 }

@@ -13,7 +13,7 @@ use crate::owned::Owner;
 use crate::probe::facts::Shortcuts;
 use crate::probe::{Machine, Prober, Target};
 use crate::project::manifest::{self, FILE_NAME};
-use crate::project::{Assignment, Settings, Spec};
+use crate::project::{ArtifactKind, Assignment, Settings, Spec};
 use crate::text::fingerprint;
 
 const MANIFEST_MIB: u64 = 8;
@@ -97,7 +97,11 @@ impl Project {
         let manifest_name = disk::file_name(&manifest).to_owned();
         prober.machine.record(|seen| seen.files.insert(manifest));
         let spec = Spec { forced, ..manifest::parse(&shown, &text)? };
-        Ok(Self { prober: prober.aimed(&spec.target_settings()?), spec, out, manifest_name, opened })
+        let mut prober = prober.aimed(&spec.target_settings()?);
+        if spec.artifacts.iter().all(|artifact| matches!(artifact.kind, ArtifactKind::Device(_))) {
+            prober = prober.for_images(&spec.settings(&spec.artifacts[0], &[]).unwrap_or_default());
+        }
+        Ok(Self { prober, spec, out, manifest_name, opened })
     }
 
     pub fn prepare(&self, names: &[String]) -> Result<Prepared> {

@@ -22,6 +22,8 @@ pub enum Values {
     Text,
 }
 
+/// The first so many of [`ARCHS`] stand for several.
+const OPEN_ARCHS: usize = 3;
 const ARCHS: &[&str] = &[
     "native",
     "all",
@@ -58,9 +60,10 @@ impl Key {
         match self {
             Self::Sources => ("PATH", Values::File),
             Self::Exclude => ("GLOB", Values::File),
-            Self::Model => ("MODEL", one_of::<Model>()),
+            Self::Model | Self::PublicModel => ("MODEL", one_of::<Model>()),
             Self::Language => ("LANGUAGE", one_of::<Language>()),
-            Self::Arch | Self::NeedsArch => ("ARCHS", Values::Like(ARCHS)),
+            Self::Arch | Self::DefaultArch | Self::NeedsArch => ("ARCHS", Values::Like(ARCHS)),
+            Self::OnlyArch => ("ARCHS", Values::Like(&ARCHS[OPEN_ARCHS..])),
             Self::Compiler | Self::HostCompiler => ("PROGRAM", Values::Program),
             Self::Launcher => ("COMMAND", Values::Program),
             Self::Ptx
@@ -75,11 +78,13 @@ impl Key {
             Self::DeviceLink => ("WHEN", one_of::<DeviceLink>()),
             Self::OptLevel => ("LEVEL", Values::OneOf(Settings::OPT_LEVELS.to_vec())),
             Self::Std => ("STANDARD", Values::Like(&["c++17", "c++20", "c++23", "c11", "c17"])),
-            Self::Include | Self::LibDirs => ("DIR", Values::Dir),
-            Self::Define => ("MACRO", Values::Like(&[])),
+            Self::Include | Self::SystemInclude | Self::LibDirs => ("DIR", Values::Dir),
+            Self::Define | Self::PublicDefine => ("MACRO", Values::Like(&[])),
             Self::Libs | Self::PkgConfig => ("NAMES", Values::Text),
             Self::DefaultStream => ("STREAM", one_of::<Stream>()),
-            Self::Flags | Self::HostFlags | Self::DeviceFlags | Self::LinkFlags => ("FLAG", Values::Text),
+            Self::Flags | Self::PublicFlags | Self::HostFlags | Self::DeviceFlags | Self::LinkFlags => {
+                ("FLAG", Values::Text)
+            }
             Self::Target => ("TRIPLE", Values::Like(TARGETS)),
             Self::Crt => ("CRT", one_of::<Crt>()),
             Self::Runtime => ("RUNTIME", one_of::<Runtime>()),

@@ -21,7 +21,10 @@ const DEVICE_WORDS: &[&str] = &["__global__", "__device__", "threadIdx", "blockI
 impl Case<'_> {
     /// The fix for a compile that failed through one of them.
     pub(super) fn fix_compile(&self) -> Option<String> {
-        self.missing_header().or_else(|| self.old_architecture()).or_else(|| self.device_code_for_the_host())
+        self.missing_header()
+            .or_else(|| self.specific_architecture())
+            .or_else(|| self.old_architecture())
+            .or_else(|| self.device_code_for_the_host())
     }
 
     /// Names the vendors' libraries that a host link lacks.
@@ -97,6 +100,27 @@ impl Case<'_> {
                 format!("{cuda} lacks {name}; install it there (pip install {wheel}), {elsewhere}")
             }
         }
+    }
+
+    /// ptxas does not say that an instruction needs the `a` form of an architecture.
+    fn specific_architecture(&self) -> Option<String> {
+        let (line, target) =
+            self.text.lines().find_map(|line| Some((line, after(line, "not supported on .target 'sm_")?)))?;
+        let number = match line.contains("wgmma") {
+            true => 90,
+            false => target.split('\'').next()?.parse().ok().filter(|number: &u32| *number >= 90)?,
+        };
+        let is_sure = line.contains("wgmma") || line.contains("setmaxnreg");
+        let cause = format!("this code {} sm_{number}a", if is_sure { "needs" } else { "may need" });
+        Some(match self.artifact.policy.advises_settings {
+            true => format!(
+                "{cause}, which has instructions that sm_{number} and later GPUs lack; give the file only-arch = \
+                 \"sm_{number}a\", or set `arch` to that"
+            ),
+            false => {
+                format!("{cause}; ask for it, as with -gencode arch=compute_{number}a,code=sm_{number}a")
+            }
+        })
     }
 
     fn old_architecture(&self) -> Option<String> {

@@ -21,6 +21,7 @@ mod slots;
 mod table;
 mod worker;
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 #[cfg(feature = "cli")]
@@ -36,7 +37,7 @@ use crate::children::{Group, Usage};
 use crate::error::{Error, Result};
 use crate::graph::{Dirs, Graph, Job, OWN_DIR};
 pub use crate::incremental::Reason;
-use crate::incremental::{Freshness, Restored, Results, Watched};
+use crate::incremental::{Freshness, Restored, Results, Watched, discard};
 use crate::owned::{self, Owned, Owner};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,11 +54,17 @@ pub struct Options {
     pub is_call: bool,
     /// The no-op check has said so, which leaves only `OFFCC_VERIFY` with work.
     pub is_up_to_date: bool,
+    /// Large intermediate files are removed afterwards.
+    pub discards: bool,
 }
 
 /// Where a build tells of itself.
 pub trait Reporter {
     fn notice(&mut self, text: &str);
+    /// What takes time now, and is of no interest later.
+    fn status(&mut self, text: &str) {
+        self.notice(text);
+    }
     /// `position` counts the jobs that have started or were up to date.
     fn started(&mut self, job: &Job, reason: &Reason, position: usize, total: usize);
     /// The job's result came from the cache.
@@ -97,6 +104,8 @@ pub struct Outcome {
     pub ran: usize,
     pub restored: usize,
     pub failures: Vec<Failure>,
+    /// The jobs that ran or were restored, and that the cache would give again for the same tokens.
+    pub cached: HashSet<usize>,
     pub watched: Watched,
 }
 
@@ -119,7 +128,13 @@ pub fn run(build: &Build, options: Options, reporter: &mut dyn Reporter) -> Resu
     let state = dirs.out.join(OWN_DIR).join(build.state);
     let freshness = Freshness::open(&state, graph, dirs, cache.map(|cache| &cache.answers))?;
     let group = Group::guarded(Some(build.lock));
+    if options.discards {
+        discard::recall(graph, &freshness);
+    }
     let outcome = run_jobs(graph, &freshness, cache, owned, options, group, reporter);
+    if let Some(outcome) = outcome.as_ref().ok().filter(|_| options.discards) {
+        discard::remove(graph, &freshness, &outcome.cached)?;
+    }
     let mut watched = freshness.watched();
     watched.stamps.iter_mut().for_each(|stamps| stamps.push((state.clone(), crate::disk::Stamp::of(&state))));
     Ok(Outcome { watched, ..outcome? })

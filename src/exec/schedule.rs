@@ -324,6 +324,10 @@ impl<'a> Scheduler<'a> {
         if !fresh.is_empty() {
             self.reporter.messages(job, &fresh);
         }
+        // A result with messages is stored only for the same line numbers.
+        if result.is_ok() && output.is_empty() && self.results.is_some_and(|results| results.takes(job)) {
+            self.outcome.cached.insert(index);
+        }
         match result {
             Ok(()) => self.release_dependents(index),
             Err(error) => self.outcome.failures.push(Failure { job: index, error, output }),

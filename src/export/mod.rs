@@ -4,17 +4,17 @@
 pub mod alias;
 #[cfg(feature = "cli")]
 pub mod cmake;
-#[cfg(feature = "cli")]
 pub mod compile_commands;
 #[cfg(feature = "cli")]
 pub mod job_args;
 #[cfg(feature = "cli")]
 pub mod ninja;
+#[cfg(any(feature = "cli", feature = "cmake"))]
 pub mod ownership;
-#[cfg(feature = "cli")]
 pub mod print;
 #[cfg(feature = "cli")]
 pub mod rules;
+#[cfg(any(feature = "cli", feature = "cmake"))]
 pub mod toolchain;
 #[cfg(feature = "cli")]
 pub mod watch;

@@ -1,5 +1,6 @@
 //! The formats of `offcc plan`. They come a job at a time, since a large plan's text is larger than the plan.
 
+#[cfg(feature = "cli")]
 use serde_json::{Value, json};
 
 use crate::graph::{Cwd, Dirs, File, Graph, Job};
@@ -27,6 +28,7 @@ pub fn text(graph: &Graph, dirs: &Dirs) -> impl Iterator<Item = String> {
 }
 
 /// Paths are relative to the project where they lie inside it; those in `command` are relative to `cwd`.
+#[cfg(feature = "cli")]
 pub fn json(graph: &Graph, dirs: &Dirs) -> impl Iterator<Item = String> {
     let path = |file: &File| dirs.relative(file, Cwd::Root);
     let paths = move |files: &[File]| files.iter().map(path).collect::<Vec<_>>();
@@ -60,6 +62,7 @@ pub fn json(graph: &Graph, dirs: &Dirs) -> impl Iterator<Item = String> {
     [head].into_iter().chain(lines).chain(["\n]}\n".to_owned()])
 }
 
+#[cfg(feature = "cli")]
 pub fn dot(graph: &Graph) -> String {
     let mut text = String::from("digraph offcc {\n  rankdir=LR;\n  node [shape=box];\n");
     for (index, (job, earlier)) in graph.jobs.iter().zip(graph.prerequisites()).enumerate() {

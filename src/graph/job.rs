@@ -59,6 +59,7 @@ named_enum! {
         Check = "check",
         OpenMpRegions = "openmp-regions",
         HollowFatbinary = "hollow-fatbinary",
+        DropLineMarkers = "drop-line-markers",
     }
 }
 

@@ -64,6 +64,14 @@ impl<'a> Files<'a> {
         if latest.is_some() { self.note(file, latest, false) } else { self.read(file) }
     }
 
+    /// Takes a built file that is missing to be as the state last knew it. False if it knows none.
+    pub fn assume(&self, file: &File) -> bool {
+        let version = self.lock().state.version(file);
+        let version =
+            version.filter(|then| then.contents.digest.is_some() || !self.preprocessed.contains(file));
+        version.is_some() && self.note(file, version, false).version.is_some()
+    }
+
     /// Reads the file whatever its stamp says.
     pub fn read(&self, file: &File) -> Seen {
         let path = self.dirs.absolute(file);

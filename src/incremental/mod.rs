@@ -16,6 +16,7 @@
 
 mod contents;
 pub mod depfile;
+pub mod discard;
 pub mod discover;
 mod files;
 mod fingerprint;

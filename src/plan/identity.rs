@@ -7,8 +7,8 @@ use std::path::Path;
 
 use crate::options::{Effects, Parsed, Tool, parse};
 use crate::probe::facts::{ArtifactFacts, Compiler, Facts, Group};
-use crate::project::{ArtifactKind, Stream, offload_flags};
-use crate::text::fingerprint;
+use crate::project::{ArtifactKind, HeaderLibrary, Stream, offload_flags};
+use crate::text::{after, fingerprint};
 use crate::toolchain::host;
 
 /// A suffix for the ids of the group's sources. It is empty if they have no such flags.
@@ -32,7 +32,10 @@ fn flags(facts: &Facts, artifact: &ArtifactFacts, group: &Group) -> Vec<String> 
     };
     let (settings, toolchain) = (&group.settings, artifact.toolchain(model));
     let libraries = artifact.relations.reaches.iter().map(|&index| &facts.artifacts[index]);
-    let includes = settings.include.iter().chain(libraries.clone().flat_map(|each| &each.settings.include));
+    let includes =
+        settings.include_dirs().chain(libraries.clone().flat_map(|each| each.settings.include_dirs()));
+    // A fetched library lies in each user's own directory, under a name that tells its commit.
+    let includes = includes.map(|dir| after(dir, HeaderLibrary::DIR).unwrap_or(dir));
     let mut flags = Vec::from_iter(includes.map(|directory| format!("-I{directory}")));
     flags.extend(settings.define.iter().map(|define| format!("-D{define}")));
     flags.extend(settings.std_for(group.language).map(|std| format!("-std={std}")));

@@ -27,7 +27,9 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
         objects.extend(device_link::sealed_objects(planner, &std::mem::take(&mut units), None)?);
         let registers = !artifact.toolchains.is_empty() || pgo::has_hook(planner);
         // As one member, an object that only registers kernels or counters comes along with the rest.
-        if registers && objects.len() > 1 && !target.is_windows() {
+        // A build script tells the two kinds apart itself, once they are compiled.
+        let is_sorted_later = target.is_for_rustc() && members.is_empty();
+        if registers && objects.len() > 1 && !target.is_windows() && !is_sorted_later {
             objects =
                 vec![planner.add(seal::merger(planner).inputs(&objects).to(&planner.stem().file(".o")))];
         }
@@ -49,6 +51,10 @@ pub fn plan(planner: &mut Planner) -> Result<Planned> {
 
 pub fn archive(planner: &mut Planner, name: &str, members: &[File]) -> File {
     let file = planner.stem().dir.with(&format!("/{name}"));
+    if members.is_empty() {
+        // Not every archiver writes one without members.
+        return planner.write(&file, "!<arch>\n".to_owned());
+    }
     let job = msvc::archive(planner, &file).unwrap_or_else(|| {
         let job = Job::tool(Kind::Archive, &planner.subject, &planner.artifact.host.archiver);
         job.arg("qcsD").output(&file).response(Response::Gnu)

@@ -52,9 +52,9 @@ pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let users = [&settings.flags, &settings.host_flags, &settings.device_flags];
     let has_debug_info =
         settings.has_debug_info() || planner.artifact.options(group).has(Effects::DEBUG_INFO);
-    let included =
-        crate::toolchain::host::with_dependencies(planner).flat_map(|artifact| &artifact.settings.include);
-    let paths: Vec<&String> = group.sources.iter().chain(&settings.include).chain(included).collect();
+    let included = crate::toolchain::host::with_dependencies(planner)
+        .flat_map(|artifact| artifact.settings.include_dirs());
+    let paths: Vec<&String> = group.sources.iter().chain(settings.include_dirs()).chain(included).collect();
     // Without debug information, only `__FILE__` can name a directory, and only if the way to a file leads through it.
     let root = facts.root.to_string_lossy();
     let names_dir = paths.iter().any(|path| in_out_dir(facts, path).is_some())

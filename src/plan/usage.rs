@@ -4,7 +4,7 @@ use super::planner::Planner;
 use super::{lazy, link};
 use crate::disk;
 use crate::graph::{File, Link, Usage};
-use crate::project::ArtifactKind;
+use crate::project::{ArtifactKind, Key, Settings};
 use crate::text::unique;
 use crate::toolchain::host;
 use crate::toolchain::host::cl;
@@ -36,9 +36,13 @@ pub fn fixed_address(planner: &Planner) -> Option<Link> {
 }
 
 pub fn compile_flags(planner: &Planner) -> Vec<String> {
-    let include = |dir| format!("-I{}", disk::tidy(&planner.facts.root.join(dir)).display());
+    let dir = |flag| move |dir| format!("{flag}{}", disk::tidy(&planner.facts.root.join(dir)).display());
     let flags = host::with_dependencies(planner).flat_map(|each| {
-        each.settings.include.iter().map(include).chain(each.toolkits().flat_map(host::header_flags))
+        let Settings { include, system_include, public, .. } = &each.settings;
+        let dirs = include.iter().map(dir("-I")).chain(system_include.iter().map(dir("-isystem")));
+        let defines = public.iter().filter(|(key, _)| *key == Key::PublicDefine);
+        let defines = defines.map(|(_, define)| format!("-D{}", define.value));
+        dirs.chain(defines).chain(each.toolkits().flat_map(host::header_flags))
     });
     let flags = flags.map(|flag| if planner.facts.target.is_msvc() { cl::respell(flag) } else { flag });
     [unique(flags.chain(host::abi_flag(planner))), planner.artifact.package_flags.clone()].concat()

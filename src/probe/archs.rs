@@ -5,12 +5,15 @@ use crate::error::{Error, Result};
 use crate::options::{Meaning, Tool, parse};
 use crate::project::arch::{Arch, ArchRequest, Archs, Code, Scope, Sm, Vendor};
 use crate::project::{ArchList, Given, Model, Origin, Settings};
-use crate::text::{list, unique};
+use crate::text::{list, printable, unique};
 
 /// Its PTX runs on every GPU that CUDA 13 supports.
 const PORTABLE_DEFAULT: Sm = Sm::portable(75);
 /// AMD code has no portable form, so without a GPU offcc builds for the common ones that ROCm has here.
 const HIP_DEFAULTS: &[&str] = &["gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100"];
+/// NVIDIA's architectures since Maxwell, for where no toolkit can be asked.
+pub const KNOWN_SMS: &[u32] =
+    &[50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 107, 110, 120, 121];
 /// Those in which other tools name architectures.
 pub const CUDA_VARIABLES: &[&str] = &["CUDAARCHS", "CUDA_COMPUTE_CAP", "TORCH_CUDA_ARCH_LIST"];
 pub const HIP_VARIABLES: &[&str] = &["PYTORCH_ROCM_ARCH", "HCC_AMDGPU_TARGET"];
@@ -42,6 +45,21 @@ pub struct Supported {
 }
 
 impl Supported {
+    /// Stands in for a toolchain: it has the usual architectures of `model`, and all that are named.
+    pub fn assumed(model: Model, settings: &Settings, requests: &ArchList) -> Self {
+        let sms = KNOWN_SMS.iter().map(|&number| Sm::portable(number)).filter(|sm| *sm >= PORTABLE_DEFAULT);
+        let usual = sms.map(Arch::Sm).chain(HIP_DEFAULTS.iter().filter_map(|name| Arch::from_tool(name)));
+        let named =
+            requests.iter().chain(&settings.default_arch).filter_map(|request| match &request.value {
+                ArchRequest::One(arch, _) => Some(arch.clone()),
+                _ => None,
+            });
+        let named = named.chain(settings.min_arch.iter().map(|minimum| Arch::Sm(minimum.value)));
+        let named = named.chain(settings.only_arch.iter().filter_map(|only| only.named().cloned()));
+        let archs = usual.chain(named).chain([Arch::Host]).filter(|arch| fits(model, Some(arch.vendor())));
+        Self { archs: unique(archs), by: "a build that only checks".to_owned() }
+    }
+
     fn has(&self, arch: &Arch) -> bool {
         match arch {
             Arch::Gfx(gfx) => {
@@ -80,9 +98,13 @@ pub fn fits(model: Model, vendor: Option<Vendor>) -> bool {
 /// The model of a `.cu` file for which none is set.
 pub fn model_of_cu(prober: &Prober, settings: &Settings) -> Model {
     let lists = [&settings.needed_arch, &settings.arch, &settings.user_arch];
-    let requests = lists.into_iter().find(|list| !list.is_empty()).map_or(&[][..], Vec::as_slice);
+    let named = lists.into_iter().find(|list| !list.is_empty());
+    let requests = named.unwrap_or(&settings.default_arch);
     let names = |vendor| requests.iter().any(|request| request.value.vendor() == Some(vendor));
     let only_amd_here = || prober.gpus(Vendor::Nvidia).is_empty() && !prober.gpus(Vendor::Amd).is_empty();
+    if named.is_none() && names(Vendor::Amd) && only_amd_here() {
+        return Model::Hip;
+    }
     let is_amd = names(Vendor::Amd)
         || requests.iter().any(|request| request.value == ArchRequest::Native) && only_amd_here();
     if is_amd && !names(Vendor::Nvidia) { Model::Hip } else { Model::Cuda }
@@ -93,7 +115,7 @@ pub fn are_alike(one: &Settings, other: &Settings) -> bool {
     let asked = |settings: &Settings| {
         let lists = [&settings.arch, &settings.needed_arch]
             .map(|list| list.iter().map(|request| request.value.clone()).collect::<Vec<_>>());
-        (lists, settings.min_arch.as_ref().map(|minimum| minimum.value))
+        (lists, settings.min_arch.as_ref().map(|minimum| minimum.value), settings.only_arch.clone())
     };
     asked(one) == asked(other)
 }
@@ -130,7 +152,33 @@ pub fn requests(prober: &Prober, settings: &Settings, model: Model) -> Result<Ar
     if requests.is_empty() { from_other_tools(prober, settings, model) } else { Ok(requests) }
 }
 
-fn from_other_tools(prober: &Prober, settings: &Settings, model: Model) -> Result<ArchList> {
+/// A notice if the project's `arch` leaves out what another tool's variable asks for.
+pub fn overruled_variable(prober: &Prober, settings: &Settings, model: Model) -> Option<String> {
+    let origin = &settings.arch.iter().find(|own| fits(model, own.value.vendor()))?.origin;
+    let is_users = settings.user_arch.iter().any(|user| fits(model, user.value.vendor()));
+    if is_users || !matches!(origin, Origin::File(_)) || !settings.needed_arch.is_empty() {
+        return None;
+    }
+    let (name, value) = variable(prober, model)?;
+    let is_built = |asked: &Given<ArchRequest>| {
+        settings.arch.iter().any(|own| match (&own.value, &asked.value) {
+            (ArchRequest::One(own, _), ArchRequest::One(asked, _)) => {
+                own == asked
+                    || own.sm().zip(asked.sm()).is_some_and(|(own, asked)| own.number == asked.number)
+            }
+            (own, asked) => own == asked || *own == ArchRequest::All,
+        })
+    };
+    (!from_variable(name, &value).is_ok_and(|asked| asked.iter().all(is_built))).then(|| {
+        format!(
+            "{name}={} is overruled by `arch` at {origin}; set OFFCC_ARCH, or change `arch` to `default-arch`",
+            printable(&value)
+        )
+    })
+}
+
+/// The first of other tools' variables that is set, and its value.
+fn variable(prober: &Prober, model: Model) -> Option<(&'static str, String)> {
     let variables: &[&str] = match model {
         Model::Cuda => CUDA_VARIABLES,
         Model::Hip => HIP_VARIABLES,
@@ -138,9 +186,17 @@ fn from_other_tools(prober: &Prober, settings: &Settings, model: Model) -> Resul
     };
     // With OFF, CMake leaves the choice to the flags.
     let value = |name| prober.machine.var(name).filter(|value| !value.eq_ignore_ascii_case("off"));
-    let Some((name, value)) = variables.iter().find_map(|&name| Some((name, value(name)?))) else {
-        return flag_variables::requests(prober, model, settings.implies_ptx);
-    };
+    variables.iter().find_map(|&name| Some((name, value(name)?)))
+}
+
+fn from_other_tools(prober: &Prober, settings: &Settings, model: Model) -> Result<ArchList> {
+    match variable(prober, model) {
+        Some((name, value)) => from_variable(name, &value),
+        None => flag_variables::requests(prober, model, settings.implies_ptx),
+    }
+}
+
+fn from_variable(name: &str, value: &str) -> Result<ArchList> {
     let origin = Origin::Variable(name.to_owned());
     let request = |word: &str| match ArchRequest::parse(word).map_err(|error| error.at(&origin))? {
         // In CMake a bare number means machine code and PTX.
@@ -163,15 +219,42 @@ pub struct Resolver<'a> {
 type Wanted = Vec<(Arch, Code)>;
 
 impl Resolver<'_> {
-    /// Also gives what the user should be told about the result.
+    /// The chosen architectures, and what the user should be told about them.
     pub fn resolve(&self, settings: &Settings, requests: &ArchList) -> Result<(Archs, Vec<String>)> {
         let mut notices = Vec::new();
-        let mut wanted = if requests.is_empty() { self.default(&mut notices)? } else { Vec::new() };
-        for request in requests {
-            wanted.extend(
-                self.expand(&request.value, &mut notices).map_err(|error| error.at(&request.origin))?,
-            );
+        let wanted = self.wanted(settings, requests, &mut notices)?;
+        Ok((self.finish(&wanted, settings, requests)?, notices))
+    }
+
+    /// Those that a file with these settings is built for. There are none if `only-arch` leaves it out.
+    pub fn of_file(&self, settings: &Settings, requests: &ArchList) -> Result<Archs> {
+        let mut wanted = self.wanted(settings, requests, &mut Vec::new())?;
+        if !settings.only_arch.is_empty() {
+            let pairs =
+                wanted.iter().flat_map(|each| settings.only_arch.iter().map(move |only| (only, each)));
+            wanted = pairs.filter_map(|(only, (arch, code))| Some((only.fit(arch)?, *code))).collect();
+            wanted.iter().try_for_each(|(arch, _)| self.check(arch))?;
         }
+        self.finish(&wanted, settings, requests)
+    }
+
+    fn expand_all<'r>(
+        &self,
+        requests: impl IntoIterator<Item = &'r Given<ArchRequest>>,
+        notices: &mut Vec<String>,
+    ) -> Result<Wanted> {
+        let mut wanted = Vec::new();
+        for request in requests {
+            wanted.extend(self.expand(&request.value, notices).map_err(|error| error.at(&request.origin))?);
+        }
+        Ok(wanted)
+    }
+
+    fn wanted(&self, settings: &Settings, requests: &ArchList, notices: &mut Vec<String>) -> Result<Wanted> {
+        let mut wanted = match requests.is_empty() {
+            true => self.default(settings, notices)?,
+            false => self.expand_all(requests, notices)?,
+        };
         if let Some(minimum) = &settings.min_arch {
             for (arch, _) in wanted
                 .iter_mut()
@@ -181,12 +264,18 @@ impl Resolver<'_> {
                 self.check(arch).map_err(|error| error.at(&minimum.origin))?;
             }
         }
-        let mut archs = self.with_ptx(&wanted, settings.ptx);
+        Ok(wanted)
+    }
+
+    fn finish(&self, wanted: &Wanted, settings: &Settings, requests: &ArchList) -> Result<Archs> {
+        let mut archs = self.with_ptx(wanted, settings.ptx);
         if self.model == Model::Cuda {
             include_ptx(&mut archs, &[&settings.flags[..], &settings.device_flags].concat());
         }
-        check_amd_features(&archs).map_err(|error| error.at(&requests[0].origin))?;
-        Ok((archs, notices))
+        let first = requests.iter().chain(&settings.default_arch).next();
+        check_amd_features(&archs)
+            .map_err(|error| error.at(first.map_or(&Origin::Default, |it| &it.origin)))?;
+        Ok(archs)
     }
 
     fn check(&self, arch: &Arch) -> Result<()> {
@@ -248,8 +337,13 @@ impl Resolver<'_> {
         present.into_iter().filter_map(nearest).collect()
     }
 
-    fn default(&self, notices: &mut Vec<String>) -> Result<Wanted> {
+    fn default(&self, settings: &Settings, notices: &mut Vec<String>) -> Result<Wanted> {
         let present = self.present(notices);
+        let own =
+            Vec::from_iter(settings.default_arch.iter().filter(|it| fits(self.model, it.value.vendor())));
+        if !own.is_empty() {
+            return if present.is_empty() { self.expand_all(own, notices) } else { Ok(present) };
+        }
         let fallback: Wanted = match self.model {
             Model::Cuda => {
                 let portable = self.supported.portable().filter(|sm| *sm >= PORTABLE_DEFAULT).min();
@@ -266,8 +360,10 @@ impl Resolver<'_> {
                 Error::input(format!("{} has none of the default architectures", self.supported.by))
                     .help("set `arch`")
             })?;
+            let minimum = settings.min_arch.as_ref().map(|minimum| Arch::Sm(minimum.value));
+            let oldest = minimum.as_ref().map_or(first, |minimum| minimum.max(first));
             let what = match self.model {
-                Model::Cuda => format!("{first} and, through its PTX, every later GPU"),
+                Model::Cuda => format!("{oldest} and, through its PTX, every later GPU"),
                 _ => list(fallback.iter().map(|(arch, _)| arch)),
             };
             if self.prober.tells_of_defaults {

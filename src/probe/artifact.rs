@@ -1,6 +1,5 @@
 //! Gathers the facts of one artifact: its files, their models, and the toolchains that these call for.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use super::archs::{self, Resolver};
 use super::choose::{Need, choose};
 use super::facts::{ArtifactFacts, Group, Prebuilt, Toolchain};
 use super::open_input::OpenInput;
-use super::sources::{self, FileKind, Matcher};
+use super::sources::FileKind;
 use super::{Prober, lazy, libraries, pgo, sealing, stubs};
 use crate::binary;
 use crate::disk;
@@ -18,8 +17,7 @@ use crate::linker;
 use crate::project::arch::{Archs, Vendor};
 use crate::project::call::{Call, Sources};
 use crate::project::{
-    ArchList, Artifact, ArtifactKind, Format, Given, Language, Lto, Model, Origin, Override, Relations,
-    Settings, Spec,
+    ArchList, Artifact, ArtifactKind, Format, Given, Language, Lto, Model, Origin, Relations, Settings, Spec,
 };
 use crate::text::unique;
 
@@ -45,6 +43,7 @@ impl Gatherer<'_> {
             launcher: self.prober.launcher(&settings)?,
             settings,
             groups: Vec::new(),
+            left_out: Vec::new(),
             prebuilt: Vec::new(),
             toolchains: Vec::new(),
             library_toolkits: Vec::new(),
@@ -83,86 +82,16 @@ impl Gatherer<'_> {
         if let Some(call) = &self.artifact.call {
             return self.add_named_files(call, facts);
         }
-        let (machine, overrides) = (&self.prober.machine, &self.artifact.overrides);
-        let files = sources::gather(machine, &facts.settings, self.out)?;
-        if files.is_empty() && facts.relations.opens.is_empty() {
-            let cause = if facts.settings.sources.is_empty() {
-                "has no sources"
+        let machine = &self.prober.machine;
+        let (groups, others) = self.sort_files(&mut facts.settings, !facts.relations.opens.is_empty())?;
+        facts.groups = groups;
+        for file in others {
+            if FileKind::of(&file.value) == Some(FileKind::Prebuilt) {
+                facts.prebuilt.push(self.read_prebuilt(&file)?);
             } else {
-                "has all its sources excluded"
-            };
-            return Err(Error::input(format!("`{}` {cause}", facts.name.value))
-                .at(&facts.name.origin)
-                .help("list files, directories or globs in `sources`, and check `exclude`"));
-        }
-        let mut matching: Vec<Vec<usize>> = vec![Vec::new(); files.len()];
-        for (index, glob) in overrides
-            .iter()
-            .enumerate()
-            .flat_map(|(index, each)| each.globs.iter().map(move |glob| (index, glob)))
-        {
-            let matcher = Matcher::new(machine, glob)?;
-            let matched = files.iter().zip(&mut matching).filter(|(file, _)| matcher.matches(&file.value));
-            if matched.map(|(_, indices)| indices.push(index)).count() == 0 {
-                return Err(Error::input(format!(
-                    "`{}` matches none of the sources of `{}`",
-                    glob.value, facts.name.value
-                ))
-                .at(&glob.origin)
-                .help("fix the glob, or remove the override"));
+                let path = disk::tidy(&machine.root.join(&file.value));
+                facts.links.push(Link::Library(libraries::at(linker::name_of(&path), path.clone())));
             }
-        }
-
-        let mut groups: BTreeMap<(Vec<usize>, Option<Language>), usize> = BTreeMap::new();
-        for (file, mut indices) in files.into_iter().zip(matching) {
-            indices.dedup();
-            let by_extension = match FileKind::of(&file.value) {
-                Some(FileKind::Source(language)) => Some(language),
-                None => None,
-                Some(FileKind::Prebuilt) => {
-                    facts.prebuilt.push(self.read_prebuilt(&file)?);
-                    continue;
-                }
-                Some(FileKind::SharedLibrary) => {
-                    let path = disk::tidy(&machine.root.join(&file.value));
-                    facts.links.push(Link::Library(libraries::at(linker::name_of(&path), path.clone())));
-                    continue;
-                }
-            };
-            let key = (indices, by_extension);
-            if !groups.contains_key(&key) {
-                let matching: Vec<_> = key.0.iter().map(|&at| &overrides[at]).collect();
-                let mut group =
-                    self.group(self.spec.settings(self.artifact, &matching)?, by_extension, &file)?;
-                self.inherit(&mut group, &matching, &mut facts.settings)?;
-                groups.insert(key.clone(), facts.groups.len());
-                facts.groups.push(group);
-            }
-            facts.groups[groups[&key]].sources.push(file.value);
-        }
-        Ok(())
-    }
-
-    /// Adds what the group's language inherits. An option such as `-rdc=true` there counts for the `whole` artifact.
-    fn inherit(&self, group: &mut Group, overrides: &[&Override], whole: &mut Settings) -> Result<()> {
-        let inherited = self.artifact.inherited.of(group.language, group.model);
-        if inherited.is_empty() {
-            return Ok(());
-        }
-        group.settings = self.spec.settings_over(&inherited, self.artifact, overrides)?;
-        // CMake adds a target's architectures to those in its flags, where `arch` would replace them.
-        for arch in Settings::from_assignments(&inherited)?.arch {
-            if group.settings.arch.iter().all(|own| own.value != arch.value) {
-                group.settings.arch.push(arch);
-            }
-        }
-        if group.model == Some(Model::Cuda) {
-            whole.host_compiler.clone_from(&group.settings.host_compiler);
-        }
-        whole.rdc |= group.settings.rdc;
-        whole.runtime = whole.runtime.take().or(group.settings.runtime.clone());
-        if whole.lto.value == Lto::Off {
-            whole.lto = group.settings.lto.clone();
         }
         Ok(())
     }
@@ -204,25 +133,6 @@ impl Gatherer<'_> {
             facts.prebuilt.push(self.read_prebuilt(&Given::new(path, &Origin::Default))?);
         }
         Ok(())
-    }
-
-    fn group(
-        &self,
-        settings: Settings,
-        by_extension: Option<Language>,
-        file: &Given<String>,
-    ) -> Result<Group> {
-        let language = settings.language.or(by_extension).ok_or_else(|| {
-            Error::input(format!("the name of `{}` does not tell its language", file.value))
-                .at(&file.origin)
-                .help("set `language` for it; a header needs no entry in `sources`")
-        })?;
-        let of_cu = || match self.artifact.kind {
-            ArtifactKind::Device(Format::Hsaco) => Model::Hip,
-            _ => archs::model_of_cu(self.prober, &settings),
-        };
-        let (language, model) = language.treatment(settings.language.is_some(), settings.model, of_cu);
-        Ok(Group { settings, language, model, archs: Archs::default(), sources: Vec::new() })
     }
 
     fn read_prebuilt(&self, file: &Given<String>) -> Result<Prebuilt> {
@@ -282,10 +192,16 @@ impl Gatherer<'_> {
             let settings = first.unwrap_or(settings);
             let need =
                 Need { model, settings, host: &facts.host, requests: &requests(settings)?, clang_input };
-            let choice = choose(self.prober, &need)?;
+            let mut choice = choose(self.prober, &need)?;
             let resolver = Resolver { prober: self.prober, model, supported: &choice.supported };
+            let narrowed = resolver.of_file(settings, need.requests)?;
+            if !narrowed.passes().is_empty() {
+                choice.toolchain.archs = narrowed;
+            }
             for group in facts.groups.iter_mut().filter(|group| group.model == Some(model)) {
-                group.archs = resolver.resolve(&group.settings, &requests(&group.settings)?)?.0;
+                group.archs = resolver.of_file(&group.settings, &requests(&group.settings)?)?;
+                let overruled = archs::overruled_variable(self.prober, &group.settings, model);
+                overruled.into_iter().for_each(|notice| self.prober.notice(notice));
                 self.check_driver(&choice.toolchain, &group.archs);
                 // CMake always gives nvcc this, so its projects count on it.
                 let inherits =
@@ -296,6 +212,7 @@ impl Gatherer<'_> {
             }
             facts.toolchains.push(choice.toolchain);
         }
+        facts.left_out = facts.groups.extract_if(.., |group| group.is_left_out()).collect();
         if own.is_empty()
             && facts.policy.advises_settings
             && self.artifact.assignments.iter().any(|assignment| assignment.key == crate::project::Key::Flags)

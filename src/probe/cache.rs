@@ -8,14 +8,27 @@ use crate::cache::{self, Cache};
 use crate::error::{Error, Result};
 use crate::project::Origin;
 
+pub struct OwnCache {
+    pub dir: PathBuf,
+    /// Other output directories use it too. Otherwise it holds no results, which would only repeat the files beside it.
+    pub is_shared: bool,
+}
+
 impl Machine {
     /// A build script names a directory of its `own`, since it writes nowhere else unless a variable asks it to.
-    /// That directory holds no results: they would only repeat the files beside it.
-    pub fn choose_cache(&mut self, own: Option<PathBuf>) {
+    pub fn choose_cache(&mut self, own: Option<OwnCache>) {
         self.cache = self.chosen_cache(own).map(|cache| cache.map(Arc::new));
     }
 
-    fn chosen_cache(&self, own: Option<PathBuf>) -> Result<Option<Cache>> {
+    /// The directory that all of the user's projects share. Nothing built depends on where that is.
+    pub fn users_cache_dir(&self) -> Option<PathBuf> {
+        let var = |name| std::path::absolute(Self::untracked_var(name)?).ok();
+        let home = || if cfg!(windows) { var("LOCALAPPDATA") } else { None }.or(var("XDG_CACHE_HOME"));
+        var("OFFCC_CACHE_DIR")
+            .or_else(|| Some(home().or_else(|| Some(var("HOME")?.join(".cache")))?.join("offcc")))
+    }
+
+    fn chosen_cache(&self, own: Option<OwnCache>) -> Result<Option<Cache>> {
         let wrong = |name: &str, value: &str, fix: &str| {
             Error::input(format!("`{value}` makes no sense here"))
                 .at(&Origin::Variable(name.to_owned()))
@@ -30,12 +43,8 @@ impl Machine {
             cache::parse_size(&size)
                 .ok_or_else(|| wrong("OFFCC_CACHE_SIZE", &size, "give a size such as 500M or 20G"))
         })?;
-        let named = self.var("OFFCC_CACHE_DIR").and_then(|path| std::path::absolute(path).ok());
-        let usual = || {
-            let windows = cfg!(windows).then(|| self.var("LOCALAPPDATA").map(PathBuf::from)).flatten();
-            Some(windows.or_else(|| self.user_dir("CACHE", ".cache"))?.join("offcc"))
-        };
-        let shared = named.or_else(|| is_on.then(usual)?).map(|root| Cache::new(&root, limit));
-        Ok(shared.or_else(|| own.map(|root| Cache::new(&root, 0))))
+        let is_named = self.var("OFFCC_CACHE_DIR").is_some();
+        let users = self.users_cache_dir().filter(|_| is_named || is_on).map(|root| Cache::new(&root, limit));
+        Ok(users.or_else(|| own.map(|own| Cache::new(&own.dir, if own.is_shared { limit } else { 0 }))))
     }
 }

@@ -28,15 +28,19 @@ impl Candidate {
         Self { roots, found_by: found_by.to_owned(), is_chosen: false }
     }
 
-    /// The places that `variables` name.
-    pub fn of_variables(machine: &Machine, variables: &[&str]) -> Vec<Self> {
+    /// The places that `variables` name, and then the `others`. Each is looked up only if the search gets that far.
+    pub fn named_or<'a>(
+        machine: &'a Machine,
+        variables: &'a [&str],
+        others: fn(&Machine) -> Vec<Self>,
+    ) -> impl Iterator<Item = Self> + 'a {
         let place = |name: &&str| {
             let value = machine.var(name)?;
             let separators: &[char] = if cfg!(windows) { &[';'] } else { &[';', ':'] };
             let roots = value.split(separators).filter_map(|root| std::path::absolute(root).ok()).collect();
             Some(Self { roots, found_by: (*name).to_owned(), is_chosen: true })
         };
-        variables.iter().filter_map(place).collect()
+        variables.iter().filter_map(place).chain(std::iter::once_with(move || others(machine)).flatten())
     }
 
     pub fn describe(&self) -> String {

@@ -167,6 +167,8 @@ impl Search<'_> {
     /// OpenMP needs a vendor's toolkit only for that vendor's GPUs.
     fn openmp(&mut self) -> Result<Option<Choice>> {
         let requests = self.need.requests;
+        let has_defaults = requests.is_empty() && self.prober.all_gpus().next().is_none();
+        let requests = if has_defaults { &self.need.settings.default_arch } else { requests };
         let is_named = |vendor| requests.iter().any(|request| request.value.vendor() == Some(vendor));
         let is_of_use = |vendor| {
             let open =

@@ -19,8 +19,12 @@ const TOOLS: &[&str] = &["nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvli
 const DEBIAN_DIRS: &[&str] = &["lib/nvidia-cuda-toolkit", "lib/cuda"];
 
 /// Where to look, the most specific first.
-pub fn candidates(machine: &Machine) -> Vec<Candidate> {
-    let mut places = Candidate::of_variables(machine, ROOT_VARIABLES);
+pub fn candidates(machine: &Machine) -> impl Iterator<Item = Candidate> {
+    Candidate::named_or(machine, ROOT_VARIABLES, unnamed_candidates)
+}
+
+fn unnamed_candidates(machine: &Machine) -> Vec<Candidate> {
+    let mut places = Vec::new();
     places.extend(machine.which("nvcc").map(|nvcc| Candidate::of_program(&nvcc, "nvcc on PATH")));
     let environments = ["CONDA_PREFIX", "VIRTUAL_ENV"].map(|name| (name, machine.var_paths(name)));
     for (name, prefix) in

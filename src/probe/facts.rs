@@ -78,6 +78,8 @@ pub struct ArtifactFacts {
     pub host: Arc<Host>,
     pub launcher: Option<super::Prefix>,
     pub groups: Vec<Group>,
+    /// Those that `only-arch` leaves with no architecture.
+    pub left_out: Vec<Group>,
     pub prebuilt: Vec<Prebuilt>,
     /// One for each model that it uses.
     pub toolchains: Vec<Toolchain>,
@@ -150,6 +152,17 @@ pub struct Group {
     pub model: Option<Model>,
     pub archs: Archs,
     pub sources: Vec<String>,
+}
+
+impl Group {
+    pub fn is_left_out(&self) -> bool {
+        self.model.is_some() && !self.settings.only_arch.is_empty() && self.archs.passes().is_empty()
+    }
+
+    /// The group as its device code is compiled: the same under every profile of Cargo's.
+    pub fn without_profile(&self) -> Option<Self> {
+        Some(Self { settings: self.settings.without_profile()?, ..self.clone() })
+    }
 }
 
 #[derive(Clone, Debug)]

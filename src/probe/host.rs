@@ -122,13 +122,20 @@ fn record_cc_variables(machine: &Machine, target: &Target) -> Vec<&'static str> 
 }
 
 fn how_to_get_tools(target: &Target) -> String {
+    let names = if target.is_cross() { "TARGET_CC, TARGET_CXX and TARGET_AR" } else { "CC, CXX and AR" };
     let package = match target.system() {
         System::WindowsMsvc => "clang-tools-19 lld-19 llvm-19".to_owned(),
         System::WindowsGnu => format!("g++-mingw-w64-{}", target.cpu().replace('_', "-")),
+        // Debian has cross compilers only for glibc, and its musl-tools are for C alone.
+        _ if target.is_cross() && !target.gnu_name().contains("-linux-gnu") => {
+            return format!(
+                "get a C++ cross compiler and binutils for {}, and name them with {names}",
+                target.triple
+            );
+        }
         _ if target.is_cross() => format!("g++-{}", target.gnu_name().replace('_', "-")),
         _ => "g++".to_owned(),
     };
-    let names = if target.is_cross() { "TARGET_CC, TARGET_CXX and TARGET_AR" } else { "CC, CXX and AR" };
     format!("install a C++ compiler and binutils (apt install {package}), or name them with {names}")
 }
 

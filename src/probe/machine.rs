@@ -57,6 +57,8 @@ pub struct Machine {
     pub root: PathBuf,
     /// An error if a variable for it is wrong, which does not keep a probe from working.
     pub cache: Result<Option<Arc<Cache>>>,
+    /// What forbids the network, if anything does.
+    pub offline: Option<String>,
     seen: RefCell<Seen>,
     replies: RefCell<HashMap<Query, Reply>>,
 }
@@ -89,7 +91,7 @@ pub struct Reply {
 
 impl Machine {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, cache: Ok(None), seen: RefCell::default(), replies: RefCell::default() }
+        Self { root, cache: Ok(None), offline: None, seen: RefCell::default(), replies: RefCell::default() }
     }
 
     pub fn seen(&self) -> Seen {
@@ -179,8 +181,10 @@ impl Machine {
             "OFFCC_CACHE",
             "OFFCC_CACHE_DIR",
             "OFFCC_CACHE_SIZE",
+            "OFFCC_CHECK_ONLY",
             "OFFCC_LOG",
             "OFFCC_MEMORY",
+            "OFFCC_PLAN",
             "OFFCC_VERIFY",
         ]
         .map(String::from);

@@ -10,6 +10,7 @@ mod cuda;
 pub mod facts;
 mod flag_variables;
 mod gpus;
+mod groups;
 pub mod headers;
 mod host;
 pub mod implicit;
@@ -39,10 +40,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use advice::toolchain_advice;
-pub use archs::model_of_cu;
+pub use archs::{KNOWN_SMS, model_of_cu};
+pub use cache::OwnCache;
 use candidate::Candidate;
 pub use choose::Choice;
-use facts::{Clang, Cuda, Facts, Host, Query, Rocm, Shortcuts};
+use facts::{Clang, Cuda, Facts, Group, Host, Query, Rocm, Shortcuts};
 pub use gpus::Gpu;
 pub use launcher::{Family, Prefix};
 pub use libraries::{Finder, at as library_at, is_system_dir};
@@ -60,6 +62,8 @@ pub struct Prober {
     pub target: Target,
     /// Whether it is worth a notice that the default architectures were taken.
     pub tells_of_defaults: bool,
+    /// Whether this machine's GPUs are passed over.
+    pub ignores_gpus: bool,
     hosts: RefCell<HashMap<Option<String>, Arc<Host>>>,
     clangs: OnceCell<Vec<Arc<Clang>>>,
     cuda_toolkits: OnceCell<Result<Vec<Arc<Cuda>>>>,
@@ -74,6 +78,7 @@ impl Prober {
             machine,
             target,
             tells_of_defaults: true,
+            ignores_gpus: false,
             hosts: RefCell::default(),
             clangs: OnceCell::new(),
             cuda_toolkits: OnceCell::new(),
@@ -85,8 +90,32 @@ impl Prober {
 
     /// A prober for the target that `settings` ask for. What was found for another does not hold.
     pub fn aimed(self, settings: &Settings) -> Self {
-        let Self { machine, target, tells_of_defaults, notices, .. } = self;
-        Self { tells_of_defaults, notices, ..Self::new(machine, target.under(settings)) }
+        let target = self.target.under(settings);
+        self.with_target(target)
+    }
+
+    fn with_target(self, target: Target) -> Self {
+        let Self { machine, tells_of_defaults, ignores_gpus, notices, .. } = self;
+        Self { tells_of_defaults, ignores_gpus, notices, ..Self::new(machine, target) }
+    }
+
+    /// A prober for device images alone. They need a host compiler only for its headers, so where the target has
+    /// none and differs from this machine only in its C library, this machine's serves.
+    pub fn for_images(self, settings: &Settings) -> Self {
+        let builder = self.target.of_builder();
+        let is_alike = self.target.is_cross()
+            && (self.target.cpu(), self.target.system()) == (builder.cpu(), System::Linux)
+            && builder.system() == System::Linux;
+        match is_alike && settings.host_compiler.is_none() && self.host(None).is_err() {
+            true => self.with_target(builder),
+            false => self,
+        }
+    }
+
+    /// The groups of the last artifact of a selected `spec`, without a look at any toolchain.
+    pub fn assumed_groups(&self, spec: &Spec, out: &Path) -> Result<Vec<Group>> {
+        let Some(artifact) = spec.artifacts.last() else { return Ok(Vec::new()) };
+        artifact::Gatherer { prober: self, spec, artifact, earlier: &[], out }.assumed_groups()
     }
 
     /// The facts for a selected `spec` whose outputs go to `out`, without the answers to dry runs.
@@ -169,7 +198,7 @@ impl Prober {
     /// The GPUs that the built code would meet, so none when it is for another machine.
     pub fn gpus(&self, vendor: Vendor) -> &[Gpu] {
         match vendor {
-            _ if self.target.is_cross() => &[],
+            _ if self.target.is_cross() || self.ignores_gpus => &[],
             Vendor::Nvidia => self.nvidia_gpus.get_or_init(|| gpus::nvidia(&self.machine)),
             Vendor::Amd => self.amd_gpus.get_or_init(|| gpus::amd(&self.machine)),
             Vendor::Host => &[],
@@ -212,10 +241,10 @@ impl Prober {
     }
 
     /// Each distinct install among `places`, and why the other places hold none. One that a variable names
-    /// ends the search.
+    /// ends the search, so that the variables behind later places are not watched.
     fn load_all<T>(
         &self,
-        places: Vec<Candidate>,
+        places: impl IntoIterator<Item = Candidate>,
         load: impl Fn(&Candidate) -> Result<T>,
         identity: impl Fn(&T) -> &Path,
     ) -> (Vec<Arc<T>>, Vec<String>) {

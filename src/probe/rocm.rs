@@ -14,8 +14,12 @@ use crate::text::number_after;
 pub const ROOT_VARIABLES: &[&str] = &["ROCM_PATH", "ROCM_HOME", "HIP_PATH"];
 
 /// Where to look, the most specific first.
-pub fn candidates(machine: &Machine) -> Vec<Candidate> {
-    let mut places = Candidate::of_variables(machine, ROOT_VARIABLES);
+pub fn candidates(machine: &Machine) -> impl Iterator<Item = Candidate> {
+    Candidate::named_or(machine, ROOT_VARIABLES, unnamed_candidates)
+}
+
+fn unnamed_candidates(machine: &Machine) -> Vec<Candidate> {
+    let mut places = Vec::new();
     for name in ["HIPCC", "HIPCXX"] {
         places.extend(
             machine

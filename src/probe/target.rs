@@ -81,6 +81,10 @@ impl Target {
         self.system() == System::WindowsMsvc
     }
 
+    pub fn is_for_rustc(&self) -> bool {
+        self.rustc_links_pie.is_some()
+    }
+
     pub fn is_cross(&self) -> bool {
         self.triple != self.builder
     }

@@ -1,6 +1,6 @@
 //! The order of artifacts, and who links whose device code.
 
-use super::{ArtifactKind, DeviceLink, Given, Spec};
+use super::{ArtifactKind, Assignment, DeviceLink, Given, Spec};
 use crate::error::{Error, Result};
 use crate::text::unique;
 
@@ -37,6 +37,29 @@ fn visit(spec: &Spec, index: usize, path: &mut Vec<usize>, done: &mut Vec<usize>
     path.pop();
     done.push(index);
     Ok(())
+}
+
+/// Gives each artifact of an ordered spec the `public-` settings of all that it reaches, and then its own.
+pub fn share_public(mut spec: Spec) -> Result<Spec> {
+    let public = spec.artifacts.iter().map(|artifact| Ok(spec.settings(artifact, &[])?.public));
+    let public: Vec<_> = public.collect::<Result<_>>()?;
+    for (index, relations) in Relations::of_all(&spec)?.into_iter().enumerate() {
+        // Through `[defaults]`, every artifact can have the same.
+        let (mut seen, mut shared) = (Vec::new(), Vec::<Assignment>::new());
+        for list in relations.reaches.iter().rev().chain([&index]).map(|&at| &public[at]) {
+            let values = Vec::from_iter(list.iter().map(|(key, given)| (key, &given.value)));
+            for (key, given) in list.iter().filter(|_| !seen.contains(&values)) {
+                let key = key.made_public().unwrap_or(*key);
+                match shared.iter_mut().find(|earlier| earlier.key == key) {
+                    Some(earlier) => earlier.values.push(given.clone()),
+                    None => shared.push(Assignment { key, values: vec![given.clone()] }),
+                }
+            }
+            seen.push(values);
+        }
+        spec.artifacts[index].shared = shared;
+    }
+    Ok(spec)
 }
 
 /// Offers only what the artifact at `index` could depend on.

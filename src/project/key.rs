@@ -47,6 +47,8 @@ keys! {
     Model = "model", Word, true, "The programming model: cuda, hip or openmp [default: by extension]";
     Language = "language", Word, true, "The language, whatever the extension says: c, c++, cuda or hip";
     Arch = "arch", Names, true, "What to build for, such as sm_80,sm_90 or gfx90a; also compute_80, host, native, all, all-major";
+    DefaultArch = "default-arch", Names, false, "What to build for when no setting, variable or GPU names an architecture";
+    OnlyArch = "only-arch", Names, true, "Build a file only for the chosen architectures that fit these, such as sm_90a or >=sm_80";
     NeedsArch = "needs-arch", Names, true, "What the code requires: a minimum such as >=sm_80, or a list that replaces arch";
     Compiler = "compiler", Program, false, "The offload compiler: nvcc, clang or a path [default: nvcc for CUDA, else clang]";
     HostCompiler = "host-compiler", Program, false, "The C++ compiler for host code";
@@ -60,7 +62,11 @@ keys! {
     DeviceDebug = "device-debug", Switch, true, "Full device debug information, without optimisation";
     Std = "std", Word, true, "The language standard, such as c++20";
     Include = "include", Paths, true, "A directory to search for headers";
+    SystemInclude = "system-include", Paths, true, "A directory of headers whose warnings are not shown";
     Define = "define", Words, true, "A macro: NAME or NAME=VALUE";
+    PublicDefine = "public-define", Words, false, "A macro for this artifact and all that depend on it";
+    PublicFlags = "public-flags", Words, false, "A flag for the offload compiler, here and in all that depend on this";
+    PublicModel = "public-model", Word, false, "The model of this artifact, and of all that depend on it and set none";
     Libs = "libs", Names, false, "Libraries to link; the toolkit is searched too";
     LibDirs = "lib-dirs", Paths, false, "A directory to search for libraries";
     PkgConfig = "pkg-config", Names, false, "Packages whose compile and link flags are added";
@@ -82,6 +88,16 @@ keys! {
 }
 
 impl Key {
+    /// The setting that a public one stands for, in its artifact and in that one's dependents.
+    pub fn made_public(self) -> Option<Self> {
+        match self {
+            Self::PublicDefine => Some(Self::Define),
+            Self::PublicFlags => Some(Self::Flags),
+            Self::PublicModel => Some(Self::Model),
+            _ => None,
+        }
+    }
+
     pub fn variable(self) -> String {
         format!("OFFCC_{}", self.name().to_uppercase().replace('-', "_"))
     }

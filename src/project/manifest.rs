@@ -8,7 +8,9 @@ use toml::de::{DeTable, DeValue};
 
 use super::origin::Location;
 use super::settings::choice;
-use super::{Artifact, ArtifactKind, Assignment, Format, Given, Key, Origin, Override, Shape, Spec};
+use super::{
+    Artifact, ArtifactKind, Assignment, Format, Given, HeaderLibrary, Key, Origin, Override, Shape, Spec,
+};
 use crate::error::{Error, Result};
 use crate::text::{Named, list};
 
@@ -74,7 +76,7 @@ impl<'a> Reader<'a> {
     }
 
     fn spec(&self, document: &DeTable) -> Result<Spec> {
-        let mut spec = Spec::default();
+        let (mut spec, mut libraries) = (Spec::default(), Vec::new());
         for (section, value) in document {
             let origin = self.origin(section.span());
             match section.get_ref().as_ref() {
@@ -83,8 +85,14 @@ impl<'a> Reader<'a> {
                     for (name, value) in self.table(&format!("[{kind}.NAME]"), value)? {
                         let name = Given::new(name.get_ref().as_ref(), &self.origin(name.span()));
                         let artifact = self.artifact(kind, name, value)?;
-                        check_unique(&artifact, &spec)?;
+                        check_unique(&artifact.name, &spec)?;
                         spec.artifacts.push(artifact);
+                    }
+                }
+                "headers" => {
+                    for (name, value) in self.table("[headers.NAME]", value)? {
+                        let name = Given::new(name.get_ref().as_ref(), &self.origin(name.span()));
+                        libraries.push(self.header_library(name, value)?);
                     }
                 }
                 key if Key::from_name(key).is_some() && !value.get_ref().is_table() => {
@@ -94,7 +102,7 @@ impl<'a> Reader<'a> {
                 }
                 other => {
                     let error = Error::input(format!("unknown table `{other}`")).at(&origin);
-                    return Err(error.suggest(other, ["defaults", "lib", "bin", "device"]));
+                    return Err(error.suggest(other, ["defaults", "lib", "bin", "device", "headers"]));
                 }
             }
         }
@@ -103,7 +111,34 @@ impl<'a> Reader<'a> {
                 .at(&self.origin(0..0))
                 .help("add a [bin.NAME], [lib.NAME] or [device.NAME] table with `sources`"));
         }
+        for library in libraries {
+            check_unique(&library.name, &spec)?;
+            for artifact in &mut spec.artifacts {
+                if artifact.deps.extract_if(.., |dep| dep.value == library.name.value).count() > 0 {
+                    artifact.headers.push(library.clone());
+                }
+            }
+        }
         Ok(spec)
+    }
+
+    fn header_library(&self, name: Given<String>, value: &Value) -> Result<HeaderLibrary> {
+        const KEYS: [&str; 3] = ["git", "rev", "include"];
+        let table = self.table("[headers.NAME]", value)?;
+        if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.get_ref().as_ref())) {
+            let error = Error::input(format!("unknown key `{}`", key.get_ref())).at(&self.origin(key.span()));
+            return Err(error.suggest(key.get_ref(), KEYS));
+        }
+        let [git, rev, include] = KEYS.map(|key| {
+            table.get(key).ok_or_else(|| {
+                Error::input(format!("`{}` has no `{key}`", name.value)).at(&name.origin).help(
+                    "give it a `git` repository, the hash of a commit as `rev`, and `include` directories",
+                )
+            })
+        });
+        let (git, rev) = (self.scalar("git", git?)?, self.scalar("rev", rev?)?);
+        let library = HeaderLibrary { name, git, rev, include: self.list("include", include?)? };
+        library.check().map(|()| library)
     }
 
     fn artifact(&self, section: &str, name: Given<String>, value: &Value) -> Result<Artifact> {
@@ -224,12 +259,12 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn check_unique(artifact: &Artifact, spec: &Spec) -> Result<()> {
-    match spec.artifacts.iter().find(|other| other.name.value == artifact.name.value) {
+fn check_unique(name: &Given<String>, spec: &Spec) -> Result<()> {
+    match spec.artifacts.iter().find(|other| other.name.value == name.value) {
         None => Ok(()),
-        Some(other) => Err(Error::input(format!("two artifacts are named `{}`", artifact.name.value))
-            .at(&artifact.name.origin)
+        Some(other) => Err(Error::input(format!("two artifacts are named `{}`", name.value))
+            .at(&name.origin)
             .note(format!("the other is at {}", other.name.origin))
-            .help("rename one: names are unique across lib, bin and device")),
+            .help("rename one: names are unique across lib, bin, device and headers")),
     }
 }

@@ -4,11 +4,13 @@ pub mod arch;
 pub mod arch_options;
 pub mod call;
 mod deps;
+mod header_library;
 mod inherited;
 mod key;
 #[cfg(feature = "cli")]
 pub mod manifest;
 pub mod offload_flags;
+mod only_arch;
 mod origin;
 pub mod pgo;
 mod policy;
@@ -19,6 +21,7 @@ pub mod vendor_library;
 use std::path::PathBuf;
 
 pub use deps::Relations;
+pub use header_library::HeaderLibrary;
 pub use inherited::Inherited;
 pub use key::{Assignment, Key, Shape};
 pub use origin::{Given, Origin};
@@ -62,6 +65,9 @@ pub struct Artifact {
     pub deps: Vec<Given<String>>,
     pub assignments: Vec<Assignment>,
     pub overrides: Vec<Override>,
+    pub headers: Vec<HeaderLibrary>,
+    /// What the `public-` settings of its dependencies and its own come to, once the spec is selected.
+    pub shared: Vec<Assignment>,
     pub inherited: Inherited,
     /// Set in compiler style, where it takes the place of `sources`.
     pub call: Option<call::Call>,
@@ -90,24 +96,30 @@ pub struct Override {
 
 impl Artifact {
     pub fn new(name: Given<String>, kind: ArtifactKind) -> Self {
-        let (deps, assignments, overrides, inherited) = Default::default();
-        Self { name, kind, deps, assignments, overrides, inherited, call: None, policy: Policy::PROJECT }
+        let (deps, assignments, overrides, headers, shared, inherited) = Default::default();
+        let (call, policy) = (None, Policy::PROJECT);
+        Self { name, kind, deps, assignments, overrides, headers, shared, inherited, call, policy }
     }
 
-    /// A name becomes a file name, a linker option and a symbol, so it must be plain.
     pub fn check_name(&self) -> Result<()> {
-        let name = &self.name.value;
-        let plain = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.+".contains(c));
-        let error = match name.as_str() {
-            "temps" => Error::input("`temps` is reserved for the directory of `save-temps`")
-                .help("choose another name"),
-            _ if plain => return Ok(()),
-            _ => Error::input(format!("{name:?} cannot name an artifact"))
-                .help("start with a letter, digit or `_`, and go on with those, `-`, `.` and `+`"),
-        };
-        Err(error.at(&self.name.origin))
+        if self.name.value == "temps" {
+            return Err(Error::input("`temps` is reserved for the directory of `save-temps`")
+                .at(&self.name.origin)
+                .help("choose another name"));
+        }
+        check_name(&self.name, "an artifact")
     }
+}
+
+/// A name becomes a file name, a linker option and a symbol, so it must be plain.
+fn check_name(Given { value: name, origin }: &Given<String>, what: &str) -> Result<()> {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.+".contains(c));
+    is_plain.then_some(()).ok_or_else(|| {
+        Error::input(format!("{name:?} cannot name {what}"))
+            .at(origin)
+            .help("start with a letter, digit or `_`, and go on with those, `-`, `.` and `+`")
+    })
 }
 
 impl Override {
@@ -145,7 +157,7 @@ impl Spec {
         if let ArtifactKind::Prebuilt { device_link, .. } = artifact.kind {
             return Ok(Settings { device_link, ..Settings::from_assignments(&artifact.assignments)? });
         }
-        let tables = [&self.defaults, inherited, &artifact.assignments].into_iter();
+        let tables = [&self.defaults, inherited, &artifact.shared, &artifact.assignments].into_iter();
         let tables = tables.chain(overrides.iter().map(|matching| &matching.assignments[..]));
         // `arch` would wipe out what the `flags` before it had added, and the order within a table means nothing.
         let assignments = tables.flat_map(|table| {
@@ -192,6 +204,7 @@ impl Spec {
     pub fn select(self, wanted: &[String]) -> Result<Self> {
         for artifact in &self.artifacts {
             artifact.overrides.iter().try_for_each(Override::check)?;
+            artifact.headers.iter().try_for_each(HeaderLibrary::check)?;
             self.settings(artifact, &artifact.overrides.iter().collect::<Vec<_>>())?;
         }
         let mut order = deps::order(&self, 0..self.artifacts.len())?;
@@ -199,6 +212,7 @@ impl Spec {
             let roots = wanted.iter().map(|name| self.index_of(&Given::new(name, &Origin::Default)));
             order = deps::order(&self, roots.collect::<Result<Vec<_>>>()?)?;
         }
-        Ok(Self { artifacts: order.iter().map(|&index| self.artifacts[index].clone()).collect(), ..self })
+        let artifacts = order.iter().map(|&index| self.artifacts[index].clone()).collect();
+        deps::share_public(Self { artifacts, ..self })
     }
 }

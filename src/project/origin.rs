@@ -7,6 +7,8 @@ use std::sync::Arc;
 pub enum Origin {
     #[default]
     Default,
+    /// Cargo's profile, which is for host code alone.
+    Profile,
     File(Arc<Location>),
     #[cfg(feature = "cli")]
     Flag(&'static str),
@@ -36,6 +38,7 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Default => f.write_str("the default"),
+            Self::Profile => f.write_str("Cargo's profile"),
             Self::File(place) => write!(f, "{}:{}:{}", place.file, place.line, place.column),
             #[cfg(feature = "cli")]
             Self::Flag(name) => write!(f, "the flag --{name}"),

@@ -1,6 +1,7 @@
 //! Checked settings, built by applying assignments from the weakest source to the strongest.
 
 use super::arch::{Arch, ArchRequest, Code, Sm};
+use super::only_arch::OnlyArch;
 use super::{Assignment, Crt, Given, Key, Origin, Pgo, offload_flags, target};
 use crate::error::{Error, Result};
 use crate::text::{Named, named_enum};
@@ -117,6 +118,8 @@ pub struct Settings {
     pub arch: ArchList,
     /// From `OFFCC_ARCH`, which replaces only the entries of `arch` that have the same vendor.
     pub user_arch: ArchList,
+    pub default_arch: ArchList,
+    pub only_arch: Vec<OnlyArch>,
     pub min_arch: Option<Given<Sm>>,
     pub needed_arch: ArchList,
     pub compiler: Option<Given<String>>,
@@ -129,13 +132,18 @@ pub struct Settings {
     pub device_link: DeviceLink,
     pub save_temps: bool,
     pub opt_level: String,
+    /// `opt_level` is that of Cargo's profile, which leaves device code as it is.
+    pub has_profile_level: bool,
     pub debug: bool,
     /// `debug` as Cargo's profile gives it, which leaves device code as it is.
     pub profile_debug: bool,
     pub device_debug: bool,
     pub std: Option<String>,
     pub include: Vec<String>,
+    pub system_include: Vec<String>,
     pub define: Vec<String>,
+    /// The `public-` settings, which take effect through [`super::Artifact::shared`].
+    pub public: Vec<(Key, Given<String>)>,
     pub libs: Vec<String>,
     pub lib_dirs: Vec<String>,
     pub pkg_config: Vec<Given<String>>,
@@ -167,6 +175,8 @@ impl Default for Settings {
             language: None,
             arch: Vec::new(),
             user_arch: Vec::new(),
+            default_arch: Vec::new(),
+            only_arch: Vec::new(),
             min_arch: None,
             needed_arch: Vec::new(),
             compiler: None,
@@ -178,12 +188,15 @@ impl Default for Settings {
             device_link: DeviceLink::Here,
             save_temps: false,
             opt_level: "3".to_owned(),
+            has_profile_level: false,
             debug: false,
             profile_debug: false,
             device_debug: false,
             std: None,
             include: Vec::new(),
+            system_include: Vec::new(),
             define: Vec::new(),
+            public: Vec::new(),
             libs: Vec::new(),
             lib_dirs: Vec::new(),
             pkg_config: Vec::new(),
@@ -238,6 +251,8 @@ impl Settings {
         match key {
             Key::Arch if entries.first().is_some_and(is_from_variable) => self.user_arch.clear(),
             Key::Arch => (self.arch, self.user_arch) = (Vec::new(), Vec::new()),
+            Key::DefaultArch => self.default_arch.clear(),
+            Key::OnlyArch => self.only_arch.clear(),
             Key::NeedsArch => (self.min_arch, self.needed_arch) = (None, Vec::new()),
             _ => {}
         }
@@ -259,8 +274,10 @@ impl Settings {
                 self.user_arch.push(Given::new(ArchRequest::parse(value)?, origin))
             }
             Key::Arch => self.arch.push(Given::new(ArchRequest::parse(value)?, origin)),
+            Key::DefaultArch => self.default_arch.push(Given::new(ArchRequest::parse(value)?, origin)),
+            Key::OnlyArch => self.only_arch.push(OnlyArch::parse(value)?),
             Key::NeedsArch => match value.strip_prefix(">=") {
-                Some(minimum) => self.min_arch = Some(Given::new(minimum_arch(minimum)?, origin)),
+                Some(minimum) => self.min_arch = Some(Given::new(minimum_arch(key, minimum)?, origin)),
                 None => self.needed_arch.push(Given::new(ArchRequest::parse(value)?, origin)),
             },
             Key::Compiler => self.compiler = Some(entry.clone()),
@@ -273,13 +290,21 @@ impl Settings {
             }
             Key::DeviceLink => self.device_link = choice(key, value)?,
             Key::SaveTemps => self.save_temps = switch(key, value)?,
-            Key::OptLevel => self.opt_level = one_of(key, value, Self::OPT_LEVELS)?,
-            Key::Debug if matches!(origin, Origin::Default) => self.profile_debug = switch(key, value)?,
+            Key::OptLevel => {
+                self.opt_level = one_of(key, value, Self::OPT_LEVELS)?;
+                self.has_profile_level = matches!(origin, Origin::Profile);
+            }
+            Key::Debug if matches!(origin, Origin::Profile) => self.profile_debug = switch(key, value)?,
             Key::Debug => (self.debug, self.profile_debug) = (switch(key, value)?, false),
             Key::DeviceDebug => self.device_debug = switch(key, value)?,
             Key::Std => self.std = Some(standard(value)?),
             Key::Include => self.include.push(value.clone()),
+            Key::SystemInclude => self.system_include.push(value.clone()),
             Key::Define => self.define.push(define(value)?),
+            Key::PublicDefine | Key::PublicFlags | Key::PublicModel => {
+                Self::default().set(key.made_public().unwrap_or(key), entry)?;
+                self.public.push((key, entry.clone()));
+            }
             Key::Libs => self.libs.push(value.strip_prefix("-l").unwrap_or(value).to_owned()),
             Key::LibDirs => self.lib_dirs.push(value.clone()),
             Key::PkgConfig => self.pkg_config.push(entry.clone()),
@@ -305,6 +330,22 @@ impl Settings {
             Key::Runtime => self.runtime = Some(Given::new(choice::<Runtime>(key, value)?, origin)),
         }
         Ok(())
+    }
+
+    pub fn include_dirs(&self) -> impl Iterator<Item = &String> {
+        self.include.iter().chain(&self.system_include)
+    }
+
+    /// What device code is compiled with under Cargo, whatever the profile. `None` if no profile is in effect.
+    pub fn without_profile(&self) -> Option<Self> {
+        let opt_level =
+            if self.has_profile_level { Self::default().opt_level } else { self.opt_level.clone() };
+        (self.has_profile_level || self.profile_debug).then(|| Self {
+            opt_level,
+            has_profile_level: false,
+            profile_debug: false,
+            ..self.clone()
+        })
     }
 
     /// The macro through which `cxx11-abi` reaches every pass of every compiler.
@@ -366,12 +407,12 @@ fn threads(key: Key, value: &str) -> Result<usize> {
     })
 }
 
-fn minimum_arch(text: &str) -> Result<Sm> {
+pub(super) fn minimum_arch(key: Key, text: &str) -> Result<Sm> {
     match ArchRequest::parse(text)? {
         ArchRequest::One(Arch::Sm(sm), Code::Usual) if sm == Sm::portable(sm.number) => Ok(sm),
         _ => {
             Err(Error::input(format!("`{text}` cannot be a minimum, because later GPUs do not run its code"))
-                .help(format!("list what is needed instead: needs-arch = [\"{text}\"]")))
+                .help(format!("list what is needed instead: {key} = [\"{text}\"]")))
         }
     }
 }

@@ -69,9 +69,20 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         (Step::HollowFatbinary, [input, data]) => {
             disk::write(&output, fatbinary::hollow(&cwd.join(input), data)?)
         }
+        (Step::DropLineMarkers, [input]) => {
+            disk::write(&output, without_line_markers(&disk::read(&cwd.join(input))?))
+        }
         _ => Err(malformed()),
     };
     done.map(|()| String::new())
+}
+
+/// Blank lines go too, since a tool may print them in the place of a marker.
+fn without_line_markers(text: &[u8]) -> Vec<u8> {
+    let is_layout = |line: &[u8]| {
+        matches!(line.trim_ascii(), [] | [b'#', b' ', b'0'..=b'9', ..]) || line.starts_with(b"#line ")
+    };
+    text.split_inclusive(|&byte| byte == b'\n').filter(|line| !is_layout(line)).flatten().copied().collect()
 }
 
 fn slice(input: &Path, start: u64, end: u64, output: &Path) -> Result<()> {

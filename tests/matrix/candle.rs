@@ -1,9 +1,9 @@
-//! Real kernels, from the `candle-kernels` crate.
+//! Real kernels, from the crates `candle-kernels` and `candle-flash-attn`.
 
 use std::collections::BTreeSet;
 use std::fs;
 
-use crate::support::{Project, cuda_tool, installed, machine_code, repository, text};
+use crate::support::{Project, cuda_tool, installed, machine_code, repository, starts, text};
 
 const BUILD_SCRIPT: &str = r#"fn main() {
     offcc::Build::new()
@@ -67,7 +67,7 @@ fn its_ptx_equals_nvccs_own() {
 #[test]
 fn the_whole_crate_is_ported_with_a_short_build_script() {
     let mut project = Project::new();
-    project.env("OFFCC_CACHE_DIR", "").env("OFFCC_CACHE_SIZE", "");
+    project.env("OFFCC_CACHE_DIR", "").env("OFFCC_CACHE_SIZE", "").env("CUDA_COMPUTE_CAP", "86");
     let run = project.run(repository().join("scripts/port-candle"), &["port"]).ok();
     run.says(&["linked 50 launchers, and 11 PTX modules"]);
 
@@ -83,10 +83,60 @@ fn the_whole_crate_is_ported_with_a_short_build_script() {
         27
     );
     let library = told.with_file_name("out/libmoe.a");
-    // Each of the 16 sources that are not PTX modules, for each architecture.
-    assert_eq!(machine_code::archs(library), [["sm_80"; 16], ["sm_90"; 16]].concat());
+    // Each of the 16 sources that are not PTX modules, for the variable's architecture alone.
+    assert_eq!(machine_code::archs(library), ["sm_86"; 16]);
     project
         .cargo(&["build", "-v", "--manifest-path=port/Cargo.toml", "--target-dir=port/target"])
         .ok()
         .never_says("Compiling");
+}
+
+/// Only the kernels are built: the crate's Rust code needs all of candle.
+#[test]
+fn flash_attention_is_ported_with_cutlass_pinned_and_two_kernels_build_once() {
+    const BUILT: [&str; 2] = ["flash_fwd_hdim32_fp16_causal_sm80.cu", "flash_fwd_hdim32_bf16_causal_sm80.cu"];
+    let (mut project, kernels) = (Project::new(), installed("matrix/candle-flash-attn/kernels"));
+    let headers = installed("matrix/cutlass/cutlass_library/source/include");
+    project.write("../cutlass/README.md", "").run("cp", &["-r", &text(headers), "../cutlass"]).ok();
+    let rev = project.commit("../cutlass");
+    let script = fs::read_to_string(repository().join("examples/candle-flash-attn-port/build.rs")).unwrap();
+    assert!(script.lines().count() <= 20);
+    let pinned = script.split('"').find(|text| text.len() == 40).unwrap();
+    assert!(project.read(kernels.with_file_name("build.rs")).contains(pinned));
+    let url = script.split('"').find(|text| text.starts_with("https:")).unwrap();
+    project.write("build.rs", script.replace(pinned, &rev).replace(url, "../cutlass"));
+    project.run("cp", &["-r", &text(&kernels), "."]).ok();
+    let offcc = format!("offcc = {{ path = {:?}, default-features = false }}", repository());
+    let package = "[package]\nname = 'flash-port'\nversion = '0.11.1'\nedition = '2024'";
+    project.write("Cargo.toml", format!("{package}\n[build-dependencies]\n{offcc}")).share_lock_file();
+    let launcher = |name, element| {
+        let symbol =
+            format!("_Z12run_mha_fwd_IN7cutlass{element}ELi32ELb1EEvR16Flash_fwd_paramsP11CUstream_st");
+        format!("unsafe extern \"C\" {{ #[link_name = {symbol:?}] fn {name}(); }}\n")
+    };
+    let main = "fn main() { std::hint::black_box([half as *const (), brain as *const ()]); }";
+    project.write("src/main.rs", launcher("half", "6half_t") + &launcher("brain", "10bfloat16_t") + main);
+
+    let names = fs::read_dir(&kernels).unwrap().map(|entry| text(entry.unwrap().file_name()));
+    let others = Vec::from_iter(names.filter(|name| name.ends_with(".cu") && !BUILT.contains(&&**name)));
+    assert_eq!(others.len(), 51);
+    let cache = project.path("../cache");
+    project.env("OFFCC_EXCLUDE", others.join(" ")).env("CUDA_COMPUTE_CAP", "80").env("XDG_CACHE_HOME", cache);
+    project.env("OFFCC_CACHE_DIR", "").env("OFFCC_CACHE_SIZE", "").env("CARGO_TARGET_DIR", "target");
+    project.run(env!("CARGO"), &["run"]).ok().never_says("warning");
+    assert_eq!(machine_code::archs(project.path("target/debug/flash-port")), ["sm_80"; 2]);
+
+    project.write("Cargo.toml", project.read("Cargo.toml").replace("0.11.1", "0.12.0"));
+    let header = "kernels/flash_fwd_kernel.h";
+    for (comment, subcommand) in [("", "clippy"), ("// A comment.\n", "build")] {
+        project.write(header, project.read(header) + comment);
+        let stages = starts::compiles(&project, env!("CARGO"), &[subcommand, "--offline"]);
+        assert_eq!(starts::of_device(&stages), [""; 0], "{subcommand}");
+    }
+    // Beside the objects and their library.
+    for out in glob::glob(&text(project.path("target/debug/build/flash-port-*/out"))).unwrap() {
+        let sizes = project.run("du", &["-ab", "--exclude=*.[ao]", &text(out.unwrap())]).ok().stdout;
+        let total = sizes.lines().last().and_then(|line| line.split('\t').next()?.parse::<u64>().ok());
+        assert!(total.unwrap() < 2 * 2_000_000, "{sizes}");
+    }
 }

@@ -187,3 +187,69 @@ fn a_compilers_own_options_among_the_flags_count_as_settings() {
     with("-arch=sm_50").offcc(&["plan"]).exits(2).says(&["cannot build for sm_50", "offcc.toml:3"]);
     assert_code(library("arch = 'sm_80'").env("CUDAFLAGS", "-arch=sm_86"), &[], "80", "80");
 }
+
+#[test]
+fn default_arch_gives_way_to_variables_and_gpus() {
+    let mut project = library("default-arch = ['sm_80', 'sm_89', 'gfx90a']");
+    project.plan(&[]).run.never_says("no GPU found");
+    assert_code(&project, &[], "80 89", "89");
+    plug_in(&mut project, "9.0", "13.0");
+    assert_code(&project, &[], "90", "90");
+    assert_code(project.env("CUDA_COMPUTE_CAP", "86"), &[], "86", "86");
+    assert_code(&project, &["--arch=sm_75"], "75", "75");
+    // No toolkit here can build for it.
+    plug_in(project.unset("CUDA_COMPUTE_CAP"), "3.5", "13.0");
+    assert_code(&project, &[], "80 89", "89");
+
+    assert_eq!(archs(&library("default-arch = 'gfx90a'").plan(&[])), ["gfx90a"]);
+    let clash = library("default-arch = ['gfx90a', 'gfx90a:xnack+']").offcc(&["plan"]);
+    clash.exits(2).says(&["cannot be built together", "offcc.toml:3"]);
+}
+
+#[test]
+fn arch_says_when_it_overrules_a_variable() {
+    let mut project = library("arch = ['sm_80', 'sm_90a']");
+    project.env("CUDA_COMPUTE_CAP", "90").plan(&[]).run.never_says("overruled");
+    let run = project.env("CUDA_COMPUTE_CAP", "86").plan(&[]).run;
+    run.says(&["CUDA_COMPUTE_CAP=86 is overruled by `arch` at offcc.toml:3", "OFFCC_ARCH"]);
+    project.env("OFFCC_ARCH", "sm_89").plan(&[]).run.never_says("overruled");
+}
+
+#[test]
+fn only_arch_narrows_a_file_or_leaves_it_out() {
+    let project = library("");
+    project.write("hopper.cu", "").write("new.cu", "").manifest(
+        "[lib.k]\nsources = '*.cu'\n[[lib.k.override]]\nmatch = 'hopper.cu'\nonly-arch = 'sm_90a'\n\
+         [[lib.k.override]]\nmatch = 'new.cu'\nonly-arch = '>=sm_80'",
+    );
+    let built = |chosen: &str| {
+        let plan = project.plan(&["--arch", chosen]);
+        let jobs = plan.of_kind("front-end").into_iter();
+        Vec::from_iter(jobs.map(|job| [&job.source, &job.arch].map(|part| part.clone().unwrap()).join(" ")))
+            .join(", ")
+    };
+    assert_eq!(built("sm_75"), "k.cu sm_75");
+    assert_eq!(built("sm_75,sm_90"), "hopper.cu sm_90a, k.cu sm_75, k.cu sm_90, new.cu sm_90");
+
+    for settings in ["", "rdc = true"] {
+        let nothing = library(&format!("arch = 'sm_80'\nonly-arch = 'sm_90a'\n{settings}"));
+        nothing.build(&[]);
+        assert_eq!(nothing.read("build/libk.a"), "!<arch>\n");
+    }
+    library("only-arch = 'native'").offcc(&["plan"]).exits(2).says(&["narrows", "offcc.toml:3"]);
+}
+
+#[test]
+fn the_notice_of_the_default_names_what_needs_arch_made_of_it() {
+    library("needs-arch = '>=sm_80'").plan(&[]).run.says(&["built for sm_80 and"]).never_says("sm_75");
+}
+
+#[test]
+fn an_instruction_of_sm_90a_gets_a_hint_under_sm_90() {
+    let project = library("");
+    project.write("k.cu", "__global__ void k() { asm volatile(\"wgmma.fence.sync.aligned;\"); }");
+    project.manifest("[device.k]\nsources = 'k.cu'\nformat = 'cubin'\narch = 'sm_90'");
+    project.offcc(&["build"]).exits(1).says(&["this code needs sm_90a", "only-arch = \"sm_90a\""]);
+    project.build(&["--only-arch=sm_90a"]);
+    assert!(project.exists("build/k/k.sm_90a.cubin"));
+}

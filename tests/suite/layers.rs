@@ -30,8 +30,9 @@ const USES: &[(&str, &str)] = &[
     ("exec", "cache children graph incremental memory owned probe step"),
     ("export", "cache graph incremental owned probe project step"),
     ("diagnose", "demangle graph probe exec project"),
-    ("driver", "cache diagnose graph owned plan probe exec project verify"),
-    ("cargo", "binary driver export graph incremental linker owned plan probe exec project"),
+    ("fetch", "probe project"),
+    ("driver", "cache diagnose fetch graph owned plan probe exec project verify"),
+    ("cargo", "binary driver export fetch graph incremental linker owned plan probe exec project"),
 ];
 
 /// The ways to the disk that `Machine` would not record.

@@ -28,6 +28,7 @@ mod export_ownership;
 mod faults;
 mod fixtures;
 mod flag_options;
+mod header_libraries;
 mod inspect;
 mod launcher;
 mod layers;

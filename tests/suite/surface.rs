@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use offcc::{Build, DeviceLink, Error, ErrorKind, Format, Gpu, Lto, Model, Probe, Toolkit};
+use offcc::{Arch, Build, DeviceLink, Error, ErrorKind, Format, Gpu, Lto, Model, Probe, Selection, Toolkit};
 use serde_json::Value;
 
 use crate::fixtures::{KERNEL, plug_in};
@@ -102,6 +102,19 @@ fn the_library(build: &mut Build) -> Result<(), Box<dyn std::error::Error + Send
     build.target("").crt("").pic(true).cxx11_abi(true).split_compile(1_usize);
     build.launcher("").remote_jobs(1_usize).override_for("", |_: &mut Build| {});
 
+    build
+        .default_arch(&text)
+        .only_arch(&text)
+        .system_include(&path)
+        .headers("", "", "", [&text])
+        .print_plan(true);
+    build.public_define("", None).public_define("", "").public_flag(&text).public_model(Model::Cuda);
+    let [selection, _]: [Selection; 2] = [build.selection(), build.try_selection()?];
+    let _: (Vec<Arch>, [Vec<PathBuf>; 2]) = (selection.archs, [selection.sources, selection.left_out]);
+    let arch: Arch = text.parse()?;
+    let _: (bool, Option<u32>, String) =
+        (arch < Arch::sm(80) || arch == "", arch.compute_capability(), arch.to_string());
+
     let () = Build::new().clone().compile("");
     let () = Build::default().try_compile("")?;
     for format in [Format::Ptx, Format::Cubin, Format::Fatbin, Format::Hsaco] {
@@ -117,6 +130,7 @@ fn the_library(build: &mut Build) -> Result<(), Box<dyn std::error::Error + Send
     let (toolkit, gpu) = (probe.toolkits[0].clone(), probe.gpus[0].clone());
     let _: (Model, (u32, u32), [PathBuf; 2]) =
         (toolkit.model, toolkit.version, [toolkit.root, toolkit.compiler]);
+    let _: (Vec<Arch>, bool) = (toolkit.archs, probe.is_check_only);
     let _: [Vec<PathBuf>; 2] = [toolkit.include_dirs, toolkit.lib_dirs];
     let _: ([Vec<String>; 2], [String; 2]) =
         ([toolkit.supported_archs, toolkit.chosen_archs], [gpu.arch, gpu.name]);

@@ -13,7 +13,7 @@ use super::{OFFCC, shared, text};
 
 /// Beginnings of the variables through which a developer's shell could change a test.
 const FOREIGN_PREFIXES: &str = "OFFCC_ CUDA NVCC ROCM HIP HCC_ TORCH_ PYTORCH_ CONDA_ OMP_ LIBOMPTARGET_ \
-    CARGO_PKG_ CARGO_MANIFEST_ CARGO_BUILD_ CARGO_PROFILE_ SCCACHE_ CCACHE_";
+    CARGO_PKG_ CARGO_MANIFEST_ CARGO_BUILD_ CARGO_PROFILE_ SCCACHE_ CCACHE_ CARGO_NET_OFFLINE GIT_";
 const FOREIGN_VARIABLES: &str = "VIRTUAL_ENV PYTHONPATH CC CXX AR CFLAGS CXXFLAGS CPATH LIBRARY_PATH \
     LD_LIBRARY_PATH MAKEFLAGS MFLAGS CARGO_MAKEFLAGS MAX_JOBS DOCS_RS RUSTFLAGS RUSTC_WRAPPER OUT_DIR";
 
@@ -164,6 +164,18 @@ impl Project {
         let run = self.offcc(&[&["plan", "--format", "json"], args].concat()).ok();
         let json = run.json();
         Plan { jobs: json["jobs"].as_array().unwrap().iter().map(Job::read).collect(), json, run }
+    }
+
+    /// Commits all that `dir` holds to a git repository there, and gives the commit's hash.
+    #[track_caller]
+    pub fn commit(&self, dir: &str) -> String {
+        let author =
+            ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgSign=false"];
+        let git = |args: &[&str]| self.run("git", &[&["-C", dir], &author[..], args].concat()).ok();
+        git(&["init", "--quiet"]);
+        git(&["add", "--all"]);
+        git(&["commit", "--quiet", "--message=Add headers"]);
+        git(&["rev-parse", "HEAD"]).stdout.trim().to_owned()
     }
 
     /// Gives a crate offcc's own versions of its dependencies, which are at hand without a network.

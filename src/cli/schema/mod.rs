@@ -36,7 +36,7 @@ pub fn text() -> String {
     let definitions = joined(
         Key::ALL.iter().map(|&key| (key.to_string(), described(key.help(), setting(key)))).collect(),
         [json!({
-            "deps": described("The libraries that this artifact links", many(any_text())),
+            "deps": described("The libraries that this artifact links, and its header libraries", many(any_text())),
             "override": described("Settings for some of the artifact's files", many(vec![reference("one-override")])),
             "one-override": joined(file_override, [json!({ "required": ["match"] })]),
         })],
@@ -50,11 +50,32 @@ pub fn text() -> String {
             "bin": artifacts("Programs, by name", json!({})),
             "lib": artifacts("Libraries, by name", json!({ "kind": kind })),
             "device": artifacts("Device images that a program loads itself, by name", json!({ "format": format })),
+            "headers": header_libraries(),
         },
         "additionalProperties": false,
         "definitions": definitions,
     });
     format!("{schema:#}\n")
+}
+
+fn header_libraries() -> Value {
+    let inside = json!({ "type": "string", "minLength": 1, "not": { "pattern": r"^/|\\|(^|/)\.\.(/|$)" } });
+    let keys = json!({
+        "git": described("The URL or path of its repository", vec![matching("[^-].*")]),
+        "rev": described("The full hash of a commit", vec![matching("[0-9A-Fa-f]{40}|[0-9A-Fa-f]{64}")]),
+        "include": joined(Map::new(), [
+            described("Its directories of headers, which are all that is checked out", many(vec![inside])),
+            json!({ "minItems": 1 }),
+        ]),
+    });
+    let library =
+        joined(table(joined(Map::new(), [keys])), [json!({ "required": ["git", "rev", "include"] })]);
+    json!({
+        "description": "Header libraries from git, which artifacts name in `deps`",
+        "type": "object",
+        "patternProperties": { ARTIFACT_NAME: library },
+        "additionalProperties": false,
+    })
 }
 
 /// The forms that the value of `key` can have.
@@ -87,9 +108,9 @@ fn setting(key: Key) -> Vec<Value> {
 
 fn own_form(key: Key) -> Vec<Value> {
     match key {
-        Key::Arch | Key::NeedsArch => archs(key == Key::NeedsArch),
+        Key::Arch | Key::DefaultArch | Key::OnlyArch | Key::NeedsArch => archs(key),
         Key::Std => vec![matching(&in_any_case(r"((gnu|c)(\+\+)?)?[0-9].")), integer(10, Some(99))],
-        Key::Define => {
+        Key::Define | Key::PublicDefine => {
             vec![json!({ "type": ["string", "number", "boolean"], "pattern": r"^[^=\r\n-][^\r\n]*$" })]
         }
         Key::Target => vec![matching("[A-Za-z0-9_.]+(-[A-Za-z0-9_.]+)+")],
@@ -105,12 +126,14 @@ fn own_form(key: Key) -> Vec<Value> {
     }
 }
 
-fn archs(takes_minimum: bool) -> Vec<Value> {
+fn archs(key: Key) -> Vec<Value> {
+    let takes_minimum = matches!(key, Key::NeedsArch | Key::OnlyArch);
+    let open = if key == Key::OnlyArch { "" } else { "native|all|all-major|" };
     let number = r"[_-]*[0-9]{1,2}\.?[0-9]";
     let nvidia = format!(r"compute{number}(a|f)?|(sm)?{number}(a|f)?(-real|-virtual|\+ptx)?");
     let amd = "gfx[0-9][0-9A-Za-z-]*(:sramecc[+-](:xnack[+-])?|:xnack[+-](:sramecc[+-])?)?";
     let minimum = if takes_minimum { format!("|>= ?(sm)?{number}") } else { String::new() };
-    let one = in_any_case(&format!("native|all|all-major|host|{nvidia}|{amd}{minimum}"));
+    let one = in_any_case(&format!("{open}host|{nvidia}|{amd}{minimum}"));
     vec![
         matching(&format!(r"[,; \t\n]*(({one})([,; \t\n]+|$))*")),
         integer(10, Some(999)),

@@ -52,6 +52,13 @@ fn is_read(text: &str) -> bool {
 #[test]
 fn the_schema_and_the_reader_agree() {
     let mut manifests: Vec<String> = LAYOUTS.iter().map(|&text| text.to_owned()).collect();
+    let (git, rev) = ("git = 'u'", &*format!("rev = '{}'", "a1".repeat(20)));
+    let includes = ["'a/b'", "['.', 'a..b']", "[]", "''", "'/a'", "'a/../..'", "'a'\ntag = 'v'"];
+    let tables = includes.map(|value| format!("{git}\n{rev}\ninclude = {value}")).into_iter().chain(
+        [["git = '-u'", rev], [git, "rev = 'main'"], [git, ""]]
+            .map(|keys| keys.join("\n") + "\ninclude = 'a'"),
+    );
+    manifests.extend(tables.map(|table| format!("[bin.a]\ndeps = 'h'\n[headers.h]\n{table}")));
     for &key in Key::ALL {
         let set = |value: &str| format!("[bin.a]\n{key} = {value}");
         let mut values: Vec<String> =

@@ -27,6 +27,7 @@ use crate::text::fill;
 pub const SETTINGS: &[Key] = &[
     Key::Model,
     Key::Arch,
+    Key::DefaultArch,
     Key::NeedsArch,
     Key::Compiler,
     Key::HostCompiler,
@@ -34,6 +35,7 @@ pub const SETTINGS: &[Key] = &[
     Key::Rdc,
     Key::Lto,
     Key::Include,
+    Key::SystemInclude,
     Key::Define,
     Key::DefaultStream,
     Key::Flags,
@@ -137,9 +139,10 @@ fn clang_for(script: &mut Script, survey: &Survey, language: &str, clang: &Clang
 
 fn preprocessor_flags(survey: &Survey) -> Vec<String> {
     let settings = &survey.settings;
-    let dirs = settings.include.iter().map(|dir| disk::tidy(&survey.root.join(dir)));
-    let includes = dirs.map(|dir| format!("-I{}", dir.display()));
-    includes
+    let dir = |flag| move |dir| format!("{flag}{}", disk::tidy(&survey.root.join(dir)).display());
+    let system = if survey.target.is_msvc() { "-I" } else { "-isystem" };
+    (settings.include.iter().map(dir("-I")))
+        .chain(settings.system_include.iter().map(dir(system)))
         .chain(settings.define.iter().map(|define| format!("-D{define}")))
         .chain(settings.abi_flag())
         .collect()

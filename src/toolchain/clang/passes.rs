@@ -92,6 +92,7 @@ impl<'a> Passes<'a> {
             });
         }
         let maps = portable::flags(planner, group);
+        let of_maps = common.len()..common.len() + maps.len();
         common.extend(maps.iter().cloned());
         common.extend(own);
         if model != Model::OpenMp && settings.default_stream == Stream::PerThread {
@@ -107,6 +108,10 @@ impl<'a> Passes<'a> {
         host.extend(leading.iter().chain(&settings.flags).map(Arg::from));
         host.extend(host::flags_without_lto(group));
         let mut device = common;
+        // OpenMP's device job has a host pass in it.
+        let device_group = group.without_profile().filter(|_| model != Model::OpenMp);
+        let maps = device_group.map_or(maps, |group| portable::flags(planner, &group));
+        device.splice(of_maps, maps.iter().cloned());
         if model != Model::Hip {
             device.extend(portable::ptx_flags(&maps));
         }

@@ -78,12 +78,23 @@ pub fn respell(flag: String) -> String {
     flag.strip_prefix("-isystem").map_or(flag.clone(), |dir| format!("-I{dir}"))
 }
 
+/// [`host::includes`] as cl takes them.
+pub fn includes(planner: &Planner, group: &Group) -> Vec<Arg> {
+    let respell = |arg| match arg {
+        Arg::Path { prefix, file } if &*prefix == "-isystem" => Arg::path("-external:I", &file),
+        arg => arg,
+    };
+    let mut args = Vec::from_iter(host::includes(planner, group).into_iter().map(respell));
+    args.extend(args.iter().any(|arg| arg.flag() == "-external:I").then(|| "-external:W0".into()));
+    args
+}
+
 /// All the flags of a host source.
 pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let (settings, compiler) = (&group.settings, host::compiler(planner, group.language));
     let mut args: Vec<Arg> = vec!["-nologo".into(), crt_flag(planner).into()];
     args.extend((group.language != Language::C).then(|| "-EHsc".into()));
-    args.extend([code_flags(group), host::includes(planner, group), host::defines(planner, group)].concat());
+    args.extend([code_flags(group), includes(planner, group), host::defines(planner, group)].concat());
     args.extend(host::runtime_flags(planner, group).into_iter().map(respell).map(Arg::from));
     args.extend(compiler.flags.iter().map(Arg::from));
     args.extend(settings.std_for(group.language).and_then(standard).map(Arg::from));

@@ -21,10 +21,15 @@ pub fn with_dependencies<'a>(planner: &Planner<'a>) -> impl Iterator<Item = &'a 
 
 /// Its own directories, those of its dependencies, and what their packages need apart from macros.
 pub fn includes(planner: &Planner, group: &Group) -> Vec<Arg> {
-    let inherited = with_dependencies(planner).skip(1).flat_map(|library| &library.settings.include);
-    let dirs = unique(group.settings.include.iter().chain(inherited));
+    let settings = || {
+        let inherited = with_dependencies(planner).skip(1).map(|library| &library.settings);
+        std::iter::once(&group.settings).chain(inherited)
+    };
+    let flag = |prefix| move |dir: &String| Arg::path(prefix, &portable::given(planner, dir));
+    let own = unique(settings().flat_map(|each| &each.include)).into_iter().map(flag("-I"));
+    let system = unique(settings().flat_map(|each| &each.system_include)).into_iter().map(flag("-isystem"));
     let packages = package_flags(planner).filter(|flag| !flag.starts_with("-D")).map(Arg::from);
-    dirs.into_iter().map(|dir| Arg::path("-I", &portable::given(planner, dir))).chain(packages).collect()
+    own.chain(system).chain(packages).collect()
 }
 
 pub fn defines(planner: &Planner, group: &Group) -> Vec<Arg> {
@@ -46,14 +51,17 @@ fn package_flags<'a>(planner: &Planner<'a>) -> impl Iterator<Item = &'a String> 
 pub fn code_flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     let settings = &group.settings;
     // GCC knows -Oz only from version 12.
-    let level = if settings.opt_level == "z" { "s" } else { &settings.opt_level };
+    let level = format!("-O{}", if settings.opt_level == "z" { "s" } else { &settings.opt_level });
     let debug = settings.has_debug_info().then_some("-g");
     let pic = if planner.settings.pic { "-fPIC" } else { "-fno-pic" };
     // A compiler-style call keeps the compiler's default, which is often PIE.
     let pic = Some(pic).filter(|_| planner.settings.pic || planner.artifact.policy.has_own_defaults);
     // All code for Windows can be moved, and clang refuses the flag there.
     let pic = pic.filter(|_| !planner.facts.target.is_windows());
-    [format!("-O{level}").as_str()].into_iter().chain(pic).chain(debug).map(Arg::from).collect()
+    // rustc has the linker drop the sections that nothing uses.
+    let is_for_rustc = planner.facts.target.is_for_rustc() && !planner.facts.target.is_windows();
+    let sections = ["-ffunction-sections", "-fdata-sections"].into_iter().filter(|_| is_for_rustc);
+    [level.as_str()].into_iter().chain(pic).chain(debug).chain(sections).map(Arg::from).collect()
 }
 
 /// `-DX`, `-UX` or `-IX`.

@@ -57,6 +57,7 @@ impl Linker<'_> {
             stem,
             source: None,
             host_flags,
+            device_pass_flags: &[],
             defines: &[],
             device_defines: &[],
             objects: &self.objects,

@@ -9,6 +9,7 @@ mod link;
 #[cfg(feature = "cli")]
 pub mod replay;
 mod script;
+mod stub_lines;
 mod windows;
 
 #[cfg(feature = "cli")]
@@ -141,10 +142,19 @@ fn goals(artifact: &ArtifactFacts, group: &Group) -> Vec<Goal> {
 fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source, File)> {
     let call = Call::compile(planner.artifact, group, goal);
     let script = Script::of(planner, &call);
-    let code_flags = if call.host().is_cl { cl::code_flags(group) } else { host::code_flags(planner, group) };
-    let host_flags = [code_flags, host::includes(planner, group), host::flags_without_lto(group)].concat();
-    let maps = portable::flags(planner, group);
-    let mapped_flags = [&maps[..], &host_flags].concat();
+    let flags_of = |group: &Group| {
+        let flags = match call.host().is_cl {
+            true => [cl::code_flags(group), cl::includes(planner, group)],
+            false => [host::code_flags(planner, group), host::includes(planner, group)],
+        };
+        [flags.concat(), host::flags_without_lto(group)].concat()
+    };
+    let mapped = |group: &Group| [portable::flags(planner, group), flags_of(group)].concat();
+    let device_group = group.without_profile();
+    let is_image = matches!(planner.artifact.kind, ArtifactKind::Device(_));
+    let host_group = device_group.as_ref().filter(|_| is_image).unwrap_or(group);
+    let (host_flags, mapped_flags) = (flags_of(host_group), mapped(host_group));
+    let device_pass_flags = mapped(device_group.as_ref().unwrap_or(group));
     let (defines, device_defines) = (host::defines(planner, group), call.device_flags().0);
     let build = |path: &String| {
         let source = planner.source(path);
@@ -159,6 +169,7 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
             stem: &source.stem,
             source: Some(&source),
             host_flags: &mapped_flags,
+            device_pass_flags: &device_pass_flags,
             defines: &defines,
             device_defines: &device_defines,
             objects: &[],
@@ -166,6 +177,9 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
         };
         let mut jobs = script.jobs(&binding);
         if !planner.settings.save_temps {
+            if host_group.settings.profile_debug {
+                stub_lines::remove(&mut jobs);
+            }
             cutoff::mark(&mut jobs, call.host().is_clang, |flags| {
                 crate::plan::cutoff::applies(planner, flags)
             });
@@ -178,8 +192,8 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
                 planner.facts.shortcuts != Shortcuts::None,
             );
         }
-        if !planner.artifact.policy.names_files {
-            // A call's id follows its source's full path.
+        if !planner.artifact.policy.names_files || planner.facts.target.is_for_rustc() {
+            // A call's id follows its source's full path, and each of Cargo's builds has generated headers elsewhere.
             jobs.iter_mut().filter(|job| job.kind == Kind::FrontEnd).for_each(cutoff::mark_origin);
         }
         // sccache takes no compile that ends in assembly.

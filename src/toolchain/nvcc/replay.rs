@@ -77,6 +77,7 @@ pub fn plan(request: &Request, dry_run: &DryRun, programs: &Programs) -> Option<
         stem: &stem,
         source: Some(&source),
         host_flags: &[],
+        device_pass_flags: &[],
         defines: &[],
         device_defines: &[],
         objects: &[],

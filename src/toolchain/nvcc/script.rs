@@ -139,6 +139,8 @@ pub struct Binding<'a> {
     pub stem: &'a Stem,
     pub source: Option<&'a Source>,
     pub host_flags: &'a [Arg],
+    /// In their place, for the preprocess of device passes.
+    pub device_pass_flags: &'a [Arg],
     pub defines: &'a [Arg],
     /// For the preprocess of device passes only.
     pub device_defines: &'a [String],
@@ -329,7 +331,8 @@ impl Stage {
                     job.arg(Arg::path(prefix, &file(suffix)))
                 }
                 (Piece::Named { prefix, suffix }, _) => job.arg([prefix, &*stem.name, suffix].concat()),
-                (Piece::HostFlags, _) => job.args(binding.host_flags),
+                (Piece::HostFlags, _) if self.arch.is_none() => job.args(binding.host_flags),
+                (Piece::HostFlags, _) => job.args(binding.device_pass_flags),
                 (Piece::Defines, _) if self.arch.is_none() => job.args(binding.defines),
                 (Piece::Defines, _) => job.args(binding.defines).args(binding.device_defines),
                 (Piece::Objects, _) => job.inputs(binding.objects),

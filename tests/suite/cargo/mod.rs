@@ -1,9 +1,15 @@
 //! The library in build scripts, under the real Cargo. Crates share one target directory, so their names differ.
 
+mod editors;
+mod headers;
+mod linking;
 mod quirks;
 mod rebuilds;
+mod selection;
+mod sharing;
 
 use std::fs;
+use std::path::PathBuf;
 
 use crate::fixtures::{
     KERNEL, Toolchain, hide_gpus, hide_wheels, linked_toolkit, plug_in, snapshot, wrap_tool,
@@ -12,6 +18,9 @@ use crate::support::{Project, Run, cuda_root, repository, shared, text};
 
 const PRINT_ANSWER: &str =
     "unsafe extern \"C\" { safe fn answer() -> i32; }\nfn main() { print!(\"{}\", answer()); }";
+
+/// lld, the default on x86-64, forgives any order of archives.
+const GNU_LD: &str = "println!(\"cargo:rustc-link-arg=-fuse-ld=bfd\");";
 
 /// Writes a crate into `dir` whose build script's `main` is `script`, from line 3.
 fn add_crate(project: &Project, dir: &str, name: &str, script: &str, more: &str) {
@@ -36,6 +45,19 @@ fn output(project: &Project) -> String {
 #[track_caller]
 fn assert_fresh(project: &Project) -> Run {
     project.cargo(&["build", "-v"]).ok().never_says("Dirty").never_says("Compiling")
+}
+
+/// As a user's Cargo has it, where the other tests share a cache that keeps no results.
+fn with_default_cache(project: &mut Project) -> &mut Project {
+    project.env("OFFCC_CACHE_DIR", "").env("OFFCC_CACHE_SIZE", "")
+}
+
+/// That of the crate in the project's own directory.
+fn out_dir(project: &Project) -> PathBuf {
+    let messages = project.cargo(&["build", "--message-format=json"]).ok().stdout;
+    let mut messages =
+        messages.lines().rev().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    messages.find_map(|message| message["out_dir"].as_str().map(PathBuf::from)).unwrap()
 }
 
 #[test]
@@ -212,12 +234,23 @@ fn errors_are_typed_and_point_at_the_script() {
     let project = program("errors", script, "fn main() {}");
     project.write("k.cu", KERNEL).write("broken.c", "#error broken on purpose");
     let run = project.cargo(&["build"]).exits(101).never_says("panicked");
-    run.says(&["`ampere` is not an architecture", "build.rs:8:", "broken on purpose", "rerun-if-changed"]);
+    run.says(&["`ampere` is not an architecture", "build.rs:8:", "broken on purpose"]).never_says("rerun-if");
+    // A script that goes on after an error is watched.
+    project.write(
+        "build.rs",
+        project.read("build.rs").replace("ampere", "sm_80").replace(".compile(", ".probe(); //"),
+    );
+    project
+        .cargo(&["build", "-vv"])
+        .ok()
+        .says(&["rerun-if-env-changed=OFFCC_ARCH", "cfg(k_arch, values(any()))"]);
 }
 
 #[test]
 fn a_failed_compile_ends_with_the_compilers_message_and_no_rerun_lines() {
-    let project = program("last-screen", r#"Build::new().file("k.c").compile("k");"#, "fn main() {}");
+    let script = r#"Build::new().probe(); Build::new().file("a.c").compile("a"); Build::new().file("k.c").compile("k");"#;
+    let project = program("last-screen", script, "fn main() {}");
+    project.write("a.c", "#include <stdio.h>");
     let run = project.write("k.c", "int k = undeclared;").cargo(&["build"]).exits(101).never_says("rerun-if");
     let (_, last) = run.stderr.split_once("--- stderr").unwrap();
     assert!(last.contains("k.c:1:9: error"), "{run}");

@@ -1,11 +1,8 @@
 //! Where Cargo and rustc do not do what one would expect of them.
 
-use super::{PRINT_ANSWER, add_crate, assert_fresh, output, program};
+use super::{GNU_LD, PRINT_ANSWER, add_crate, assert_fresh, output, program};
 use crate::fixtures::{Toolchain, hide_gpus, hide_wheels, linked_toolkit};
 use crate::support::{Project, shared, text};
-
-/// lld, the default on x86-64, forgives any order of archives.
-const GNU_LD: &str = "println!(\"cargo:rustc-link-arg=-fuse-ld=bfd\");";
 
 /// `libNAME.a` in `dir`, of one C file.
 fn archive(project: &Project, dir: &str, name: &str, source: &str) {

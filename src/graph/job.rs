@@ -157,7 +157,7 @@ pub struct Job {
     pub id_owner: Option<Text>,
     /// Inputs that only save time. The others stand for all that they hold.
     pub order_only: Vec<File>,
-    /// Its output only stands in for a job to which the names in its line markers are incidental.
+    /// The names in the line markers of its outputs reach no result: their readers drop them, or take them as incidental.
     pub has_idle_markers: bool,
     /// Its flags let more of a source than its tokens reach its outputs.
     pub needs_lines: bool,

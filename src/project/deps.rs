@@ -43,6 +43,9 @@ fn visit(spec: &Spec, index: usize, path: &mut Vec<usize>, done: &mut Vec<usize>
 pub fn share_public(mut spec: Spec) -> Result<Spec> {
     let public = spec.artifacts.iter().map(|artifact| Ok(spec.settings(artifact, &[])?.public));
     let public: Vec<_> = public.collect::<Result<_>>()?;
+    if public.iter().all(Vec::is_empty) {
+        return Ok(spec);
+    }
     for (index, relations) in Relations::of_all(&spec)?.into_iter().enumerate() {
         // Through `[defaults]`, every artifact can have the same.
         let (mut seen, mut shared) = (Vec::new(), Vec::<Assignment>::new());

@@ -61,6 +61,8 @@ impl Choice {
     /// What the call itself says, before any compiler is looked for.
     pub fn outline(prober: &Prober, line: &Line, reads_inputs: bool) -> Result<Self> {
         let mut assignments = [prober.machine.assignments()?, line.assignments.clone()].concat();
+        // A call owes its caller an output, so it can leave no source out.
+        assignments.retain(|assignment| assignment.key != Key::OnlyArch);
         fix_host_compiler(prober, &mut assignments);
         if line.is_native && prober.all_gpus().next().is_none() {
             // nvcc warns, and takes its default.

@@ -66,6 +66,7 @@ impl Handed {
         let has_sources = !choice.sources.is_empty();
         if has_sources {
             args.extend(settings.include.iter().map(|dir| format!("-I{dir}")));
+            args.extend(settings.system_include.iter().flat_map(|dir| ["-isystem".to_owned(), dir.clone()]));
             args.extend(settings.define.iter().map(|define| format!("-D{define}")));
             args.extend(settings.abi_flag());
             // Unless it is asked for, the compiler keeps its own default.

@@ -177,7 +177,9 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
         };
         let mut jobs = script.jobs(&binding);
         if !planner.settings.save_temps {
-            if host_group.settings.profile_debug {
+            // With line tables, the stub's markers would tie cicc's result to this `OUT_DIR`.
+            let names_out_dir = planner.facts.target.is_for_rustc() && jobs.iter().any(writes_full_paths);
+            if host_group.settings.profile_debug || names_out_dir {
                 stub_lines::remove(&mut jobs);
             }
             cutoff::mark(&mut jobs, call.host().is_clang, |flags| {

@@ -1,4 +1,4 @@
-//! Keeps the host's debug information from tying cicc to line numbers.
+//! Keeps the host's debug information from tying cicc to line numbers, or to the output directory.
 //!
 //! cicc writes the launch stubs, with line markers that point into the source. The host compile gets a copy without
 //! them, so a debugger shows a stub's own text, and the user's host code as before.
@@ -19,6 +19,7 @@ pub fn remove(jobs: &mut Vec<Job>) {
     let mut names = args.filter(|arg| matches!(arg, Arg::Text(name) if **name == *stub.name()));
     let Some(name) = names.next() else { return };
     *name = copy.name().into();
+    jobs.iter_mut().filter(|job| job.kind == Kind::FrontEnd).for_each(|job| job.has_idle_markers = true);
     let last = jobs.len() - 1;
     jobs[last].inputs[input] = copy.clone();
     jobs.insert(last, Job::step(Kind::Generate, &subject, Step::DropLineMarkers).output(&copy).input(&stub));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{PRINT_ANSWER, add_crate, assert_fresh, out_dir, output, program, with_default_cache};
 use crate::fixtures::{Toolchain, snapshot};
-use crate::support::{Project, cuda_root, cuda_tool, machine_code, shared, starts, text};
+use crate::support::{Project, Run, cuda_root, cuda_tool, machine_code, shared, starts, text};
 
 const SCRIPT: &str = r##"let out = std::env::var("OUT_DIR").unwrap();
     std::fs::write(format!("{out}/generated.h"), "__device__ inline int generated() { return 7; }").unwrap();
@@ -103,7 +103,10 @@ fn the_readmes_claims_hold_for_a_default_build() {
     assert_eq!(output(with_default_cache(&mut project)), "42");
     let out = out_dir(&project);
     for library in ["libsim.a", "libtwo.a"] {
-        project.run(cuda_tool("cuobjdump"), &["--list-ptx", &text(out.join(library))]).ok().says(&[".ptx"]);
+        project
+            .run(cuda_tool("cuobjdump"), &["--all", "--list-ptx", &text(out.join(library))])
+            .ok()
+            .says(&[".ptx"]);
     }
     let assert_is_nvccs = || {
         project.run(cuda_tool("nvcc"), &["-c", "-arch=sm_80", "two.cu"]).ok();
@@ -129,10 +132,12 @@ fn clangs_device_passes_are_shared_too() {
     let mut project = program("once-clang", script, PRINT_ANSWER);
     project.write("a.hip", Toolchain::Hip.source("answer", &fastrand::i32(0..).to_string()));
     project.write("b.cu", Toolchain::ClangCuda.source("other", &fastrand::i32(0..).to_string()));
-    let first = stages(with_default_cache(&mut project), &["build"]);
-    assert_eq!(starts::of_device(&first), ["clang gfx90a", "clang sm_80", "ptxas"]);
+    // clang compiles within its driver's process, so the script's own account has to do.
+    let passes = ["] front-end a:", "] front-end b:"];
+    with_default_cache(&mut project).cargo(&["build", "-vv"]).ok().says(&passes);
     project.write("Cargo.toml", project.read("Cargo.toml").replace("'0.1.0'", "'0.2.0'"));
-    assert_no_device_stage(&project, &["build", "--release"]);
+    let run = project.cargo(&["build", "-vv", "--release"]).ok().says(&["] host-compile a:"]);
+    passes.into_iter().fold(run, Run::never_says);
 }
 
 /// Their one source is the same, and nvcc makes global symbols of its anonymous namespace.
@@ -209,4 +214,30 @@ fn variables_behind_the_one_that_names_the_toolkit_are_not_watched() {
     }
     assert_fresh(&project);
     project.unset("CUDA_PATH").cargo(&["build"]).exits(101).says(&["no CUDA toolkit was found"]);
+}
+
+#[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
+fn line_tables_device_links_warnings_images_and_generated_sources_are_shared_too() {
+    let script = r#"let generated = std::env::var("OUT_DIR").unwrap() + "/made.cu";
+        std::fs::copy("k.cu", &generated).unwrap();
+        let build = || Build::new().arch("sm_80").clone();
+        build().file("k.cu").flag("-lineinfo").compile("lines");
+        build().file("k.cu").rdc(true).compile("linked");
+        build().file("k.cu").lto(true).compile("optimised");
+        build().file("k.cu").define("WARN", None).compile("warns");
+        build().file("k.cu").debug(true).compile_device("image", Format::Cubin);
+        build().file(&generated).compile("made");"#;
+    let mut project = program("once-any", script, "fn main() {}");
+    let kernel =
+        format!("static __global__ void k(int* out) {{ assert(out); *out = {}; }}", fastrand::i32(..));
+    let warning = "#ifdef WARN\n__device__ void noisy() { int unused; }\n#endif";
+    project.write(
+        "k.cu",
+        format!("#include <assert.h>\n{kernel}\n[[gnu::used]] static void* kept = (void*)k;\n{warning}"),
+    );
+    let first = stages(with_default_cache(&mut project), &["build"]);
+    assert_eq!(first.iter().filter(|stage| *stage == "cicc").count(), 6);
+    assert_no_device_stage(&project, &["build", "--release"]);
+    project.env("OFFCC_VERIFY", "1").cargo(&["build", "--release"]).ok();
 }

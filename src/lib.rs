@@ -32,6 +32,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cli` (default) | The `offcc` command. A build script compiles sooner without it |
+//! | `bindgen` | `Build::bindgen`, which generates the `extern "C"` block from a header |
 //! | `cmake` | `Build::cmake`, which builds an existing CMake project |
 //!
 //! The manual is in the crate's `docs` directory. Start with `cargo.md`, or with `migrating.md` if you come from cc,

@@ -8,7 +8,9 @@ mod fatbin;
 pub mod launch;
 #[cfg(all(test, feature = "cli"))]
 mod mutation;
+mod nv_info;
 mod offload;
+pub mod params;
 
 use std::cell::LazyCell;
 use std::ops::Range;

@@ -281,6 +281,7 @@ impl Build {
     /// That file has a constant for each source, named after its stem in capitals, with the image for the
     /// oldest architecture: `&str` for PTX and `&[u8]` otherwise. Its `image(source, gpu)` gives the best
     /// image for a GPU, as in `image("reduce", "sm_86")`. With `rdc` there is one source, called `name`.
+    /// Its `kernels()` describes each kernel, and `kernel(source, name)` holds a tuple of arguments against one.
     /// On failure it prints the error and ends the script.
     #[track_caller]
     pub fn compile_device(&self, name: &str, format: Format) {
@@ -330,6 +331,30 @@ impl Build {
             &Origin::caller(),
             OnFailure::GoOn,
         )
+    }
+
+    /// A bindgen builder that reads headers as this build's host code does: as C++, with its includes and those of its
+    /// dependencies and toolkits, its defines, standard and target. Cargo watches the headers that it reads. On failure it
+    /// prints the error and ends the script. Needs the feature `bindgen`, and libclang.
+    ///
+    /// ```no_run
+    /// let mut build = offcc::Build::new();
+    /// build.file("sim.cu").include("include").compile("sim");
+    /// let bindings = build.bindgen().header("include/sim.h").allowlist_function("sim_.*").generate().unwrap();
+    /// bindings.write_to_file(std::env::var("OUT_DIR").unwrap() + "/sim.rs").unwrap();
+    /// ```
+    #[cfg(feature = "bindgen")]
+    #[track_caller]
+    pub fn bindgen(&self) -> bindgen::Builder {
+        super::bindgen::builder(self.artifact("bindings", ArtifactKind::Static), OnFailure::End)
+            .unwrap_or_else(|error| fail(&error))
+    }
+
+    /// [`bindgen`](Self::bindgen), which returns its error.
+    #[cfg(feature = "bindgen")]
+    #[track_caller]
+    pub fn try_bindgen(&self) -> Result<bindgen::Builder, Error> {
+        super::bindgen::builder(self.artifact("bindings", ArtifactKind::Static), OnFailure::GoOn)
     }
 
     /// The architectures and files that a compile with these settings builds, whether it comes before or after. On

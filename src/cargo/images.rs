@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Selection;
+use super::{Selection, kernels};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{File, Image};
@@ -17,10 +17,12 @@ pub fn write(name: &str, format: Format, images: &[Image], out: &Path) -> Result
         Format::Ptx => format!("include_str!({:?})", file.text()),
         _ => format!("&OffccAligned([], *include_bytes!({:?})).1", file.text()),
     };
-    let rows: Vec<Row> = images
-        .iter()
-        .map(|image| Row { module: &image.module, archs: &image.archs, contents: contents(&image.file) })
-        .collect();
+    let mut rows = Vec::new();
+    for Image { module, archs, file, signatures } in images {
+        let signatures =
+            signatures.as_ref().map(|list| disk::read_text(&out.join(list.text()))).transpose()?;
+        rows.push(Row { module, archs, contents: contents(file), signatures });
+    }
     write_rows(name, format, &rows, out)
 }
 
@@ -35,8 +37,10 @@ pub fn write_empty(
     let modules = selection.sources.iter().map(|source| Image::module_of(&source.to_string_lossy()));
     let modules: Vec<String> = if is_linked { vec![name.to_owned()] } else { modules.collect() };
     let contents = if format == Format::Ptx { "\"\"" } else { "&[]" };
-    let rows: Vec<Row> =
-        modules.iter().map(|module| Row { module, archs: &[], contents: contents.to_owned() }).collect();
+    let rows: Vec<Row> = modules
+        .iter()
+        .map(|module| Row { module, archs: &[], contents: contents.to_owned(), signatures: None })
+        .collect();
     write_rows(name, format, &rows, out)
 }
 
@@ -44,6 +48,7 @@ struct Row<'a> {
     module: &'a str,
     archs: &'a [String],
     contents: String,
+    signatures: Option<String>,
 }
 
 fn constant_name(source: &str) -> String {
@@ -60,6 +65,7 @@ fn write_rows(name: &str, format: Format, rows: &[Row], out: &Path) -> Result<()
     let stem = |module: &str| module.rsplit('/').next().unwrap_or_default().to_owned();
     let data_type = if format == Format::Ptx { "str" } else { "[u8]" };
     let (mut constants, mut table, mut taken) = (String::new(), String::new(), Vec::new());
+    let mut described = Vec::new();
     for &module in &modules {
         // Where two stems clash, the whole path tells them apart.
         let is_unique = modules
@@ -76,6 +82,7 @@ fn write_rows(name: &str, format: Format, rows: &[Row], out: &Path) -> Result<()
             .help("rename one of them"));
         }
         for (index, row) in rows.iter().filter(|row| row.module == module).enumerate() {
+            described.push((source.clone(), row.signatures.as_deref()));
             if index == 0 {
                 constants += &format!("#[doc = {:?}]\n", format!("`{source}`, for the oldest architecture."));
                 constants += &format!("pub const {constant}: &{data_type} = {};\n", row.contents);
@@ -95,6 +102,7 @@ fn write_rows(name: &str, format: Format, rows: &[Row], out: &Path) -> Result<()
         ("TYPE", data_type),
         ("TEGRA", &format!("{TEGRA:?}")),
         ("GENERIC", &format!("{GENERIC:?}")),
+        ("KERNELS", &kernels::describe(&described)),
         ("RANK", include_str!("../../templates/image_rank.rs")),
     ];
     let file = File::built(format!("{name}.rs"));
@@ -109,7 +117,9 @@ mod tests {
     #[test]
     fn two_generated_files_share_a_module_without_a_warning_in_any_edition() {
         let dir = tempfile::tempdir().unwrap();
-        let row = |module, contents: &str| [Row { module, archs: &[], contents: contents.to_owned() }];
+        let row = |module, contents: &str| {
+            [Row { module, archs: &[], contents: contents.to_owned(), signatures: None }]
+        };
         write_rows("text", Format::Ptx, &row("fill", "\"\""), dir.path()).unwrap();
         write_rows("2-code", Format::Cubin, &row("tegra", "&OffccAligned([], [0]).1"), dir.path()).unwrap();
         let library = "//! A crate.\n#![warn(missing_docs, unreachable_pub, unused, rust_2018_idioms)]\n\

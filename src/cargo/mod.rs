@@ -1,6 +1,8 @@
 //! The front end for build scripts.
 
 mod arch;
+#[cfg(feature = "bindgen")]
+mod bindgen;
 mod build;
 mod cfgs;
 #[cfg(feature = "cmake")]
@@ -9,6 +11,7 @@ mod directives;
 mod editor;
 mod images;
 mod invocation;
+mod kernels;
 mod link;
 mod metadata;
 mod namespace;

@@ -102,12 +102,12 @@ impl Script {
         self.switch("OFFCC_CHECK_ONLY")
     }
 
-    fn compiles_nothing(&self) -> Result<bool> {
+    pub fn compiles_nothing(&self) -> Result<bool> {
         Ok(self.is_for_docs() || self.is_check_only()?)
     }
 
     /// `artifact` comes last, after the libraries that it depends on.
-    fn spec(&self, mut artifact: Artifact) -> Result<Spec> {
+    pub fn spec(&self, mut artifact: Artifact) -> Result<Spec> {
         let (cargo, machine) = (Machine::untracked_var, &self.prober.machine);
         let debug = cargo("DEBUG").map(|level| (!["false", "0", "none"].contains(&&*level)).to_string());
         let defaults = [(Key::OptLevel, cargo("OPT_LEVEL")), (Key::Debug, debug)];

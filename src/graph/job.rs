@@ -61,6 +61,7 @@ named_enum! {
         OpenMpRegions = "openmp-regions",
         HollowFatbinary = "hollow-fatbinary",
         DropLineMarkers = "drop-line-markers",
+        Signatures = "signatures",
     }
 }
 

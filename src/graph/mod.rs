@@ -58,6 +58,8 @@ pub struct Image {
     /// `sm_80` or `gfx90a` for machine code, and `compute_80` for PTX.
     pub archs: Vec<String>,
     pub file: File,
+    /// The list of its kernels, for a crate.
+    pub signatures: Option<File>,
 }
 
 impl Image {

@@ -99,7 +99,7 @@ fn publish(
             None => archs.clone(),
         };
         planned.files.push(file.clone());
-        planned.images.push(Image { module: module.clone(), archs: code.names(), file });
+        planned.images.push(Image { module: module.clone(), archs: code.names(), file, signatures: None });
     }
     Ok(())
 }

@@ -19,6 +19,7 @@ pub mod portable;
 mod prebuilt;
 pub mod seal;
 mod sharing;
+mod signatures;
 mod stubs;
 pub mod unit;
 pub mod unresolved;
@@ -60,6 +61,9 @@ pub fn plan(facts: &Facts, examine: &dyn Fn(&ToolUse) -> ToolFacts) -> Result<(G
         pgo::check_counts(&mut planner);
         let mut planned = plan_artifact(&mut planner)?;
         planned.files = unique(planned.files.into_iter().chain(shims).chain(stubs));
+        if facts.target.is_for_rustc() {
+            signatures::add(&mut planner, &mut planned);
+        }
         planner.describe_sources();
         planned.files.append(&mut planner.kept);
         candidates.append(&mut planner.candidates);

@@ -142,6 +142,11 @@ impl<'a> Planner<'a> {
         self.jobs.len()
     }
 
+    /// Those of this artifact, so far.
+    pub fn jobs(&self) -> &[Job] {
+        &self.jobs[self.first_job..]
+    }
+
     /// Adds a job that several others need, unless it is there already.
     pub fn add_once(&mut self, job: Job) -> File {
         match self.jobs.iter().any(|other| other.outputs[0] == job.outputs[0]) {

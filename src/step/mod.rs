@@ -10,6 +10,7 @@ mod lto_assembly;
 mod members;
 mod ptx;
 mod regions;
+pub mod signatures;
 pub mod stub;
 mod symbols;
 
@@ -76,6 +77,7 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         (Step::DropLineMarkers, [input]) => {
             disk::write(&output, without_line_markers(&disk::read(&cwd.join(input))?))
         }
+        (Step::Signatures, _) => disk::write(&output, signatures::list(&paths())?),
         _ => Err(malformed()),
     };
     done.map(|()| String::new())

@@ -66,3 +66,15 @@ fn two_crates_share_device_code_under_openmp_cuda_and_hip() {
         assert_eq!(machine_code::archs(cargo_program("two-crates")), [arch]);
     }
 }
+
+/// `scripts/gpu-check` runs it.
+#[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
+fn cudarc_launch_builds_and_refuses_another_argument() {
+    let project = example("cudarc-launch");
+    project.run(env!("CARGO"), &["clippy"]).ok().never_says("warning");
+    project.cargo(&["build"]).ok();
+    project
+        .write("src/main.rs", project.read("src/main.rs").replace("CUdeviceptr, i32", "CUdeviceptr, usize"));
+    project.cargo(&["check"]).exits(101).says(&["these arguments do not fit `apply<float>`"]);
+}

@@ -79,7 +79,7 @@ fn a_wrong_table_or_a_failed_fetch_names_its_cause_and_leaves_nothing() {
         let run = project.manifest(good.replace(old, new)).offcc(&["build"]).says(&[said, "offcc.toml:"]);
         assert_ne!(run.code, Some(0), "{run}");
     }
-    assert_eq!(fetched(&project), [PathBuf::new(); 0]);
+    assert_eq!(fetched(&project), [] as [PathBuf; 0]);
 }
 
 #[test]

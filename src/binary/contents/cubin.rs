@@ -1,17 +1,15 @@
-//! NVIDIA's ELF image. The records in `.nv.info` are not documented; `cuobjdump -elf` names them.
+//! NVIDIA's ELF image.
 
 use std::collections::HashMap;
 
-use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::budget::Budget;
 use super::{Kernel, Resources};
-use crate::binary::{Result, extent, number, parse};
+use crate::binary::nv_info::{is_kernel, records};
+use crate::binary::{Result, number, parse};
 use crate::project::arch::{Scope, Sm};
 
-const ENTRY_POINT: u8 = 0x10;
-/// The form of record that has a length. The others hold two bytes in its place.
-const SIZED: u8 = 4;
 const FRAME_SIZE: u8 = 0x11;
 const MIN_STACK_SIZE: u8 = 0x12;
 const REGISTER_COUNT: u8 = 0x2f;
@@ -41,10 +39,7 @@ pub fn read(data: &[u8], budget: &mut Budget) -> Result<(Sm, Vec<Kernel>)> {
     let marks_spills = named(".note.nv.cuinfo", b"").is_some() || number(data, 20, 4)? >= 129;
 
     let mut kernels = Vec::new();
-    for symbol in elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined()) {
-        if !matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. } if st_other & ENTRY_POINT != 0) {
-            continue;
-        }
+    for symbol in elf.symbols().filter(is_kernel) {
         let name = symbol.name_bytes().map_err(|_| "a kernel's name is corrupt")?;
         let value = |attribute| of_symbols.get(&(attribute, symbol.index().0 as u64)).copied();
         let own_records = contents(".nv.info.", name)?;
@@ -78,15 +73,4 @@ fn arch(data: &[u8], compatibility: &[u8]) -> Result<Sm> {
     };
     let recorded = records(compatibility)?.contains(&(ACCELERATOR_TARGET, &[1, 0]));
     Ok(Sm { number, scope: if flagged || recorded { Scope::Exact } else { Scope::Portable } })
-}
-
-/// The attribute and value of each record.
-fn records(mut data: &[u8]) -> Result<Vec<(u8, &[u8])>> {
-    let mut records = Vec::new();
-    while let [form, attribute, ..] = *data {
-        let value = if form == SIZED { extent(data, 4, number(data, 2, 2)?)? } else { extent(data, 2, 2)? };
-        records.push((attribute, &data[value.clone()]));
-        data = &data[value.end..];
-    }
-    Ok(records)
 }

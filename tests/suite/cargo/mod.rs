@@ -1,7 +1,9 @@
 //! The library in build scripts, under the real Cargo. Crates share one target directory, so their names differ.
 
+mod bindings;
 mod editors;
 mod headers;
+mod kernels;
 mod linking;
 mod quirks;
 mod rebuilds;

@@ -51,7 +51,7 @@ fn the_compiler_of_a_killed_build_cannot_write_into_the_next() {
     build.kill().unwrap();
     build.wait().unwrap();
     assert_recovers(&project);
-    assert_eq!(states(&project), []);
+    assert_eq!(states(&project), [] as [char; 0]);
 }
 
 #[test]

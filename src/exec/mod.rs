@@ -152,11 +152,11 @@ fn run_jobs(
     let store = cache.map(|cache| &cache.results).filter(|store| store.limit > 0);
     let results = store.map(|store| Results::new(store, freshness));
     let cache_dir = cache.map(|cache| &*cache.root);
-    let outcome = {
-        let group = group;
+    let outcome =
         schedule::Scheduler::new(graph, freshness, results.as_ref(), cache_dir, owned, options, reporter)
-            .run(&group)
-    };
+            .run(&group);
+    #[cfg_attr(not(unix), expect(clippy::drop_non_drop))]
+    drop(group);
     if let Some(error) = results.and_then(Results::close) {
         reporter.notice(&format!(
             "results are not being cached: {error}; fix that, or set OFFCC_CACHE_DIR or OFFCC_CACHE=off"

@@ -36,12 +36,7 @@ pub fn prepare(
 ) -> Result<Prepared> {
     let cache = prober.machine.cache.clone()?;
     let verifies = verify::is_wanted(&prober.machine)?;
-    let mut spec = spec.clone();
-    for artifact in spec.artifacts.iter_mut().filter(|artifact| !artifact.headers.is_empty()) {
-        let includes =
-            fetch::includes(&prober.machine, &artifact.headers, &mut |text| reporter.status(text))?;
-        artifact.assignments.push(includes);
-    }
+    let spec = fetch::add_includes(&prober.machine, spec.clone(), &mut |text| reporter.status(text))?;
     let graph_for = |facts: &Facts| {
         let (graph, notices) = plan::plan(facts, &|tool| implicit::examine(&prober.machine, facts, tool))?;
         notices.into_iter().for_each(|notice| prober.notice(notice));

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::probe::Machine;
-use crate::project::{Assignment, Given, HeaderLibrary, Key, Origin};
+use crate::project::{Assignment, Given, HeaderLibrary, Key, Origin, Spec};
 use crate::text::{fingerprint, printable};
 
 /// git sets these for its hooks, and they would lead to the user's own repository.
@@ -22,6 +22,14 @@ const OF_A_REPOSITORY: &[&str] = &[
     "GIT_SHALLOW_FILE",
     "GIT_NAMESPACE",
 ];
+
+/// Gives each artifact the directories of its header libraries.
+pub fn add_includes(machine: &Machine, mut spec: Spec, tell: &mut dyn FnMut(&str)) -> Result<Spec> {
+    for artifact in spec.artifacts.iter_mut().filter(|artifact| !artifact.headers.is_empty()) {
+        artifact.assignments.push(includes(machine, &artifact.headers, tell)?);
+    }
+    Ok(spec)
+}
 
 /// The directories of `libraries`, as `system-include`. `tell` hears of each fetch before it starts.
 pub fn includes(

@@ -5,7 +5,7 @@ pub struct Param {
     pub offset: usize,
     /// In bytes.
     pub size: usize,
-    /// In bytes. Only PTX records it, so it is `None` for AMD's code and for prebuilt or LTO machine code.
+    /// In bytes. Only PTX records it, so it is `None` for AMD's code and for prebuilt cubins.
     pub align: Option<usize>,
 }
 

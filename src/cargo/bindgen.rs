@@ -1,12 +1,14 @@
 //! Has bindgen read a header as the build's host code does.
 
+use super::report::Report;
 use super::script::{OnFailure, Script};
-use crate::disk;
 use crate::error::Result;
+use crate::exec::Reporter;
 use crate::probe::facts::{ArtifactFacts, Shortcuts};
 use crate::project::{Artifact, Language, Settings};
 use crate::text::unique;
 use crate::toolchain::host;
+use crate::{disk, fetch};
 
 pub fn builder(artifact: Artifact, on_failure: OnFailure) -> Result<bindgen::Builder> {
     let script = Script::new(&artifact.assignments);
@@ -17,6 +19,7 @@ pub fn builder(artifact: Artifact, on_failure: OnFailure) -> Result<bindgen::Bui
 
 fn clang_args(script: &Script, artifact: Artifact) -> Result<Vec<String>> {
     let (prober, out, spec) = (&script.prober, script.out(&artifact.name.origin)?, script.spec(artifact)?);
+    let spec = fetch::add_includes(&prober.machine, spec, &mut |text| Report::new().status(text))?;
     let found = match prober.facts(&spec, out, Shortcuts::All) {
         // A header that needs nothing of a toolkit can still be read.
         Err(_) if script.compiles_nothing()? => Vec::new(),

@@ -16,11 +16,11 @@ pub fn add(planner: &mut Planner, planned: &mut Planned) {
             files = unique(files.iter().copied().chain(inputs.filter(|file| matches!(file, File::Built(_)))));
             at += 1;
         }
-        // The first is a copy of the second.
-        let is_code = |file: &&File| [".ptx", ".cubin"].iter().any(|end| file.text().ends_with(end));
+        let is_code = |file: &&&File| [".ptx", ".cubin"].iter().any(|end| file.text().ends_with(end));
         let job = Job::step(Kind::Generate, &producers[image].subject, Step::Signatures);
-        let job = job.output(&File::built(format!("{OWN_DIR}/signatures/{}.txt", image.text()))).input(image);
-        files.into_iter().skip(2).filter(is_code).fold(job, Job::input)
+        let job = job.output(&File::built(format!("{OWN_DIR}/signatures/{}.txt", image.text())));
+        // The first is a copy of the second, and each run of a script publishes it again.
+        files[2..].iter().filter(is_code).fold(job.input(files[1]), |job, file| job.input(file))
     };
     let added = Vec::from_iter(planned.images.iter().map(|image| describe(&image.file)));
     for (image, job) in planned.images.iter_mut().zip(added) {

@@ -32,7 +32,10 @@ const USES: &[(&str, &str)] = &[
     ("diagnose", "demangle graph probe exec project"),
     ("fetch", "probe project"),
     ("driver", "cache diagnose fetch graph owned plan probe exec project verify"),
-    ("cargo", "binary driver export fetch graph incremental linker owned plan probe exec project"),
+    (
+        "cargo",
+        "binary driver export fetch graph incremental linker owned plan probe exec project step toolchain",
+    ),
 ];
 
 /// The ways to the disk that `Machine` would not record.

@@ -4,7 +4,8 @@ use super::{output, program};
 use crate::fixtures::hide_wheels;
 
 const SCRIPT: &str = r#"let mut build = Build::new();
-    build.file("sim.cu").include("my include").define("WIDE", None).std("c++20").compile("sim");
+    build.headers("real", "unused", &"0".repeat(40), ["my include"]);
+    build.file("sim.cu").define("WIDE", None).std("c++20").compile("sim");
     let bindings = build.bindgen().header("sim.h").allowlist_function("sim_.*").generate().unwrap();
     bindings.write_to_file(std::env::var("OUT_DIR").unwrap() + "/sim.rs").unwrap();"#;
 
@@ -24,7 +25,7 @@ fn bindings_follow_the_builds_settings_and_refuse_a_wrong_call() {
         "#ifdef WIDE\nusing real = double;\n#else\nusing real = float;\n#endif\n",
     );
     project.write("sim.cu", "#include <real.h>\nextern \"C\" real sim_half(real x) { return x / 2; }\n");
-    assert_eq!(output(&project), "2.5");
+    assert_eq!(output(project.env("OFFCC_HEADERS_REAL", ".")), "2.5");
 
     // No source reads this header.
     project.write("sim.h", HEADER.replace("(real)", "(int)"));

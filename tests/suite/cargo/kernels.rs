@@ -72,7 +72,7 @@ fn every_format_and_compiler_gives_the_layout() {
         (r#".archs(["sm_80", "sm_100"])"#, "Cubin", ALIGNED),
         (r#".arch("compute_80")"#, "Fatbin", ALIGNED),
         (r#".arch("sm_80").rdc(true)"#, "Fatbin", ALIGNED),
-        (r#".arch("sm_90").lto(true)"#, "Cubin", UNALIGNED),
+        (r#".arch("sm_90").lto(true)"#, "Cubin", ALIGNED),
         (r#".arch("sm_80").compiler("clang")"#, "Ptx", ALIGNED),
         (r#".arch("sm_80").compiler("clang").device_debug(true)"#, "Cubin", ALIGNED),
         (r#".arch("gfx90a").language("hip")"#, "Hsaco", UNALIGNED),
@@ -87,5 +87,6 @@ fn every_format_and_compiler_gives_the_layout() {
         MAIN.replace("i16, f64)", "i16, f64, [f64; 999])").replace("3, 4.0", "3, 4.0, [0.0; 999]"),
     );
     project.write("build.rs", script(r#".arch("sm_90").lto(true)"#, "Cubin"));
-    assert!(output(&project).ends_with("(16, 8008, 0), (8024, 4, 0)]"));
+    // A kernel would come twice if the cubin were read otherwise than the PTX.
+    assert_eq!(output(&project), format!("4 {SYMBOL} [(0, 8, 8), (8, 1, 1), (16, 8008, 8), (8024, 4, 4)]"));
 }

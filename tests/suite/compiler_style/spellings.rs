@@ -59,7 +59,7 @@ fn nvcc_spellings() {
         ("-x cu -c k.cpp", &["cicc:"]),
         (
             "-c alone.cu -O2 -g -Wall -march=native -std c++20",
-            &["c++: -c -O2 -g -Wall -march=native", "cicc: --c++20"],
+            &["c++: -S -O2 -g -Wall -march=native", "cicc: --c++20"],
         ),
         ("-c alone.cu -I inc -D A=1 -DB -UB", &["c++: -E -Iinc -DA=1 -UB !-DB", "!c++: -c -DA"]),
         ("alone.cu -Xcompiler -fPIC,-fopenmp -shared", &["c++: -c -fPIC -fopenmp", "c++: -shared -fopenmp"]),

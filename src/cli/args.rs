@@ -66,6 +66,9 @@ pub enum Action {
     /// Look at or empty the cache that all builds share
     #[command(subcommand)]
     Cache(super::cache::Action),
+    /// Install, list or remove a CUDA toolkit, with no root and no GPU
+    #[command(subcommand)]
+    Toolkit(super::toolkit::Action),
     /// Show the target, toolchains and GPUs, and how to fix what is missing
     Doctor {
         /// Print JSON

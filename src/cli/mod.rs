@@ -28,6 +28,7 @@ mod summary;
 mod timings;
 mod tips;
 mod toolchain;
+mod toolkit;
 mod values;
 
 use std::io::Write;
@@ -90,6 +91,7 @@ fn perform(action: Action) -> Result<()> {
             Ok(())
         }
         Action::Cache(action) => cache::perform(action),
+        Action::Toolkit(action) => toolkit::perform(action),
         Action::Doctor { json, settings } => print_result(&doctor::report(&settings, json)?),
         Action::Inspect(request) => inspect::run(&request),
         Action::Plan { names, format, project } => {

@@ -24,6 +24,7 @@ pub fn toolchain_advice(text: &str, toolchain: &Toolchain, host: &Host) -> Optio
     if text.contains("'cmath' file not found") {
         return Some("clang finds no GCC install with C++ headers; install g++, or libstdc++-N-dev for the newest gcc N".to_owned());
     }
-    text.contains("'curand_mtgp32_kernel.h' file not found")
-        .then(|| "clang needs cuRAND's headers (pip install nvidia-curand)".to_owned())
+    let cuda =
+        toolchain.cuda.as_ref().filter(|_| text.contains("'curand_mtgp32_kernel.h' file not found"))?;
+    Some(format!("clang needs cuRAND's headers ({})", cuda.command_to_add("nvidia-curand")))
 }

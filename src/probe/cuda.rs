@@ -18,6 +18,11 @@ const TOOLS: &[&str] = &["nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvli
 /// Debian and Ubuntu spread a toolkit over `/usr` and these directories of it.
 const DEBIAN_DIRS: &[&str] = &["lib/nvidia-cuda-toolkit", "lib/cuda"];
 
+/// Where `offcc toolkit install` puts them.
+pub fn own_toolkits(machine: &Machine) -> Option<PathBuf> {
+    machine.user_dir("DATA", ".local/share").map(|data| data.join("offcc").join("toolkits"))
+}
+
 /// Where to look, the most specific first.
 pub fn candidates(machine: &Machine) -> impl Iterator<Item = Candidate> {
     Candidate::named_or(machine, ROOT_VARIABLES, unnamed_candidates)
@@ -42,6 +47,8 @@ fn unnamed_candidates(machine: &Machine) -> Vec<Candidate> {
     places.extend(on_windows.into_iter().map(|root| Candidate::new(root, "a usual directory")));
     let own = machine.user_dir("DATA", ".local/share").map(|data| data.join("offcc/cuda/nvidia/cu13"));
     places.extend(own.map(|root| Candidate::new(root, "offcc's own directory for wheels")));
+    let installed = own_toolkits(machine).map(|dir| machine.list(&dir, "cuda-")).unwrap_or_default();
+    places.extend(installed.into_iter().map(|root| Candidate::new(root, "`offcc toolkit install`")));
     places.extend(
         machine
             .var_paths("HOME")

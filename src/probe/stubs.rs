@@ -42,10 +42,10 @@ impl Stub {
     pub fn advice(&self, cuda: &Cuda) -> String {
         let library = VendorLibrary::named(self.name).expect("the table has the driver's libraries");
         format!(
-            "{cuda} has no stub of lib{}, and no {} to make one from; install it there (pip install {})",
+            "{cuda} has no stub of lib{}, and no {} to make one from; install it there ({})",
             self.name,
             library.headers,
-            library.wheel(cuda.version.0)
+            cuda.command_to_add(&library.wheel(cuda.version.0))
         )
     }
 }

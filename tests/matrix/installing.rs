@@ -1,6 +1,7 @@
 //! offcc as a stranger gets it: from its package or from a Git repository, with no checkout at hand.
 
-use crate::support::{Project, example, installed, machine_code, repository, shared, text};
+use crate::fixtures::{hide_wheels, keep_only_host_tools};
+use crate::support::{OFFCC, Project, Run, example, installed, machine_code, repository, shared, text, tool};
 
 const PACKAGE: &str = concat!("offcc-", env!("CARGO_PKG_VERSION"));
 
@@ -92,4 +93,40 @@ fn the_package_builds_with_the_oldest_rust_and_dependencies_that_it_claims() {
     let oldest = ["RUSTC_BOOTSTRAP=1", "cargo", "generate-lockfile", "-Zdirect-minimal-versions", &manifest];
     package.run("env", &oldest).ok();
     package.run("cargo", &["check", "--locked", "--all-features", &manifest]).ok();
+}
+
+#[test]
+fn with_only_a_host_compiler_the_installed_toolkit_builds_a_new_project() {
+    let mut project = Project::new();
+    hide_wheels(&mut project);
+    keep_only_host_tools(&mut project);
+    for name in ["gcc", "g++", "as", "ld"] {
+        project.symlink(format!("few/{name}"), tool(name));
+    }
+    // clang and ROCm would be found in their usual places.
+    let hidden = glob::glob("/usr/lib/llvm*")
+        .unwrap()
+        .map(|dir| text(dir.unwrap()))
+        .chain(["/usr/include/hip".to_owned()]);
+    let mounts = Vec::from_iter(hidden.flat_map(|dir| ["--tmpfs".to_owned(), dir]));
+    let offcc = |args: &[&str]| {
+        Run::of(
+            project.command(tool("bwrap")).args(["--dev-bind", "/", "/"]).args(&mounts).arg(OFFCC).args(args),
+        )
+        .ok()
+    };
+    offcc(&["toolkit", "install", "cuda"]).says(&["licence"]);
+    offcc(&["init", "demo"]).says(&["CUDA project"]);
+    offcc(&["build", "--manifest-path=demo/offcc.toml"]);
+    assert_eq!(machine_code::archs(project.path("demo/build/demo")), ["sm_75"]);
+
+    offcc(&["toolkit", "install", "cuda", "--with=curand"]);
+    let nvcc = glob::glob(&text(project.path("no-data/offcc/toolkits/*/bin/nvcc")))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap();
+    project
+        .write("r.cu", "#include <curand.h>\nint main() { int version; return curandGetVersion(&version); }");
+    project.run(nvcc, &["r.cu", "-lcurand"]).ok();
 }

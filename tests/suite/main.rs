@@ -50,4 +50,5 @@ mod stubs;
 mod surface;
 mod targets;
 mod toolchain_file;
+mod toolkit_install;
 mod toolkits;

@@ -1,20 +1,20 @@
 //! Child processes that do not outlive offcc, however it ends.
 //!
 //! On Unix they share a process group with a guard: a shell that waits on a pipe from offcc, and ends the
-//! group when that pipe closes. So this takes no signal handler, and holds for SIGKILL too. On Windows the
-//! console's Ctrl-C reaches every child, and Cargo's job object ends those of a build script.
+//! group when that pipe closes. So this takes no signal handler, and holds for SIGKILL too. On Windows a job
+//! object does the same.
 
-#[cfg(not(unix))]
-mod other;
 #[cfg(unix)]
 mod signals;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::time::Duration;
 
-#[cfg(not(unix))]
-pub use other::*;
+#[cfg(windows)]
+pub use windows::*;
 #[cfg(unix)]
 pub use {signals::*, unix::*};
 

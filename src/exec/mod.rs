@@ -155,7 +155,6 @@ fn run_jobs(
     let outcome =
         schedule::Scheduler::new(graph, freshness, results.as_ref(), cache_dir, owned, options, reporter)
             .run(&group);
-    #[cfg_attr(not(unix), expect(clippy::drop_non_drop))]
     drop(group);
     if let Some(error) = results.and_then(Results::close) {
         reporter.notice(&format!(

@@ -170,14 +170,14 @@ fn is_named_clang(tool: &Path) -> bool {
 
 /// `tool` may be a wrapper, so clang is asked where it is. Its directory changes when a configuration file comes.
 fn of_clang(machine: &Machine, tool: &Path) -> Vec<PathBuf> {
-    let own = tool.canonicalize().ok();
+    let own = crate::disk::real(tool).ok();
     let dirs = [Some(tool), own.as_deref()].into_iter().flatten().filter_map(Path::parent);
     let reply = machine.ask(&Query::new(tool, ["--version"]).depending_on(dirs.map(Path::to_owned)));
     let named = |label: &'static str| {
         reply.text.lines().filter_map(move |line| line.strip_prefix(label)).map(PathBuf::from)
     };
     let installed: Vec<PathBuf> = named("InstalledDir: ").collect();
-    let real = machine.find_program(&installed, "clang").and_then(|path| path.canonicalize().ok());
+    let real = machine.find_program(&installed, "clang").and_then(|path| crate::disk::real(&path).ok());
     let behind = real.filter(|real| Some(real) != own.as_ref());
     let libraries = of_llvm(machine, behind.as_deref().unwrap_or(tool));
     named("Configuration file: ").chain(behind).chain(libraries).collect()

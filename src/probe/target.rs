@@ -51,6 +51,7 @@ impl Target {
 
     pub fn native() -> Self {
         let system = match std::env::consts::OS {
+            "windows" if cfg!(target_env = "gnu") => "pc-windows-gnu",
             "windows" => "pc-windows-msvc",
             "macos" => "apple-darwin",
             _ => "unknown-linux-gnu",
@@ -86,7 +87,10 @@ impl Target {
     }
 
     pub fn is_cross(&self) -> bool {
+        // Windows runs the programs of MSVC and of MinGW alike.
+        let builder = self.of_builder();
         self.triple != self.builder
+            && !(self.is_windows() && builder.is_windows() && self.cpu() == builder.cpu())
     }
 
     pub fn cpu(&self) -> &str {

@@ -149,5 +149,5 @@ fn write_through(path: &str, bytes: &[u8]) -> Result<()> {
 pub fn private_dir() -> Result<PathBuf> {
     let now = disk::nanoseconds(std::time::SystemTime::now());
     let dir = std::env::temp_dir().join(format!("offcc-{}-{now}.temps", std::process::id()));
-    std::fs::create_dir(&dir).and_then(|()| dir.canonicalize()).map_err(Error::io("create", &dir))
+    std::fs::create_dir(&dir).and_then(|()| crate::disk::real(&dir)).map_err(Error::io("create", &dir))
 }

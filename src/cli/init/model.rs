@@ -4,11 +4,9 @@ use crate::probe::Prober;
 use crate::project::arch::Vendor;
 use crate::project::{Model, Settings};
 
-const WITHOUT_GPU: [(Model, &str); 3] = [
-    (Model::OpenMp, "it runs even without a GPU"),
-    (Model::Cuda, "this machine can build it"),
-    (Model::Hip, "this machine can build it"),
-];
+const BUILDABLE: &str = "this machine can build it";
+const WITHOUT_GPU: [(Model, &str); 3] =
+    [(Model::OpenMp, "it runs even without a GPU"), (Model::Cuda, BUILDABLE), (Model::Hip, BUILDABLE)];
 
 /// What to tell the user if this machine lacks something for `model`.
 pub fn unbuildable(prober: &Prober, settings: &Settings, model: Model) -> Option<String> {
@@ -27,9 +25,16 @@ pub fn choose(prober: &Prober, settings: &Settings) -> (Model, Vec<String>) {
         has(Vendor::Nvidia).then_some((Model::Cuda, "this machine has an NVIDIA GPU")),
         has(Vendor::Amd).then_some((Model::Hip, "this machine has an AMD GPU")),
     ];
-    let candidates: Vec<_> = for_gpus.into_iter().flatten().chain(WITHOUT_GPU).collect();
+    let without_gpu =
+        WITHOUT_GPU.into_iter().filter(|(model, _)| *model != Model::OpenMp || !prober.target.is_windows());
+    let candidates: Vec<_> = for_gpus.into_iter().flatten().chain(without_gpu).collect();
     let buildable = candidates.iter().find(|(model, _)| unbuildable(*model).is_none());
     let &(model, why) = buildable.unwrap_or(&candidates[0]);
+    let why = if buildable.is_none() && why == BUILDABLE {
+        "`offcc toolkit install cuda` gets its compiler"
+    } else {
+        why
+    };
     let mut notices = vec![format!("chose {}, as {why}; --model takes cuda, hip or openmp", model.title())];
     notices.extend(buildable.is_none().then(|| unbuildable(model)).flatten());
     (model, notices)

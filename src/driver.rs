@@ -43,9 +43,10 @@ pub fn prepare(
         Ok(graph)
     };
     let planned = prober.facts(&spec, out, shortcuts).and_then(|mut facts| {
-        for query in plan::dry_runs(&facts) {
-            let answer = prober.dry_run(&query)?;
-            facts.answers.insert(query, answer);
+        while let queries @ [_, ..] = &plan::dry_runs(&facts)[..] {
+            for query in queries {
+                facts.answers.insert(query.clone(), prober.dry_run(query)?);
+            }
         }
         Ok(Prepared {
             graph: graph_for(&facts)?,

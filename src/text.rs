@@ -100,6 +100,11 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     filled + rest
 }
 
+/// How to get what Debian has in `packages`, for the brackets of a help. On Windows it is `installer`.
+pub fn package_advice(packages: &str, installer: &str) -> String {
+    if cfg!(windows) { format!("from {installer}") } else { format!("apt install {packages}") }
+}
+
 /// Defines an enum whose variants have fixed spellings, with `ALL`, `name` and `Display`.
 macro_rules! named_enum {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ }) => {

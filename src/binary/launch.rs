@@ -6,8 +6,6 @@ use super::contents::{Container, Contents, Format, Image, Kind, Role};
 use crate::project::arch::{Arch, GENERIC, Gfx, Scope, Sm, TEGRA, Vendor};
 use crate::text::{list, named_enum, unique};
 
-const AMD_SPIRV: &str = "amdgcnspirv";
-
 named_enum! {
     /// From the best to the worst.
     pub enum Gets {
@@ -85,7 +83,7 @@ fn arch(image: &Image) -> Option<Arch> {
 }
 
 fn vendor(image: &Image) -> Option<Vendor> {
-    if image.arch == AMD_SPIRV { Some(Vendor::Amd) } else { arch(image).map(|arch| arch.vendor()) }
+    arch(image).map(|arch| arch.vendor())
 }
 
 /// What `gpu` gets from one container, and why. An AMD GPU has every feature either on or off, so where `gpu`
@@ -140,9 +138,9 @@ fn fit(image: &Image, container: &Container, gpu: &Arch) -> Result<Gets, &'stati
     };
     match (arch(image), gpu) {
         (Some(Arch::Sm(own)), Arch::Sm(gpu)) => fit_nvidia(own, image.kind, gpu.number)?,
+        (Some(Arch::Gfx(own)), Arch::Gfx(_)) if own.is_spirv() => {}
         (Some(Arch::Gfx(own)), Arch::Gfx(gpu)) => fit_amd(own, gpu)?,
         (Some(Arch::Host), Arch::Host) => {}
-        (None, Arch::Gfx(_)) if image.arch == AMD_SPIRV => {}
         _ => return Err("is for another kind of device"),
     }
     Ok(gets)

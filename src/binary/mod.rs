@@ -20,7 +20,7 @@ pub use archive::Archive;
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::project::Model;
-use crate::project::arch::{Arch, Gfx};
+use crate::project::arch::{AMD_SPIRV, Arch, Gfx};
 
 /// Why some bytes could not be read, as a clause.
 pub type Result<T> = std::result::Result<T, String>;
@@ -190,7 +190,7 @@ fn relocatable(data: &[u8], member: &Range<usize>) -> Result<Option<Relocatable>
 /// A bundle's section is named like `__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa--gfx90a:xnack+`.
 fn bundled_arch(section: &str) -> Option<Arch> {
     let entry = section.strip_prefix(BUNDLE_PREFIX).filter(|entry| entry.starts_with("hip"))?;
-    Gfx::parse(&entry[entry.find("gfx")?..]).map(Arch::Gfx)
+    Gfx::parse(&entry[entry.find("gfx").or(entry.find(AMD_SPIRV))?..]).map(Arch::Gfx)
 }
 
 fn extent(data: &[u8], start: u64, size: u64) -> Result<Range<usize>> {

@@ -123,6 +123,7 @@ fn to_text(prober: &Prober, settings: &Settings, entries: &[Entry]) -> String {
         text.extend(toolchain.reasons.iter().map(|reason| row("  why", reason)));
         text += &row("  builds for", &list(toolchain.archs.names()));
         text += &row("  can build for", &list(&supported.archs));
+        text.extend(supported.gaps.iter().map(|(_, gap)| row("  missing", gap)));
     }
     let notices: String = prober.take_notices().iter().map(|notice| format!("note: {notice}\n")).collect();
     if notices.is_empty() { text } else { format!("{text}\n{notices}") }
@@ -141,7 +142,7 @@ fn to_json(prober: &Prober, settings: &Settings, entries: &[Entry]) -> Value {
             }),
             "chosen_archs": toolchain.archs.names(),
             "supported_archs": supported.archs.iter().map(ToString::to_string).collect::<Vec<_>>(),
-            "reasons": toolchain.reasons,
+            "reasons": Value::from_iter(toolchain.reasons.iter().chain(supported.gaps.iter().map(|(_, gap)| gap)).cloned()),
         }),
     };
     json!({

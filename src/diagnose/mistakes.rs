@@ -88,7 +88,14 @@ impl Case<'_> {
                 )
             }
             (Some(Toolkit::Rocm(rocm)), _) => {
-                format!("{rocm} lacks {name}; install it (apt install lib{package}-dev), {elsewhere}")
+                let advice = match rocm.root == std::path::Path::new("/usr")
+                    && rocm.hip.as_ref().is_some_and(|(hip, _)| hip.0 >= 6)
+                {
+                    true => format!("apt install lib{package}-dev"),
+                    // Debian 12 has few of them.
+                    false => "from where that ROCm came, or with AMD's installer".to_owned(),
+                };
+                format!("{rocm} lacks {name}; install it ({advice}), {elsewhere}")
             }
             // These are released apart from the toolkit, and their wheels keep directories of their own.
             (Some(Toolkit::Cuda(cuda)), _) if ["cudnn", "nccl"].contains(name) => format!(
@@ -96,8 +103,8 @@ impl Case<'_> {
                 cuda.version.0
             ),
             (Some(Toolkit::Cuda(cuda)), _) => {
-                let wheel = library.wheel(cuda.version.0);
-                format!("{cuda} lacks {name}; install it there (pip install {wheel}), {elsewhere}")
+                let command = cuda.command_to_add(&library.wheel(cuda.version.0));
+                format!("{cuda} lacks {name}; install it there ({command}), {elsewhere}")
             }
         }
     }

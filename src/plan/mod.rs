@@ -41,13 +41,16 @@ use crate::text::unique;
 use crate::toolchain::host::{self, cl};
 use crate::toolchain::precompile;
 
-/// The dry runs whose answers [`plan`] needs in its facts.
+/// The dry runs whose answers [`plan`] needs, and its facts still lack.
 pub fn dry_runs(facts: &Facts) -> Vec<Query> {
     let each = facts
         .artifacts
         .iter()
         .flat_map(|artifact| artifact.toolchains.iter().map(move |toolchain| (artifact, toolchain)));
-    unique(each.flat_map(|(artifact, toolchain)| toolchain.pipeline().dry_runs(artifact)))
+    unique(
+        each.flat_map(|(artifact, toolchain)| toolchain.pipeline().dry_runs(facts, artifact))
+            .filter(|query| !facts.answers.contains_key(query)),
+    )
 }
 
 /// The graph, and what the user should know about it. `examine` tells what a tool uses by itself.

@@ -9,8 +9,9 @@ use crate::text::{list, printable, unique};
 
 /// Its PTX runs on every GPU that CUDA 13 supports.
 const PORTABLE_DEFAULT: Sm = Sm::portable(75);
-/// AMD code has no portable form, so without a GPU offcc builds for the common ones that ROCm has here.
-const HIP_DEFAULTS: &[&str] = &["gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100"];
+/// Few runtimes take AMD's portable form, so without a GPU offcc builds for the common ones that ROCm has here.
+const HIP_DEFAULTS: &[&str] =
+    &["gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151", "gfx1200", "gfx1201"];
 /// NVIDIA's architectures since Maxwell, for where no toolkit can be asked.
 pub const KNOWN_SMS: &[u32] =
     &[50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 107, 110, 120, 121];
@@ -42,6 +43,8 @@ pub struct Supported {
     pub archs: Vec<Arch>,
     /// Names the toolchain in messages.
     pub by: String,
+    /// Why it has none of a vendor's, although that vendor's toolkit is there.
+    pub gaps: Vec<(Vendor, String)>,
 }
 
 impl Supported {
@@ -57,7 +60,7 @@ impl Supported {
         let named = named.chain(settings.min_arch.iter().map(|minimum| Arch::Sm(minimum.value)));
         let named = named.chain(settings.only_arch.iter().filter_map(|only| only.named().cloned()));
         let archs = usual.chain(named).chain([Arch::Host]).filter(|arch| fits(model, Some(arch.vendor())));
-        Self { archs: unique(archs), by: "a build that only checks".to_owned() }
+        Self { archs: unique(archs), by: "a build that only checks".to_owned(), gaps: Vec::new() }
     }
 
     fn has(&self, arch: &Arch) -> bool {
@@ -76,6 +79,9 @@ impl Supported {
     fn lacks(&self, arch: &Arch) -> Error {
         let theirs = self.archs.iter().filter(|known| known.vendor() == arch.vendor());
         let error = Error::input(format!("{} cannot build for {arch}", self.by));
+        if let Some((_, gap)) = self.gaps.iter().find(|(vendor, _)| *vendor == arch.vendor()) {
+            return error.note(gap).help("use a clang that has one, such as Debian's clang 19, or that of ROCm or of LLVM's own release");
+        }
         match list(theirs) {
             known if known.is_empty() => error.help("run `offcc doctor` to see what is missing"),
             known => error
@@ -285,7 +291,7 @@ impl Resolver<'_> {
     fn expand(&self, request: &ArchRequest, notices: &mut Vec<String>) -> Result<Wanted> {
         let plain = |arch: &&Arch| match arch {
             Arch::Sm(sm) => sm.scope == Scope::Portable,
-            Arch::Gfx(gfx) => !gfx.is_generic(),
+            Arch::Gfx(gfx) => !gfx.is_generic() && !gfx.is_spirv(),
             Arch::Host => false,
         };
         let all = || self.supported.archs.iter().filter(plain).map(|arch| (arch.clone(), Code::Usual));

@@ -10,8 +10,9 @@ use super::trial::trial;
 use super::{Prober, cuda, host, llvm};
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
-use crate::project::arch::{AMDGCN, Arch, ArchRequest, Archs, NVPTX, Vendor};
+use crate::project::arch::{AMD_SPIRV, AMDGCN, Arch, ArchRequest, Archs, NVPTX, Vendor};
 use crate::project::{ArchList, Given, Key, Model, Origin, Settings, offload_flags};
+use crate::text::package_advice;
 
 pub struct Need<'a> {
     pub model: Model,
@@ -305,8 +306,11 @@ impl Search<'_> {
             toolchain.reasons.push(format!("{usual} {fault} it, so its host compiler is {host}"));
         }
         toolchain.compiler = Compiler::Nvcc { path, host };
-        let supported =
-            Supported { archs: cuda.archs.iter().copied().map(Arch::Sm).collect(), by: cuda.to_string() };
+        let supported = Supported {
+            archs: cuda.archs.iter().copied().map(Arch::Sm).collect(),
+            by: cuda.to_string(),
+            gaps: Vec::new(),
+        };
         Ok(Choice { toolchain, supported })
     }
 
@@ -328,14 +332,13 @@ impl Search<'_> {
         }
         if model == Model::OpenMp && clang.openmp_header.is_none() {
             let major = clang.version.0;
-            let packages = if major < 20 {
-                format!("libomp-{major}-dev")
-            } else {
-                format!("libomp-{major}-dev liboffload-{major}-dev")
+            let offload = if major < 20 { String::new() } else { format!(" liboffload-{major}-dev") };
+            // Debian's runtimes conflict, so installing one takes the other away.
+            let advice = match self.prober.clangs().iter().any(|other| other.openmp_header.is_some()) {
+                true => String::new(),
+                false => format!(" (apt install libomp-{major}-dev{offload})"),
             };
-            return Err(Error::toolchain(format!(
-                "{clang} has no OpenMP offload runtime (apt install {packages})"
-            )));
+            return Err(Error::toolchain(format!("{clang} has no OpenMP offload runtime{advice}")));
         }
         if model == Model::Hip {
             clang.tool("ld.lld").and(clang.tool("clang-offload-bundler"))?;
@@ -345,13 +348,30 @@ impl Search<'_> {
             (NVPTX, cuda.map(|cuda| cuda.archs.iter().map(ToString::to_string).collect())),
             (AMDGCN, rocm.map(|rocm| rocm.processors.clone())),
         ];
+        let mut gaps = Vec::new();
         for (triple, names) in theirs.into_iter().filter_map(|(triple, names)| Some((triple, names?))) {
             let own = llvm::processors(&self.prober.machine, clang, triple);
             let usable = |name: &&String| {
                 own.contains(name) && (model != Model::OpenMp || clang.device_runtime(name).is_some())
             };
+            if model == Model::OpenMp && names.iter().all(|name| clang.device_runtime(name).is_none()) {
+                let (vendor, maker, file) = if triple == NVPTX {
+                    (Vendor::Nvidia, "NVIDIA", "nvptx")
+                } else {
+                    (Vendor::Amd, "AMD", "amdgpu")
+                };
+                gaps.push((
+                    vendor,
+                    format!(
+                        "{clang} has no OpenMP device runtime for {maker} GPUs (libomptarget-{file}*.bc)"
+                    ),
+                ));
+            }
             archs.extend(names.iter().filter(usable).filter_map(|name| Arch::from_tool(name)));
         }
+        let has_spirv = clang.version.0 >= Clang::WITH_SPIRV_BACK_END
+            || clang.version.0 >= 19 && clang.has_spirv_translator();
+        archs.extend(Arch::from_tool(AMD_SPIRV).filter(|_| model == Model::Hip && has_spirv));
         let kits = cuda.map(ToString::to_string).into_iter().chain(rocm.map(ToString::to_string));
         let by = std::iter::once(clang.to_string()).chain(kits).collect::<Vec<_>>().join(" with ");
         let mut toolchain = self.toolchain(Compiler::Clang(clang.clone()), cuda, rocm, reason)?;
@@ -360,7 +380,7 @@ impl Search<'_> {
                 .reasons
                 .push(format!("its usual GCC install has no C++ headers, so it uses {}", gcc.display()));
         }
-        let supported = Supported { archs, by };
+        let supported = Supported { archs, by, gaps };
         // A compiler that the user named may need the user's flags, so the build itself is its trial.
         if !matches!(self.request, Request::Clang(..)) {
             trial(self.prober, self.need.host, &toolchain, &supported)?;
@@ -377,20 +397,31 @@ impl Search<'_> {
         if let Some(index) = input.or(only_nvcc.then_some(0)) {
             return self.rejected.swap_remove(index);
         }
+        let has_openmp = || self.prober.clangs().iter().any(|clang| clang.openmp_header.is_some());
         let help = match self.need.model {
-            Model::Cuda => {
-                "install a clang that knows this toolkit (apt install clang-22) and cuRAND's headers, or use nvcc"
-            }
-            Model::Hip => "install a clang that suits this ROCm (apt install clang-19 lld-19 clang-tools-19)",
+            Model::Cuda => format!(
+                "install a clang that knows this toolkit ({}) and cuRAND's headers, or use nvcc",
+                package_advice("clang-22", "LLVM's installer")
+            ),
+            Model::Hip => format!(
+                "install a clang that suits this ROCm ({})",
+                package_advice("clang-19 lld-19 clang-tools-19", "AMD's HIP SDK")
+            ),
             Model::OpenMp if self.prober.target.is_cross() => {
-                "put the target's libomp.so and libomptarget.so into that directory"
+                "put the target's libomp.so and libomptarget.so into that directory".to_owned()
+            }
+            Model::OpenMp if has_openmp() => {
+                "unset `compiler`, since another clang here has the runtime".to_owned()
             }
             Model::OpenMp => {
                 "install clang and its offload runtime (apt install clang-19 clang-tools-19 libomp-19-dev)"
+                    .to_owned()
             }
         };
         let notes = self.rejected.iter().map(|error| error.message().to_owned());
-        let none = self.rejected.is_empty().then(|| "no clang is on PATH or in /usr/lib/llvm*".to_owned());
+        let none = self.rejected.is_empty().then(|| {
+            format!("no clang is on PATH{}", if cfg!(windows) { "" } else { " or in /usr/lib/llvm*" })
+        });
         Error::toolchain(format!("no compiler here can build {}", self.need.model.title()))
             .notes(notes.chain(none))
             .help(help)

@@ -380,6 +380,15 @@ pub struct Cuda {
 }
 
 impl Cuda {
+    /// The command that adds one of NVIDIA's wheels to it.
+    pub fn command_to_add(&self, wheel: &str) -> String {
+        let is_own = self.root.parent().is_some_and(|dir| dir.ends_with("offcc/toolkits"));
+        match crate::disk::file_name(&self.root).strip_prefix("cuda-").filter(|_| is_own) {
+            Some(version) => format!("offcc toolkit install cuda@{version} --with {wheel}"),
+            None => format!("pip install {wheel}"),
+        }
+    }
+
     /// The parts of a split toolkit are not all where nvcc looks.
     pub fn includes_for_nvcc(&self) -> impl Iterator<Item = &PathBuf> {
         self.includes.iter().filter(|dir| !dir.starts_with(&self.root) && !dir.starts_with("/usr/include"))
@@ -388,7 +397,7 @@ impl Cuda {
     pub fn tool(&self, name: &str) -> Result<&Path> {
         self.tools.get(name).map(PathBuf::as_path).ok_or_else(|| {
             Error::toolchain(format!("{self} has no {name}"))
-                .help("install the whole compiler (pip install nvidia-cuda-nvcc), or set CUDA_PATH to another toolkit")
+                .help("set CUDA_PATH to a whole toolkit, such as that of `offcc toolkit install cuda`")
         })
     }
 }
@@ -454,12 +463,18 @@ pub struct Clang {
 }
 
 impl Clang {
+    pub const WITH_SPIRV_BACK_END: u32 = 22;
+
+    /// clang prefers it to its own back end, up to version 22.
+    pub fn has_spirv_translator(&self) -> bool {
+        ["amd-llvm-spirv", "llvm-spirv"].iter().any(|name| self.tools.contains_key(name))
+    }
+
     pub fn tool(&self, name: &str) -> Result<&Path> {
         self.tools.get(name).map(PathBuf::as_path).ok_or_else(|| {
-            let major = self.version.0;
-            Error::toolchain(format!("{self} has no {name}")).help(format!(
-                "on Debian or Ubuntu: apt install llvm-{major} lld-{major} clang-tools-{major}"
-            ))
+            let packages = format!("llvm-{0} lld-{0} clang-tools-{0}", self.version.0);
+            Error::toolchain(format!("{self} has no {name}"))
+                .help(format!("install it ({})", crate::text::package_advice(&packages, "LLVM's installer")))
         })
     }
 

@@ -9,7 +9,7 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::Env;
 use crate::project::{Given, Origin};
-use crate::text::number_after;
+use crate::text::{number_after, package_advice};
 
 pub fn find(machine: &Machine, target: &Target, chosen: Option<&Given<String>>) -> Result<Host> {
     let named_in_variables = record_cc_variables(machine, target);
@@ -136,7 +136,9 @@ fn how_to_get_tools(target: &Target) -> String {
         _ if target.is_cross() => format!("g++-{}", target.gnu_name().replace('_', "-")),
         _ => "g++".to_owned(),
     };
-    format!("install a C++ compiler and binutils (apt install {package}), or name them with {names}")
+    let advice =
+        package_advice(&package, if target.is_msvc() { "Visual Studio's Build Tools" } else { "MSYS2" });
+    format!("install a C++ compiler and binutils ({advice}), or name them with {names}")
 }
 
 fn missing(target: &Target, what: &str) -> Error {

@@ -20,15 +20,16 @@ const TOOLS: &[&str] = &[
     "clang-offload-bundler",
     "clang-offload-packager",
     "llvm-offload-binary",
+    "amd-llvm-spirv",
+    "llvm-spirv",
 ];
 
 /// Every clang that is installed, the newest first.
 pub fn all(machine: &Machine, target: &Target) -> Vec<Clang> {
-    let mut paths: Vec<PathBuf> =
-        ["clang", "amdclang"].iter().filter_map(|name| machine.which(name)).collect();
+    let mut paths = Vec::from_iter(machine.which("clang").into_iter().chain(amdclang(machine)));
     paths.extend(machine.versioned("clang"));
-    let homes =
-        [machine.list(Path::new("/usr/lib"), "llvm"), machine.list(Path::new("/usr/lib/llvm"), "")].concat();
+    let homes = [("/usr/lib", "llvm"), ("/usr/lib/llvm", ""), ("/usr/lib64/rocm", "llvm")];
+    let homes = homes.map(|(dir, prefix)| machine.list(Path::new(dir), prefix)).concat();
     paths.extend(homes.iter().chain(&machine.var_paths("CONDA_PREFIX")).map(|home| home.join("bin/clang")));
     // A link to ccache has clang's name, but stands for one that is on the list already.
     let real = paths
@@ -39,6 +40,12 @@ pub fn all(machine: &Machine, target: &Target) -> Vec<Clang> {
         unique(real).iter().filter_map(|path| load(machine, target, path).ok()).collect();
     clangs.sort_by_key(|clang| std::cmp::Reverse(clang.version));
     clangs
+}
+
+/// The clang behind `amdclang`, which is a link to amdllvm, and that runs the clang beside it.
+pub fn amdclang(machine: &Machine) -> Option<PathBuf> {
+    let real = disk::real(&machine.which("amdclang")?).ok()?;
+    machine.find_program(&[real.parent()?.to_owned()], "clang").or(Some(real))
 }
 
 pub fn load(machine: &Machine, target: &Target, path: &Path) -> Result<Clang> {

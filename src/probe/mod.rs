@@ -44,6 +44,7 @@ pub use archs::{KNOWN_SMS, model_of_cu};
 pub use cache::OwnCache;
 use candidate::Candidate;
 pub use choose::Choice;
+pub use cuda::own_toolkits;
 use facts::{Clang, Cuda, Facts, Group, Host, Query, Rocm, Shortcuts};
 pub use gpus::Gpu;
 pub use launcher::{Family, Prefix};
@@ -221,7 +222,7 @@ impl Prober {
                 found = in_python.0;
                 misses.extend(in_python.1);
             }
-            let help = "install one (pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl), or set CUDA_PATH to its directory";
+            let help = "run `offcc toolkit install cuda`, or set CUDA_PATH to the directory of one";
             some_found(found, "no CUDA toolkit was found", misses, help)
         };
         self.cuda_toolkits.get_or_init(search).clone()
@@ -236,8 +237,14 @@ impl Prober {
             rocm => Ok(rocm),
         };
         let (found, misses) = self.load_all(rocm::candidates(&self.machine), load, |rocm| &rocm.root);
-        let help = "install it (apt install libamdhip64-dev rocm-device-libs), or set ROCM_PATH or HIP_DEVICE_LIB_PATH";
-        some_found(found, "no ROCm was found", misses, help)
+        // On every Debian it brings the device libraries, whose own package changes its name.
+        let advice = crate::text::package_advice("hipcc", "AMD's HIP SDK");
+        some_found(
+            found,
+            "no ROCm was found",
+            misses,
+            &format!("install it ({advice}), or set ROCM_PATH or HIP_DEVICE_LIB_PATH"),
+        )
     }
 
     /// Each distinct install among `places`, and why the other places hold none. One that a variable names
@@ -279,5 +286,9 @@ pub fn toolchain_variables() -> impl Iterator<Item = &'static str> {
 }
 
 fn some_found<T>(found: Vec<T>, complaint: &str, misses: Vec<String>, help: &str) -> Result<Vec<T>> {
-    if found.is_empty() { Err(Error::toolchain(complaint).notes(misses).help(help)) } else { Ok(found) }
+    if found.is_empty() {
+        Err(Error::toolchain(complaint).notes(crate::text::unique(misses)).help(help))
+    } else {
+        Ok(found)
+    }
 }

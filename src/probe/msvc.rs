@@ -74,10 +74,10 @@ pub fn binutils(machine: &Machine, target: &Target, compiler: &HostCompiler) -> 
 }
 
 pub fn missing(what: &str) -> Error {
-    Error::toolchain(format!("neither MSVC nor {what} was found")).help(
-        "install Visual Studio's C++ build tools, or LLVM with clang-cl, lld-link and llvm-lib \
-         (apt install clang-tools-19 lld-19 llvm-19)",
-    )
+    Error::toolchain(format!("neither MSVC nor {what} was found")).help(format!(
+        "install Visual Studio's C++ build tools, or LLVM with clang-cl, lld-link and llvm-lib ({})",
+        crate::text::package_advice("clang-tools-19 lld-19 llvm-19", "LLVM's installer")
+    ))
 }
 
 /// What Visual Studio's prompt would set for `compiler`. nvcc starts `cl.exe` from `PATH`, whatever `-ccbin` says.

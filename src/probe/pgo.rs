@@ -9,6 +9,7 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::graph::{Library, Link};
 use crate::project::{ArtifactKind, Language, Model, Pgo, Runtime};
+use crate::text::package_advice;
 use crate::text::unique;
 
 /// Nothing refers to this symbol on Linux, yet only its object writes the counters out.
@@ -142,7 +143,10 @@ impl Search<'_> {
             let runtime = self.compiler_rt(clang, "profile")?.map_err(|places| {
                 Error::toolchain(format!("{} has no profile runtime (clang_rt.profile)", clang.title()))
                     .notes(places.iter().map(|place| format!("looked for {}", place.display())))
-                    .help(format!("install compiler-rt (apt install libclang-rt-{}-dev)", clang.version.0))
+                    .help(format!(
+                        "install compiler-rt ({})",
+                        package_advice(&format!("libclang-rt-{}-dev", clang.version.0), "LLVM's installer")
+                    ))
             })?;
             links.push(Link::Library(runtime));
             if !self.prober.target.is_windows() {
@@ -240,7 +244,10 @@ impl Search<'_> {
         match file.is_absolute() && self.prober.machine.exists(file) {
             true => Ok(libraries::at("gcov", disk::tidy(file))),
             false => Err(Error::toolchain(format!("{} has no profile runtime (libgcov.a)", gcc.title()))
-                .help(format!("install it (apt install libgcc-{}-dev)", gcc.version.0))),
+                .help(format!(
+                    "install it ({})",
+                    package_advice(&format!("libgcc-{}-dev", gcc.version.0), "MSYS2")
+                ))),
         }
     }
 
@@ -292,7 +299,10 @@ impl Search<'_> {
             resources.ancestors().nth(3).and_then(|home| machine.which(home.join("bin/llvm-profdata")));
         beside.or_else(|| machine.which(format!("llvm-profdata-{major}"))).ok_or_else(|| {
             Error::toolchain(format!("{} has no llvm-profdata, which merges raw profiles", clang.title()))
-                .help(format!("install it (apt install llvm-{major}), or name a merged .profdata file"))
+                .help(format!(
+                    "install it ({}), or name a merged .profdata file",
+                    package_advice(&format!("llvm-{major}"), "LLVM's installer")
+                ))
         })
     }
 }

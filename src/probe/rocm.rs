@@ -6,10 +6,10 @@ use super::candidate::{Candidate, under_program_files, watch_install};
 use super::facts::{Rocm, Version};
 use super::headers::Headers;
 use super::target::Target;
-use super::{Machine, libraries};
+use super::{Machine, libraries, llvm};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::text::number_after;
+use crate::text::{list, number_after};
 
 pub const ROOT_VARIABLES: &[&str] = &["ROCM_PATH", "ROCM_HOME", "HIP_PATH"];
 
@@ -29,6 +29,13 @@ fn unnamed_candidates(machine: &Machine) -> Vec<Candidate> {
         );
     }
     places.extend(machine.which("hipcc").map(|hipcc| Candidate::of_program(&hipcc, "hipcc on PATH")));
+    // It lies in `llvm/bin` or `lib/llvm/bin` of its ROCm.
+    let above =
+        llvm::amdclang(machine).map(|clang| clang.ancestors().skip(2).take(3).map(Path::to_owned).collect());
+    let home = above.and_then(|roots: Vec<PathBuf>| machine.find(&roots, &["include/hip"]));
+    places.extend(
+        home.and_then(|hip| Some(Candidate::new(hip.ancestors().nth(2)?.to_owned(), "amdclang on PATH"))),
+    );
     places.extend(
         machine.var_paths("CONDA_PREFIX").into_iter().map(|prefix| Candidate::new(prefix, "CONDA_PREFIX")),
     );
@@ -52,12 +59,17 @@ pub fn load(machine: &Machine, target: &Target, place: &Candidate) -> Result<Roc
         .filter_map(|root| root.parent().map(Path::to_owned))
         .collect();
     roots.extend(parents);
+    // From ROCm 7.14, `/opt/rocm` may hold only a directory for each version.
+    if machine.find(&roots, &["include/hip/hip_version.h"]).is_none() {
+        let newest = roots.iter().find_map(|root| machine.list(root, "core-").into_iter().next());
+        roots.splice(..0, newest);
+    }
     let header = machine.find(&roots, &["include/hip/hip_version.h"]);
     let root = header
         .as_deref()
         .and_then(|header| header.ancestors().nth(3))
         .or(roots.first().map(PathBuf::as_path));
-    let library = device_library(machine, target, &roots);
+    let library = device_library(machine, target, &roots)?;
     let (Some(root), Some(library)) = (root, library) else {
         return Err(Error::toolchain(format!("{}: no device libraries (amdgcn/bitcode)", place.describe())));
     };
@@ -91,19 +103,25 @@ pub fn load(machine: &Machine, target: &Target, place: &Candidate) -> Result<Roc
 }
 
 /// One file of the device libraries, which marks their directory.
-fn device_library(machine: &Machine, target: &Target, roots: &[PathBuf]) -> Option<PathBuf> {
+fn device_library(machine: &Machine, target: &Target, roots: &[PathBuf]) -> Result<Option<PathBuf>> {
     let chosen = machine.var_paths("HIP_DEVICE_LIB_PATH");
     if !chosen.is_empty() {
-        return machine.find(&chosen, &["ocml.bc"]);
+        let paths = list(chosen.iter().map(|path| path.display()));
+        return machine.find(&chosen, &["ocml.bc"]).map(Some).ok_or_else(|| {
+            Error::toolchain(format!("HIP_DEVICE_LIB_PATH is {paths}, which holds no device libraries (ocml.bc); correct or unset it"))
+        });
     }
     let mut homes = machine
         .dirs(roots, &["", "lib", "lib64", "lib/llvm", &format!("lib/{}", target.of_builder().gnu_name())]);
-    // ROCm 6.1 and newer Debian keep them in a clang's resource directory.
-    let llvms = roots.iter().flat_map(|root| machine.list(&root.join("lib"), "llvm"));
+    // ROCm 6.1, newer Debian and Fedora keep them in a clang's resource directory.
+    let llvms = |root: &PathBuf| {
+        ["lib", "lib64/rocm", "lib64"].map(|dir| machine.list(&root.join(dir), "llvm")).concat()
+    };
+    let llvms = roots.iter().flat_map(llvms).chain(roots.iter().cloned());
     homes.extend(
         llvms
             .flat_map(|llvm| machine.list(&llvm.join("lib/clang"), ""))
             .flat_map(|clang| [clang.join("lib"), clang]),
     );
-    machine.find(&homes, &["amdgcn/bitcode/ocml.bc"])
+    Ok(machine.find(&homes, &["amdgcn/bitcode/ocml.bc"]))
 }

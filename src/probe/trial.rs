@@ -25,7 +25,7 @@ pub fn trial(prober: &Prober, host: &Host, toolchain: &Toolchain, supported: &Su
     let arch = supported
         .archs
         .iter()
-        .rfind(|arch| !arch.gfx().is_some_and(|gfx| gfx.is_generic()))
+        .rfind(|arch| !arch.gfx().is_some_and(|gfx| gfx.is_generic() || gfx.is_spirv()))
         .ok_or_else(|| Error::toolchain(format!("{} has no GPU architecture", supported.by)))?;
     args.extend(toolchain.clang().flags(&prober.target));
     args.extend(toolchain.header_flags());

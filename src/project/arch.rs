@@ -23,6 +23,10 @@ pub const GENERIC: [(&str, &str); 9] = [
 /// LLVM's triples for the two vendors' GPUs.
 pub const NVPTX: &str = "nvptx64-nvidia-cuda";
 pub const AMDGCN: &str = "amdgcn-amd-amdhsa";
+pub const SPIRV: &str = "spirv64-amd-amdhsa";
+
+/// AMD's portable form, which its runtime compiles for the GPU that it meets.
+pub const AMD_SPIRV: &str = "amdgcnspirv";
 
 /// An NVIDIA architecture such as `sm_90a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -112,6 +116,9 @@ pub struct Gfx {
 
 impl Gfx {
     pub fn parse(text: &str) -> Option<Self> {
+        if text == AMD_SPIRV {
+            return Some(Self { processor: text.to_owned(), features: Vec::new() });
+        }
         let mut parts = text.split(':');
         let processor = parts.next()?.to_owned();
         let model = processor.strip_prefix("gfx")?;
@@ -128,6 +135,10 @@ impl Gfx {
     /// Whether it stands for several processors.
     pub fn is_generic(&self) -> bool {
         self.processor.ends_with("generic")
+    }
+
+    pub fn is_spirv(&self) -> bool {
+        self.processor == AMD_SPIRV
     }
 
     /// Whether code for `self` can go into a link for `target`.
@@ -183,6 +194,10 @@ impl Arch {
         if let Self::Gfx(gfx) = self { Some(gfx) } else { None }
     }
 
+    pub fn is_spirv(&self) -> bool {
+        self.gfx().is_some_and(Gfx::is_spirv)
+    }
+
     /// The name as it appears in file names.
     pub fn file_tag(&self) -> String {
         self.to_string().replace(':', "_")
@@ -231,7 +246,7 @@ impl ArchRequest {
         };
         named.or_else(|| Self::parse_nvidia(&lower)).ok_or_else(|| {
             Error::input(format!("`{text}` is not an architecture")).help(
-                "write it like sm_80, sm_90a, compute_80, 8.6, gfx90a or gfx90a:xnack+, \
+                "write it like sm_80, sm_90a, compute_80, 8.6, gfx90a, gfx90a:xnack+ or amdgcnspirv, \
                  or use host, native, all or all-major",
             )
         })

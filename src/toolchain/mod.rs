@@ -23,14 +23,14 @@ use crate::plan::device_link::Inputs;
 use crate::plan::images::Built;
 use crate::plan::planner::Planner;
 use crate::plan::unit::Compiled;
-use crate::probe::facts::{ArtifactFacts, Compiler, Group, Query, Toolchain};
+use crate::probe::facts::{ArtifactFacts, Compiler, Facts, Group, Query, Toolchain};
 use crate::project::arch::Arch;
 use crate::project::{Format, Model};
 
 /// One compiler for one model.
 pub trait Pipeline {
-    /// What its driver is asked before planning. The answers come by [`Planner::answer`].
-    fn dry_runs(&self, _artifact: &ArtifactFacts) -> Vec<Query> {
+    /// What its driver is asked before planning. The answers come by [`Planner::answer`], and may lead to more questions.
+    fn dry_runs(&self, _facts: &Facts, _artifact: &ArtifactFacts) -> Vec<Query> {
         Vec::new()
     }
 

@@ -154,7 +154,12 @@ fn doctor_gives_the_fix_for_what_is_missing() {
     hide_wheels(&mut project);
     let nowhere = project.path("nowhere");
     project.env("HIP_DEVICE_LIB_PATH", nowhere);
-    project.offcc(&["doctor"]).ok().says(&["no CUDA toolkit", "pip install", "no ROCm", "rocm-device-libs"]);
+    project.offcc(&["doctor"]).ok().says(&[
+        "no CUDA toolkit",
+        "offcc toolkit install cuda",
+        "no ROCm",
+        "apt install hipcc",
+    ]);
     assert!(
         examined(&project, "cuda")["error"].is_string() && examined(&project, "openmp")["error"].is_null()
     );

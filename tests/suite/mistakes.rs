@@ -57,7 +57,7 @@ fn a_missing_header_names_the_setting_or_the_package() {
     failure("r.cpp", cublas, "libs = [\"cublas\"]\nhost-compiler = \"clang++-19\"")
         .says(&["pip install nvidia-cublas)"]);
     failure("r.cpp", "#include <hipfft/hipfft.h>", "libs = [\"hipfft\"]")
-        .says(&["apt install libhipfft-dev"]);
+        .says(&["lacks hipfft", "AMD's installer"]);
     failure("r.cpp", "#include \"cuda_helpers.h\"", "").never_says("help:");
 }
 

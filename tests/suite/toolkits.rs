@@ -162,7 +162,7 @@ fn a_missing_toolkit_lists_where_offcc_looked() {
         "cuda_runtime_api.h",
         "/usr/local/cuda",
         "/opt/cuda",
-        "pip install",
+        "offcc toolkit install cuda",
     ]);
 }
 

@@ -138,10 +138,12 @@ fn embedded(data: &[u8]) -> Option<Image> {
         format!("sm_{}", field(if header[8] < 8 { 48 } else { 49 }, 1))
     } else {
         // The target is a MessagePack string in the metadata note, with its length before it.
-        let triple = b"amdgcn-amd-amdhsa--";
+        let triple = b"amdgcn-amd-amdhsa-";
         let at = positions(&bytes, triple).next()?;
         let length = if bytes[at - 2] == 0xd9 { bytes[at - 1] } else { bytes[at - 1] & 0x1f };
-        String::from_utf8_lossy(&bytes[at + triple.len()..at + usize::from(length)]).into_owned()
+        let rest = String::from_utf8_lossy(&bytes[at + triple.len()..at + usize::from(length)]);
+        // From LLVM 23 the environment is `unknown`, not empty.
+        rest.split_once('-')?.1.to_owned()
     };
     Some(Image { arch, bytes })
 }

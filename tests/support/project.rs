@@ -19,6 +19,8 @@ const FOREIGN_VARIABLES: &str = "VIRTUAL_ENV PYTHONPATH CC CXX AR CFLAGS CXXFLAG
 
 pub struct Project {
     root: PathBuf,
+    /// What its commands see as `/usr`, if not the system's.
+    pub usr: Option<PathBuf>,
     env: BTreeMap<String, OsString>,
     temp: tempfile::TempDir,
     _dir: tempfile::TempDir,
@@ -35,7 +37,7 @@ impl Project {
         let root = dir.path().canonicalize().unwrap().join(name);
         fs::create_dir_all(&root).unwrap();
         let temp = tempfile::Builder::new().prefix("offcc-tmp-").tempdir().unwrap();
-        Self { root, env: BTreeMap::new(), temp, _dir: dir }
+        Self { root, usr: None, env: BTreeMap::new(), temp, _dir: dir }
     }
 
     /// A project of these files, each a path and its text.
@@ -122,7 +124,11 @@ impl Project {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let program = program.as_ref();
         let is_bare = program.components().count() == 1;
-        let mut command = Command::new(if is_bare { program.to_owned() } else { self.path(program) });
+        let program = if is_bare { program.to_owned() } else { self.path(program) };
+        let mut command = Command::new(self.usr.as_ref().map_or(program.clone(), |_| super::tool("bwrap")));
+        if let Some(usr) = &self.usr {
+            command.args(["--dev-bind", "/", "/", "--ro-bind"]).arg(usr).arg("/usr").arg(program);
+        }
         command.current_dir(&self.root).stdin(Stdio::null());
         for (name, _) in std::env::vars_os() {
             let word = name.to_string_lossy();

@@ -34,8 +34,10 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
     }
     let compile = [shared.clone(), super::clang_flags(survey, toolchain)].concat();
     script.compile_options("HIP", &compile)?;
-    let link = [shared, runtime_flags(survey)].concat();
+    let link = [shared.clone(), runtime_flags(survey)].concat();
     script.link_options("HIP", &[link.clone(), clang.flags(&survey.target)].concat())?;
+
+    for_hipcc(script, survey, toolchain, &shared)?;
 
     // CMake identifies the compiler before any option applies.
     let mut trial =
@@ -51,6 +53,21 @@ pub fn describe(script: &mut Script, survey: &Survey, toolchain: &Toolchain) -> 
     }
     let flags = [script.flags(&compile)?, script.flags(&link)?];
     packages(script, survey, rocm, &flags)
+}
+
+/// A project that has hipcc as its C++ compiler keeps its kernels in C++ files.
+fn for_hipcc(script: &mut Script, survey: &Survey, toolchain: &Toolchain, shared: &[String]) -> Result<()> {
+    const HIPCC: &str = r#""hipcc(\\.[a-z]+)?$""#;
+    script.command(&format!(
+        "if(\"$CACHE{{CMAKE_CXX_COMPILER}}\" MATCHES {HIPCC})\n  unset(CMAKE_CXX_COMPILER)\nendif()"
+    ));
+    script.command(&format!("if(CMAKE_CXX_COMPILER MATCHES {HIPCC})"));
+    let archs = toolchain.archs.machine.iter().map(|arch| format!("--offload-arch={arch}"));
+    let shared = Vec::from_iter(shared.iter().cloned().chain(archs));
+    script.compile_options("CXX", &[shared.clone(), super::offload_flags(survey)].concat())?;
+    script.link_options("CXX", &[shared, runtime_flags(survey)].concat())?;
+    script.command("endif()");
+    Ok(())
 }
 
 /// `--hip-link` searches the system's directories first, and CMake gives no rpath for one that the compiler searches.

@@ -2,14 +2,14 @@
 
 use super::flags;
 use crate::binary::ImageKind;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::{Arg, File, Job, Kind, Response, Step};
 use crate::options::Stage;
 use crate::plan::planner::{Planner, Stem};
 use crate::plan::unit::Unit;
-use crate::probe::facts::Toolchain;
+use crate::probe::facts::{Clang, Toolchain};
 use crate::project::Settings;
-use crate::project::arch::{AMDGCN, Arch};
+use crate::project::arch::{AMDGCN, Arch, SPIRV};
 use crate::toolchain::threads;
 
 /// A job that assembles the inputs that the caller adds, and links them into `STEM.hsaco`.
@@ -23,6 +23,29 @@ pub fn assembler(toolchain: &Toolchain, stem: &Stem, arch: &Arch) -> Result<Job>
 pub fn linker_flags(toolchain: &Toolchain, settings: &Settings) -> Vec<String> {
     let users = flags::for_stage(&flags::of_device(toolchain, settings), Stage::Linker, AMDGCN);
     users.into_iter().flat_map(|flag| ["-Xlinker".to_owned(), flag]).collect()
+}
+
+/// SPIR-V is linked as bitcode. The runtime generates the GPU's code from it.
+pub fn link_spirv(
+    planner: &mut Planner,
+    toolchain: &Toolchain,
+    stem: &Stem,
+    arch: &Arch,
+    units: &[Unit],
+) -> Result<File> {
+    let (stem, clang) = (stem.for_arch(arch), toolchain.clang());
+    if clang.version.0 < Clang::WITH_SPIRV_BACK_END {
+        return Err(Error::toolchain(format!("{clang} cannot link relocatable code for {arch}")).help(
+            format!("use clang {} or later, or turn `rdc` and `lto` off", Clang::WITH_SPIRV_BACK_END),
+        ));
+    }
+    let job = Job::tool(Kind::DeviceLink, &stem.subject, clang.tool("llvm-link")?);
+    // clang would compile a `.bc` again.
+    let linked = planner
+        .add(job.inputs(units.iter().filter_map(|unit| unit.bitcode(arch))).to(&stem.file(".linked.o")));
+    let job = Job::tool(Kind::Codegen, &stem.subject, &clang.path).arg(format!("--target={SPIRV}"));
+    let job = job.args((!clang.has_spirv_translator()).then_some("-use-spirv-backend"));
+    Ok(planner.add(job.input(&linked).to(&stem.file(".spv"))))
 }
 
 /// AMD code is always generated at link time, by lld. Under `save-temps` that one code generation stops at

@@ -11,7 +11,7 @@ use crate::plan::planner::{Planner, Source};
 use crate::plan::seal;
 use crate::plan::unit::{Compiled, Part, Unit};
 use crate::plan::unresolved;
-use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
+use crate::probe::facts::{ArtifactFacts, Facts, Group, Query, Toolchain};
 use crate::project::{Format, Lto, Model};
 use crate::text::fill;
 use crate::toolchain::Pipeline;
@@ -21,7 +21,7 @@ use crate::toolchain::nvptx::{self, Backend, Images};
 pub struct Cuda;
 
 impl Pipeline for Cuda {
-    fn dry_runs(&self, artifact: &ArtifactFacts) -> Vec<Query> {
+    fn dry_runs(&self, _: &Facts, artifact: &ArtifactFacts) -> Vec<Query> {
         let groups = artifact.groups.iter().filter(|group| group.model == Some(Model::Cuda));
         groups.map(|group| dry_run(artifact, group)).collect()
     }

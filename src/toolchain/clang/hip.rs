@@ -1,20 +1,21 @@
 //! HIP, which is always compiled by clang.
 
+use super::hip_driver::{self, Driver};
 use super::passes::{Embedded, Passes};
 use super::{amdgpu, flags};
 use crate::binary::{ImageKind, Registration};
 use crate::disk::NULL;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind};
-use crate::options::{Effects, Stage, Tool, having, parse};
+use crate::options::{Effects, Tool, having, parse};
 use crate::plan::device_link::Inputs;
 use crate::plan::images::{Built, by_arch};
 use crate::plan::pgo;
 use crate::plan::planner::{Planner, Source, Stem};
 use crate::plan::seal;
 use crate::plan::unit::{Compiled, Part, Unit};
-use crate::probe::facts::{ArtifactFacts, Group, Query, Toolchain};
-use crate::project::arch::{AMDGCN, Arch};
+use crate::probe::facts::{ArtifactFacts, Facts, Group, Query, Toolchain};
+use crate::project::arch::Arch;
 use crate::project::{Format, Model, Settings};
 use crate::toolchain::Pipeline;
 use crate::toolchain::clang;
@@ -23,22 +24,13 @@ use crate::toolchain::host;
 pub struct Hip;
 
 impl Pipeline for Hip {
-    fn dry_runs(&self, artifact: &ArtifactFacts) -> Vec<Query> {
-        let is_linked = artifact.settings.rdc || pgo::device_runtime(artifact).is_some();
-        let linked =
-            artifact.toolchains.iter().filter(|toolchain| toolchain.model == Model::Hip && is_linked);
-        // Without `rdc`, each source is linked for its own architectures.
-        let apart =
-            artifact.groups.iter().filter(|group| group.model == Some(Model::Hip) && !artifact.settings.rdc);
-        linked
-            .flat_map(|toolchain| {
-                let archs = toolchain
-                    .archs
-                    .machine
-                    .iter()
-                    .chain(apart.clone().flat_map(|group| &group.archs.machine));
-                archs.map(move |arch| dry_run(artifact, toolchain, arch))
-            })
+    fn dry_runs(&self, facts: &Facts, artifact: &ArtifactFacts) -> Vec<Query> {
+        let toolchain = artifact.toolchain(Model::Hip);
+        let groups = artifact.groups.iter().filter(|group| group.model == Some(Model::Hip));
+        let linked = artifact.settings.rdc.then_some((&artifact.settings, &toolchain.archs));
+        let ask = |settings, arch| Driver::new(facts, artifact, toolchain, settings, arch).dry_runs();
+        let each = groups.map(|group| (&group.settings, &group.archs)).chain(linked);
+        each.flat_map(|(settings, archs)| archs.machine.iter().flat_map(move |arch| ask(settings, arch)))
             .collect()
     }
 
@@ -109,51 +101,22 @@ impl Pipeline for Hip {
 
 pub type CodeObjects = Vec<(Arch, File)>;
 
-/// Shows how this clang would call lld: its partitions and its ThinLTO options differ between versions.
-fn dry_run(artifact: &ArtifactFacts, toolchain: &Toolchain, arch: &Arch) -> Query {
-    let settings = &artifact.settings;
-    let fixed =
-        ["-###", "-Qunused-arguments", "-fgpu-rdc", "--no-offload-new-driver", "-nogpuinc", "-nogpulib"];
-    let mut args: Vec<String> =
-        fixed.iter().chain(clang::device_code_flags(settings)).map(|&flag| flag.to_owned()).collect();
-    args.extend([format!("--offload-arch={arch}"), clang::lto_flag(settings.lto.value)]);
-    args.extend(flags::of_device(toolchain, settings));
-    args.extend(["-xhip", NULL].map(String::from));
-    Query::new(toolchain.compiler_path(), args)
-}
-
-fn lld_flags(planner: &Planner, toolchain: &Toolchain, arch: &Arch) -> Result<Vec<Arg>> {
-    let mut lines = planner.answer(&dry_run(planner.artifact, toolchain, arch)).lines();
-    let argv =
-        lines.find(|line| line.contains("\"elf64_amdgpu\"")).and_then(shlex::split).ok_or_else(|| {
-            Error::toolchain(format!("{} does not show how it links HIP device code", toolchain.clang()))
-                .help("remove flags that stop before the link, such as -c, or choose another `compiler`")
-        })?;
-    let users = flags::for_stage(&flags::of_device(toolchain, planner.settings), Stage::Linker, AMDGCN);
-    let is_plumbing = |arg: &str| {
-        ["-flavor", "gnu", "-o", "--whole-archive", "--no-whole-archive"].contains(&arg)
-            || !arg.starts_with('-')
-                && [".o", ".bc", ".out"].iter().any(|extension| arg.ends_with(extension))
-                && users.iter().all(|own| own != arg)
-    };
-    // The host finds the counters through symbols that no kernel uses.
-    let hides_counters = |arg: &str| {
-        arg.ends_with("-amdgpu-internalize-symbols")
-            && host::with_dependencies(planner).any(|artifact| pgo::device_runtime(artifact).is_some())
-    };
-    Ok(argv.iter().skip(1).filter(|arg| !is_plumbing(arg) && !hides_counters(arg)).map(Arg::from).collect())
-}
-
 fn link_for(
     planner: &mut Planner,
     toolchain: &Toolchain,
+    settings: &Settings,
     stem: &Stem,
     arch: &Arch,
     units: &[Unit],
 ) -> Result<File> {
-    let flags = lld_flags(planner, toolchain, arch)?;
+    if arch.is_spirv() {
+        return amdgpu::link_spirv(planner, toolchain, stem, arch, units);
+    }
+    let mut flags = Driver::new(planner.facts, planner.artifact, toolchain, settings, arch).lld_flags()?;
     // A `later` library may be instrumented where its user is not.
     let runtime = host::with_dependencies(planner).find_map(pgo::device_runtime);
+    // The host finds the counters through symbols that no kernel uses.
+    flags.retain(|arg| runtime.is_none() || !arg.flag().ends_with("-amdgpu-internalize-symbols"));
     amdgpu::link(planner, toolchain, stem, arch, units, runtime.as_ref(), flags)
 }
 
@@ -161,17 +124,44 @@ pub struct Compiler<'a>(Passes<'a>);
 
 impl<'a> Compiler<'a> {
     pub fn new(planner: &mut Planner<'a>, group: &'a Group) -> Self {
-        let own = ["-xhip", "--no-offload-new-driver", "--no-gpu-bundle-output"].into_iter();
-        let own = own.chain(planner.settings.rdc.then_some("-fgpu-rdc")).map(Arg::from).collect();
-        Self(Passes::new(planner, group, Model::Hip, own))
+        let toolchain = planner.artifact.toolchain(Model::Hip);
+        let own = hip_driver::own_flags(planner.facts, planner.artifact, toolchain, &group.archs.machine);
+        let own =
+            ["-xhip", "--no-gpu-bundle-output"].into_iter().map(Arg::from).chain(own.iter().map(Arg::from));
+        Self(Passes::new(planner, group, Model::Hip, own.collect()))
+    }
+
+    fn driver<'d>(&self, planner: &Planner<'a>, arch: &'d Arch) -> Driver<'d>
+    where
+        'a: 'd,
+    {
+        Driver::new(planner.facts, planner.artifact, self.0.toolchain, &self.0.group.settings, arch)
+    }
+
+    fn bitcode(&self, planner: &mut Planner<'a>, source: &Source, arch: &Arch) -> File {
+        let lto = self.driver(planner, arch).lto_flag();
+        let action = Vec::from_iter(["-c", "-emit-llvm"].into_iter().chain(lto.as_deref()));
+        self.0.device(planner, source, arch, None, &action, ".bc")
     }
 
     /// The finished code of a source that stands alone.
-    pub fn code_objects(&self, planner: &mut Planner, source: &Source) -> Result<CodeObjects> {
+    pub fn code_objects(&self, planner: &mut Planner<'a>, source: &Source) -> Result<CodeObjects> {
         let mut objects = Vec::new();
         for arch in &self.0.group.archs.machine {
-            let object = if pgo::device_runtime(planner.artifact).is_some() {
-                self.linked_with_profile_runtime(planner, source, arch)?
+            let object = if arch.is_spirv() {
+                let lto = self.driver(planner, arch).lto_flag();
+                let action = Vec::from_iter(std::iter::once("-c").chain(lto.as_deref()));
+                self.0.device(planner, source, arch, None, &action, ".spv")
+            } else if pgo::device_runtime(planner.artifact).is_some()
+                || self.driver(planner, arch).generates_code_in_link()
+            {
+                // A profile's runtime is bitcode, and clang's own link of a lone source leaves it out.
+                let unit = unit_of(
+                    source,
+                    source.object.clone(),
+                    vec![(arch.clone(), self.bitcode(planner, source, arch))],
+                );
+                link_for(planner, self.0.toolchain, &self.0.group.settings, &source.stem, arch, &[unit])?
             } else if planner.settings.save_temps {
                 let assembly = self.0.device(planner, source, arch, None, &["-S"], ".s");
                 let job = amdgpu::assembler(self.0.toolchain, &source.stem.for_arch(arch), arch)?;
@@ -193,18 +183,6 @@ impl<'a> Compiler<'a> {
         Ok(objects)
     }
 
-    /// That runtime is bitcode, and clang's own link of a lone source leaves it out.
-    fn linked_with_profile_runtime(
-        &self,
-        planner: &mut Planner,
-        source: &Source,
-        arch: &Arch,
-    ) -> Result<File> {
-        let file = self.0.device(planner, source, arch, None, &["-c", "-emit-llvm"], ".bc");
-        let unit = unit_of(source, source.object.clone(), vec![(arch.clone(), file)]);
-        link_for(planner, self.0.toolchain, &source.stem, arch, &[unit])
-    }
-
     /// The user's flags that code generation needs as a job of its own. `None` keeps it in the front end's job,
     /// where a flag might do what bitcode does not record.
     fn back_end_flags(&self) -> Option<Vec<String>> {
@@ -213,11 +191,16 @@ impl<'a> Compiler<'a> {
         (is_safe && self.0.device_goes_by_tokens()).then(|| having(Tool::Gnu, &flags, Effects::DIAGNOSTIC))
     }
 
-    fn unit(&self, planner: &mut Planner, source: &Source) -> Result<Unit> {
+    fn unit(&self, planner: &mut Planner<'a>, source: &Source) -> Result<Unit> {
         let archs = &self.0.group.archs.machine;
-        let mut compile =
-            |arch: &Arch| self.0.device(planner, source, arch, None, &["-c", "-emit-llvm"], ".bc");
-        let bitcode: CodeObjects = archs.iter().map(|arch| (arch.clone(), compile(arch))).collect();
+        let bitcode: CodeObjects =
+            archs.iter().map(|arch| (arch.clone(), self.bitcode(planner, source, arch))).collect();
+        if archs.iter().any(|arch| self.driver(planner, arch).is_new()) {
+            let unit = unit_of(source, source.object.clone(), bitcode);
+            let embedded = self.0.open_code(planner, source, &unit.parts)?;
+            self.0.host(planner, source, &clang::offload_archs(archs), embedded, &source.object);
+            return Ok(Unit { registration: Registration::Entries, ..unit });
+        }
         let is_open = planner.artifact.relations.is_open;
         let host_object = if is_open { source.stem.file(".host.o") } else { source.object.clone() };
         let mut object = self.0.host(planner, source, &clang::offload_archs(archs), None, &host_object);
@@ -237,7 +220,10 @@ fn unit_of(source: &Source, object: File, bitcode: CodeObjects) -> Unit {
 
 /// The caller adds the host's input, which comes last, and the output.
 fn bundler(toolchain: &Toolchain, stem: &Stem, kind: &str, images: &CodeObjects) -> Result<Job> {
-    let devices = images.iter().map(|(arch, _)| format!("{kind}-{AMDGCN}--{arch}"));
+    let devices = images.iter().map(|(arch, _)| {
+        // The runtime looks for SPIR-V only under the older name of the kind.
+        format!("{}-{}--{arch}", if arch.is_spirv() { "hip" } else { kind }, clang::triple(toolchain, arch))
+    });
     // After a trailing dash, LLVM 19 names the host's entry so that its own driver does not find it.
     let targets: Vec<String> = devices.chain([format!("host-{}", toolchain.clang().triple)]).collect();
     let job = Job::tool(Kind::Package, &stem.subject, toolchain.clang().tool("clang-offload-bundler")?);
@@ -265,6 +251,7 @@ pub fn link(
     stem: &Stem,
     units: &[Unit],
 ) -> Result<CodeObjects> {
-    let link = |arch: &Arch| Ok((arch.clone(), link_for(planner, toolchain, stem, arch, units)?));
+    let link =
+        |arch: &Arch| Ok((arch.clone(), link_for(planner, toolchain, planner.settings, stem, arch, units)?));
     toolchain.archs.machine.iter().map(link).collect()
 }

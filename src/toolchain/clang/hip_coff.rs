@@ -16,7 +16,8 @@ const OLDEST_CLANG: Version = Version(19, 0);
 pub fn link(planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
     if let Some(unit) = inputs.units.iter().find(|unit| unit.registration == Registration::Entries) {
         let whose = format!("{}, which clang's new driver compiled", unit.label);
-        return Err(no_coff_link(planner, &whose, "compile it with offcc, or with --no-offload-new-driver"));
+        let help = "compile it with offcc or with --no-offload-new-driver, under a clang that still has the old driver";
+        return Err(no_coff_link(planner, &whose, help));
     }
     if toolchain.clang().version < OLDEST_CLANG {
         let help =

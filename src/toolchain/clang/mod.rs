@@ -5,6 +5,7 @@ pub mod cuda;
 pub mod flags;
 pub mod hip;
 mod hip_coff;
+mod hip_driver;
 pub mod openmp;
 mod passes;
 pub mod precompile;
@@ -15,7 +16,7 @@ use crate::error::Result;
 use crate::graph::{Arg, File, Job, Kind};
 use crate::plan::planner::{Planner, Stem};
 use crate::probe::facts::Toolchain;
-use crate::project::arch::{AMDGCN, Arch, NVPTX};
+use crate::project::arch::{AMDGCN, Arch, NVPTX, SPIRV};
 use crate::project::{Lto, Model, Settings};
 
 /// Has a job list the headers that it reads.
@@ -67,6 +68,7 @@ pub fn offload_archs<'a>(archs: impl IntoIterator<Item = &'a Arch>) -> Vec<Arg> 
 pub fn triple(toolchain: &Toolchain, arch: &Arch) -> String {
     match arch {
         Arch::Sm(_) => NVPTX.to_owned(),
+        Arch::Gfx(gfx) if gfx.is_spirv() => SPIRV.to_owned(),
         Arch::Gfx(_) => AMDGCN.to_owned(),
         Arch::Host => toolchain.clang().triple.clone(),
     }

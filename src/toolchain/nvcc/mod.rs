@@ -29,7 +29,7 @@ use crate::plan::images::Built;
 use crate::plan::planner::{Planner, Source};
 use crate::plan::unit::{Compiled, Part, Unit};
 use crate::plan::{pgo, portable, unresolved};
-use crate::probe::facts::{ArtifactFacts, Group, Query, Shortcuts, Toolchain};
+use crate::probe::facts::{ArtifactFacts, Facts, Group, Query, Shortcuts, Toolchain};
 use crate::project::{ArtifactKind, Format, Lto, Model};
 use crate::text::shell_line;
 use crate::toolchain::Pipeline;
@@ -38,7 +38,7 @@ use crate::toolchain::host::cl;
 pub struct Nvcc;
 
 impl Pipeline for Nvcc {
-    fn dry_runs(&self, artifact: &ArtifactFacts) -> Vec<Query> {
+    fn dry_runs(&self, _: &Facts, artifact: &ArtifactFacts) -> Vec<Query> {
         let groups = artifact.groups.iter().filter(|group| group.model == Some(Model::Cuda));
         let is_linked = artifact.settings.rdc || groups.clone().any(|group| is_extensible(artifact, group));
         let compiles = groups.flat_map(|group| {

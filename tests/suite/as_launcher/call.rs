@@ -38,7 +38,13 @@ pub fn outcomes(project: &Project) -> Vec<String> {
 pub fn prerequisites(project: &Project, depfile: &str) -> BTreeSet<PathBuf> {
     let rule = project.read(depfile).replace("\\\n", " ");
     let names = rule.lines().next().unwrap().split_once(':').unwrap().1.split_whitespace();
-    names.map(|name| project.path(name).canonicalize().unwrap()).collect()
+    project
+        .run("realpath", &Vec::from_iter(["-e"].into_iter().chain(names)))
+        .ok()
+        .stdout
+        .lines()
+        .map(PathBuf::from)
+        .collect()
 }
 
 pub struct Call<'a> {

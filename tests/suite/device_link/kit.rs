@@ -51,6 +51,8 @@ pub struct Kit {
     pub driver_flags: Vec<String>,
     /// The toolkit's libraries.
     pub lib_dir: PathBuf,
+    /// Another system's `/usr`, which has the toolchain.
+    pub usr: Option<PathBuf>,
 }
 
 impl Kit {
@@ -67,6 +69,7 @@ impl Kit {
             driver: root.join("bin/nvcc"),
             driver_flags: vec!["-ccbin=g++".into(), format!("-L{}", lib_dir.display())],
             lib_dir: lib_dir.to_owned(),
+            usr: None,
         }
     }
 
@@ -95,6 +98,7 @@ impl Kit {
                 "-xhip".into(),
             ],
             lib_dir: PathBuf::new(),
+            usr: None,
         }
     }
 
@@ -116,6 +120,7 @@ impl Kit {
     /// A project of these sources, which see `gpu.h`, with a `main.cpp` that prints `f(2)` for each of `calls`.
     pub fn project(&self, manifest: &str, sources: &[(&str, &str)], calls: &[&str]) -> Project {
         let mut project = Project::with(&[("gpu.h", include_str!("gpu.h"))]);
+        project.usr.clone_from(&self.usr);
         for (name, value) in &self.env {
             project.env(name, value);
         }

@@ -65,7 +65,7 @@ fn location(job: &Job, dirs: &Dirs, made: &[u8], inexact: bool) -> Location {
     // Tools escape these characters, each in its own way.
     let may_hide = |name: &str| name.contains(|c: char| !c.is_ascii() || "\"\\".contains(c));
     let [has_root, has_out] = [&dirs.root, &dirs.out].map(|dir| {
-        let names = crate::text::unique([dir.clone()].into_iter().chain(crate::disk::real(&dir)));
+        let names = crate::text::unique([dir.clone()].into_iter().chain(crate::disk::real(dir)));
         names.iter().map(|name| name.to_string_lossy()).any(|name| may_hide(&name) || is_named(&name))
     });
     match (has_root, is_named(&dirs.relative(&File::built(""), Cwd::Root))) {

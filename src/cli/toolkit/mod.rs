@@ -29,7 +29,7 @@ const LICENCE: &str = "https://docs.nvidia.com/cuda/eula/";
 pub enum Action {
     /// Download a toolkit from pip's package index, or add libraries to one
     Install {
-        /// `cuda`, or a version as in `cuda@13.0` [default: the newest that the driver can run]
+        /// Such as cuda@13.0, or cuda for the newest version that the driver can run
         #[arg(value_name = "cuda[@VERSION]", value_hint = ValueHint::Other)]
         toolkit: String,
         /// Libraries and tools to add, such as cublas,curand
@@ -40,7 +40,7 @@ pub enum Action {
     List,
     /// Delete one of them
     Remove {
-        /// Such as `cuda@13.0`, or `cuda` if there is only one
+        /// Such as cuda@13.0, or cuda if there is only one
         #[arg(value_name = "cuda[@VERSION]", value_hint = ValueHint::Other)]
         toolkit: String,
     },

@@ -11,8 +11,9 @@ use libc::{c_int, pid_t};
 /// The group that the handlers act on, or 0, and the pipe to its guard.
 static GROUP: AtomicI32 = AtomicI32::new(0);
 static PIPE: AtomicI32 = AtomicI32::new(-1);
-/// The child that has the terminal, or 0.
+/// The child that has the terminal, or 0, or [`STARTING`].
 static FRONT: AtomicI32 = AtomicI32::new(0);
+pub(super) const STARTING: pid_t = -1;
 static INTERRUPTION: AtomicI32 = AtomicI32::new(0);
 
 /// Any further group is left to its guard.
@@ -32,6 +33,11 @@ pub(super) fn unwatch(group: pid_t) {
 #[cfg(feature = "cli")]
 pub(super) fn forward_to(child: pid_t) {
     FRONT.store(child, SeqCst);
+    if let Some(signal) = interruption().filter(|_| child > 0) {
+        // It came while the child was starting.
+        // SAFETY: takes no pointer.
+        unsafe { libc::kill(child, signal) };
+    }
 }
 
 pub(super) fn interruption() -> Option<c_int> {
@@ -97,10 +103,11 @@ fn die_of(signal: c_int) {
 /// With no child running, or on a second signal, offcc ends at once.
 extern "C" fn interrupt(signal: c_int) {
     let (is_first, pipe) = (INTERRUPTION.swap(signal, SeqCst) == 0, PIPE.load(SeqCst));
-    if let child @ 1.. = FRONT.load(SeqCst) {
+    let child = FRONT.load(SeqCst);
+    if child != 0 {
         // The terminal has sent it Ctrl-C too.
         // SAFETY: takes no pointer.
-        let _ = (signal != libc::SIGINT).then(|| unsafe { libc::kill(child, signal) });
+        let _ = (signal != libc::SIGINT && child != STARTING).then(|| unsafe { libc::kill(child, signal) });
         return;
     }
     // SAFETY: the buffer has the one byte.

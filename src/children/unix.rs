@@ -116,7 +116,8 @@ pub fn wait(child: Child) -> io::Result<(ExitStatus, Usage)> {
 /// would.
 #[cfg(feature = "cli")]
 pub fn run_in_front(command: &mut Command) -> io::Result<i32> {
-    let mut child = command.spawn()?;
+    signals::forward_to(signals::STARTING);
+    let mut child = command.spawn().inspect_err(|_| signals::forward_to(0))?;
     signals::forward_to(child.id() as libc::pid_t);
     let status = child.wait()?;
     signals::forward_to(0);

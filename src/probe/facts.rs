@@ -47,6 +47,8 @@ pub struct Query {
     pub args: Vec<String>,
     /// Files, apart from the program, whose change can change the answer.
     pub depends_on: Vec<PathBuf>,
+    /// Of a dry run: planning goes on if the driver refuses it.
+    pub may_fail: bool,
 }
 
 impl Query {
@@ -55,6 +57,7 @@ impl Query {
             program: program.to_owned(),
             args: args.into_iter().map(Into::into).collect(),
             depends_on: Vec::new(),
+            may_fail: false,
         }
     }
 

@@ -150,7 +150,7 @@ impl Prober {
         let files = Vec::from_iter(files.iter().filter(|(tool, _)| *tool == Tool::Nvcc));
         files.iter().for_each(|(_, file)| drop(self.machine.read(&self.machine.root.join(file))));
         let reply = if files.is_empty() { self.machine.ask(query) } else { self.machine.run(query) };
-        if !reply.success {
+        if !reply.success && !query.may_fail {
             return Err(Error::input(format!("{} refuses these settings: {}", query.program.display(), reply.complaint()))
                 .help("check `flags`, `device-flags` and `std`, and variables such as CUDAFLAGS and NVCC_APPEND_FLAGS"));
         }

@@ -70,13 +70,9 @@ impl<'a> Driver<'a> {
         args.push(format!("--offload-arch={arch}"));
         args.extend((lto != Lto::Off).then(|| lto_flag(lto)));
         args.extend(users.iter().cloned().chain(["-xhip", NULL].map(String::from)));
-        Self {
-            toolchain,
-            arch,
-            users,
-            query: Query::new(toolchain.compiler_path(), args),
-            answers: &facts.answers,
-        }
+        // The compile itself then fails, with the message and the status that its caller expects.
+        let query = Query { may_fail: !is_linked, ..Query::new(toolchain.compiler_path(), args) };
+        Self { toolchain, arch, users, query, answers: &facts.answers }
     }
 
     /// The second is known once the first has its answer.

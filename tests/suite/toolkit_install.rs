@@ -200,7 +200,7 @@ fn pips_configuration_names_the_index_and_its_password_is_never_shown() {
     let index = Index::start();
     let mut project = index.user();
     let lines = format!(
-        "\u{feff}# mine\r\n[global]\r\nindex-url = http://127.0.0.1:1\r\n[install]\r\nindex_url = http://me:s%40cret@{}/simple/\r\n",
+        "\u{feff}# mine\r\n[global]\r\nindex-url = http://127.0.0.1:1\r\n[install]\rindex_url = http://me:s%40cret@{}/simple/\r\n",
         index.1
     );
     project.env("PIP_INDEX_URL", "").write("home/.config/pip/pip.conf", lines);

@@ -20,10 +20,12 @@ pub fn setting(machine: &Machine, key: &str) -> Result<Option<(String, String)>>
         ini.set_multiline(true);
         // A `#` or `;` in a value is part of it, as in a password.
         ini.set_inline_comment_symbols(Some(&[]));
-        ini.read(disk::read_text(&path)?.trim_start_matches('\u{feff}').to_owned()).map_err(|_| {
-            Error::input(format!("{} is not in the form of pip's configuration", path.display()))
-                .help("correct it; `pip config list` says where it is wrong")
-        })?;
+        ini.read(disk::read_text(&path)?.trim_start_matches('\u{feff}').replace('\r', "\n")).map_err(
+            |_| {
+                Error::input(format!("{} is not in the form of pip's configuration", path.display()))
+                    .help("correct it; `pip config list` says where it is wrong")
+            },
+        )?;
         read.push((ini, path));
     }
     let value = |section| {

@@ -104,7 +104,7 @@ fn the_readmes_claims_hold_for_a_default_build() {
     let out = out_dir(&project);
     for library in ["libsim.a", "libtwo.a"] {
         project
-            .run(cuda_tool("cuobjdump"), &["--all", "--list-ptx", &text(out.join(library))])
+            .run(cuda_tool("cuobjdump"), &["-all", "--list-ptx", &text(out.join(library))])
             .ok()
             .says(&[".ptx"]);
     }

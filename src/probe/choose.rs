@@ -334,7 +334,7 @@ impl Search<'_> {
             let major = clang.version.0;
             let offload = if major < 20 { String::new() } else { format!(" liboffload-{major}-dev") };
             // Debian's runtimes conflict, so installing one takes the other away.
-            let advice = match self.prober.clangs().iter().any(|other| other.openmp_header.is_some()) {
+            let advice = match self.any_clang_has_openmp() {
                 true => String::new(),
                 false => format!(" (apt install libomp-{major}-dev{offload})"),
             };
@@ -388,6 +388,10 @@ impl Search<'_> {
         Ok(Choice { toolchain, supported })
     }
 
+    fn any_clang_has_openmp(&self) -> bool {
+        self.prober.clangs().iter().any(|clang| clang.openmp_header.is_some())
+    }
+
     /// A working toolchain that only lacks the architecture makes it the user's input that is wrong.
     fn failure(mut self) -> Error {
         let input = self.rejected.iter().position(|error| error.kind() == ErrorKind::Input);
@@ -397,7 +401,6 @@ impl Search<'_> {
         if let Some(index) = input.or(only_nvcc.then_some(0)) {
             return self.rejected.swap_remove(index);
         }
-        let has_openmp = || self.prober.clangs().iter().any(|clang| clang.openmp_header.is_some());
         let help = match self.need.model {
             Model::Cuda => format!(
                 "install a clang that knows this toolkit ({}) and cuRAND's headers, or use nvcc",
@@ -410,7 +413,7 @@ impl Search<'_> {
             Model::OpenMp if self.prober.target.is_cross() => {
                 "put the target's libomp.so and libomptarget.so into that directory".to_owned()
             }
-            Model::OpenMp if has_openmp() => {
+            Model::OpenMp if self.any_clang_has_openmp() => {
                 "unset `compiler`, since another clang here has the runtime".to_owned()
             }
             Model::OpenMp => {

@@ -31,19 +31,14 @@ pub struct Lock<'a> {
     _file: File,
 }
 
-fn files(root: &Path) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>> {
-    WalkDir::new(root)
-        .into_iter()
-        .filter(|entry| !entry.as_ref().is_ok_and(|entry| !entry.file_type().is_file()))
-}
-
 fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).map_err(Error::io("write", to))
 }
 
 impl Toolkit {
     pub fn size(&self) -> u64 {
-        files(&self.root).filter_map(|entry| entry.ok()?.metadata().ok()).map(|file| file.len()).sum()
+        let entries = WalkDir::new(&self.root).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+        entries.filter(fs::Metadata::is_file).map(|file| file.len()).sum()
     }
 }
 
@@ -109,18 +104,18 @@ impl Lock<'_> {
     /// A directory with the files of `base`, which keep their times, so that builds stay fresh.
     pub fn stage(&self, base: Option<&Toolkit>) -> Result<PathBuf> {
         let staged = self.scratch.join("toolkit");
-        for Toolkit { root, .. } in base.into_iter() {
-            for entry in WalkDir::new(root)
-                .into_iter()
-                .filter(|entry| !entry.as_ref().is_ok_and(|it| it.file_type().is_dir()))
-            {
-                let from = entry.map_err(|cause| Error::io("read", root)(cause.into()))?.into_path();
-                let to = staged.join(from.strip_prefix(root).expect("the walk stays below its root"));
-                disk::create_parent(&to)?;
-                fs::hard_link(&from, &to)
-                    .or_else(|_| fs::copy(&from, &to).map(drop))
-                    .map_err(Error::io("write", &to))?;
+        let Some(Toolkit { root, .. }) = base else { return Ok(staged) };
+        for entry in WalkDir::new(root) {
+            let entry = entry.map_err(|cause| Error::io("read", root)(cause.into()))?;
+            if entry.file_type().is_dir() {
+                continue;
             }
+            let from = entry.path();
+            let to = staged.join(from.strip_prefix(root).expect("the walk stays below its root"));
+            disk::create_parent(&to)?;
+            fs::hard_link(from, &to)
+                .or_else(|_| fs::copy(from, &to).map(drop))
+                .map_err(Error::io("write", &to))?;
         }
         Ok(staged)
     }

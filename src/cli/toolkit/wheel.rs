@@ -30,10 +30,11 @@ fn open(path: &Path) -> Result<ZipArchive<BufReader<File>>> {
 
 pub fn requirements(path: &Path) -> Result<Vec<Requirement>> {
     let mut archive = open(path)?;
+    let mut entries = 0..archive.len();
     let is_metadata = |&at: &usize| {
         archive.by_index_raw(at).is_ok_and(|entry| entry.name_raw().ends_with(b".dist-info/METADATA"))
     };
-    let at = (0..open(path)?.len()).find(is_metadata).ok_or_else(|| unreadable("it has no METADATA"))?;
+    let at = entries.find(is_metadata).ok_or_else(|| unreadable("it has no METADATA"))?;
     let text = io::read_to_string(archive.by_index(at).map_err(unreadable)?).map_err(unreadable)?;
     let requirement = |line: &str| {
         let line = line.strip_prefix("Requires-Dist:")?.replace([' ', '(', ')'], "");

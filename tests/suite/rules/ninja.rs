@@ -56,9 +56,9 @@ fn long_commands_go_through_files_that_outlive_a_clean() {
 
 #[test]
 fn a_directory_that_is_named_in_two_ways_has_one_rule() {
-    let project = Project::with(&[("../shared/a.c", "int a;")]);
-    let full = project.root().with_file_name("shared");
-    project.manifest(format!("[lib.a]\nsources = '../shared'\n[lib.b]\nsources = {full:?}"));
+    let project = Project::with(&[("../common/a.c", "int a;")]);
+    let full = project.root().with_file_name("common");
+    project.manifest(format!("[lib.a]\nsources = '../common'\n[lib.b]\nsources = {full:?}"));
     project.offcc(&["export", "ninja"]).ok();
     project.run("ninja", &["-C", "build", "-n"]).ok();
 }

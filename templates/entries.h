@@ -33,18 +33,29 @@ enum { KIND = 7, PLAIN = 0, MANAGED = 1, SURFACE = 2, TEXTURE = 3, EXTERN = 8, C
 
 static void register_special(void **module, const struct entry *entry);
 
+/* Gives the entry's size. */
+static size_t register_entry(void **module, const void *at) {
+  const struct older_entry *older = at;
+  struct entry entry = {0, 0, 0, older->flags, older->host, older->name, older->size, older->data, 0};
+  if (!older->host) entry = *(const struct entry *)at;
+  if (!entry.size)
+    __@API@RegisterFunction(module, entry.host, entry.name, entry.name, -1, 0, 0, 0, 0, 0);
+  else if ((entry.flags & KIND) == PLAIN)
+    __@API@RegisterVar(module, entry.host, entry.name, entry.name, !!(entry.flags & EXTERN), entry.size,
+                       !!(entry.flags & CONSTANT), 0);
+  else
+    register_special(module, &entry);
+  return older->host ? sizeof *older : sizeof entry;
+}
+
 static void register_entries(void **module) {
   for (const char *at = offcc_entries_begin; at < offcc_entries_end;) {
-    const struct older_entry *older = (const void *)at;
-    struct entry entry = {0, 0, 0, older->flags, older->host, older->name, older->size, older->data, 0};
-    if (!older->host) entry = *(const struct entry *)at;
-    at += older->host ? sizeof *older : sizeof entry;
-    if (!entry.size)
-      __@API@RegisterFunction(module, entry.host, entry.name, entry.name, -1, 0, 0, 0, 0, 0);
-    else if ((entry.flags & KIND) == PLAIN)
-      __@API@RegisterVar(module, entry.host, entry.name, entry.name, !!(entry.flags & EXTERN), entry.size,
-                         !!(entry.flags & CONSTANT), 0);
-    else
-      register_special(module, &entry);
+#ifdef _WIN32
+    /* The entries stay in their objects, and these point to them. */
+    register_entry(module, *(const void *const *)at);
+    at += sizeof at;
+#else
+    at += register_entry(module, at);
+#endif
   }
 }

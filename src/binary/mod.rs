@@ -1,6 +1,7 @@
 //! Reads objects and archives, to learn what device code they hold.
 
 mod archive;
+pub mod coff;
 #[cfg(feature = "cli")]
 pub mod contents;
 mod fatbin;

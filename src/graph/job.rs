@@ -51,6 +51,7 @@ named_enum! {
         ApiFunctions = "api-functions",
         StubLibrary = "stub-library",
         HipSymbols = "hip-symbols",
+        AddReference = "add-reference",
         DefinedSymbols = "defined-symbols",
         NeededMembers = "needed-members",
         VisibleSymbols = "visible-symbols",

@@ -72,8 +72,7 @@ pub fn sealed_objects(planner: &mut Planner, own: &[Unit], mut choice: Option<Ch
     for (toolchain, inputs) in links {
         let pipeline = toolchain.pipeline();
         if planner.facts.target.is_windows() {
-            objects.extend(inputs.units.iter().map(|unit| unit.object.clone()));
-            objects.push(pipeline.link_for_coff(planner, toolchain, &inputs)?);
+            objects.extend(pipeline.link_for_coff(planner, toolchain, &inputs)?);
         } else {
             let registration = pipeline.link(planner, toolchain, &inputs)?;
             objects.push(seal::seal(planner, toolchain, &inputs.units, &registration, choice.as_ref())?);

@@ -4,7 +4,7 @@ mod call;
 mod check;
 pub mod cutoff;
 pub mod device_link;
-mod identity;
+pub mod identity;
 pub mod images;
 pub mod implicit;
 pub mod launch;

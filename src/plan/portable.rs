@@ -5,7 +5,7 @@ use std::path::Path;
 use super::planner::Planner;
 use crate::graph::{Arg, Cwd, File, Job};
 use crate::options::Effects;
-use crate::probe::facts::{Facts, Group};
+use crate::probe::facts::{Facts, Group, HostCompiler};
 use crate::project::Settings;
 use crate::text::unique;
 
@@ -48,6 +48,18 @@ pub fn is_wanted(planner: &Planner, settings: &Settings) -> bool {
 
 /// For gcc and clang. They go before the user's flags, whose own maps then win.
 pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
+    maps(planner, group, "-ffile-prefix-map=")
+}
+
+/// Before version 8, gcc cannot map `__FILE__`.
+pub fn host_flags(planner: &Planner, group: &Group, compiler: &HostCompiler) -> Vec<Arg> {
+    match !compiler.is_clang && !compiler.is_cl && compiler.version.0 < 8 {
+        true => maps(planner, group, "-fdebug-prefix-map="),
+        false => flags(planner, group),
+    }
+}
+
+fn maps(planner: &Planner, group: &Group, flag: &str) -> Vec<Arg> {
     let (facts, settings) = (planner.facts, &group.settings);
     let users = [&settings.flags, &settings.host_flags, &settings.device_flags];
     let has_debug_info =
@@ -65,11 +77,14 @@ pub fn flags(planner: &Planner, group: &Group) -> Vec<Arg> {
     if !is_wanted(planner, settings) || !can_map || !has_debug_info && !names_dir {
         return Vec::new();
     }
-    let flag = "-ffile-prefix-map=";
     let mut flags = vec![Arg::dir(flag, Cwd::Root, "=.")];
     // Maps compare text, so `/w/app` would also claim `/w/app-sys`.
     let sibling = |path: &&String| {
-        path.strip_prefix(&*root)?.split('/').next().filter(|rest| !rest.is_empty()).map(String::from)
+        path.strip_prefix(&*root)?
+            .split(std::path::is_separator)
+            .next()
+            .filter(|rest| !rest.is_empty())
+            .map(String::from)
     };
     let siblings = unique(paths.iter().filter_map(sibling)).into_iter().filter(|rest| !rest.contains('='));
     flags.extend(siblings.map(|rest| format!("{flag}{root}{rest}/={root}{rest}/").into()));

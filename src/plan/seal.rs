@@ -29,22 +29,19 @@ fn file(planner: &Planner, model: Model, suffix: &str) -> File {
     planner.stem().file(&format!(".{model}{suffix}"))
 }
 
-/// Compiles a registration template. `reads` are the files that it includes.
-fn register(
-    planner: &mut Planner,
-    model: Model,
-    template: &str,
-    values: &[(&str, &str)],
-    reads: &[&File],
-) -> File {
+fn source(planner: &mut Planner, model: Model, template: &str, values: &[(&str, &str)]) -> File {
     let shared = [include_str!("../../templates/image.h"), include_str!("../../templates/entries.h")];
     let text =
         [if model == Model::OpenMp { shared[0].to_owned() } else { shared.join("\n") }, template.to_owned()]
             .join("\n");
-    let source = planner.write(&file(planner, model, ".register.c"), fill(&text, values));
+    planner.write(&file(planner, model, ".register.c"), fill(&text, values))
+}
+
+/// `reads` are the files that the `source` includes.
+fn compile(planner: &mut Planner, model: Model, source: &File, reads: &[&File]) -> File {
     let job = host::driver(planner, Kind::HostCompile, Language::C)
         .args(["-O1", "-fPIC", "-I.", "-c", "-xc"])
-        .input(&source);
+        .input(source);
     planner.add(job.to(&file(planner, model, ".register.o")).reads(reads.iter().copied()).in_out_dir())
 }
 
@@ -57,30 +54,22 @@ pub fn merge_registrations(planner: &mut Planner, lists: &[File], output: &File)
 pub fn register_cuda(planner: &mut Planner, fatbin: &File, lists: &[File]) -> File {
     let callbacks = merge_registrations(planner, lists, &file(planner, Model::Cuda, ".callbacks.h"));
     let values = [("API", "cuda"), ("IMAGE", fatbin.text()), ("CALLBACKS", callbacks.text())];
-    register(
-        planner,
-        Model::Cuda,
-        include_str!("../../templates/register_cuda.c"),
-        &values,
-        &[fatbin, &callbacks],
-    )
+    let source = source(planner, Model::Cuda, include_str!("../../templates/register_cuda.c"), &values);
+    compile(planner, Model::Cuda, &source, &[fatbin, &callbacks])
+}
+
+/// The source that registers `bundle` for the `objects`, and the list of their symbols that it includes.
+pub fn hip_registration(planner: &mut Planner, bundle: &File, objects: &[File]) -> (File, File) {
+    let list = Job::step(Kind::Generate, &planner.subject, Step::HipSymbols);
+    let symbols = planner.add(list.output(&file(planner, Model::Hip, ".symbols.h")).inputs(objects));
+    let values = [("API", "hip"), ("IMAGE", bundle.text()), ("SYMBOLS", symbols.text())];
+    (source(planner, Model::Hip, include_str!("../../templates/register_hip.c"), &values), symbols)
 }
 
 pub fn register_hip(planner: &mut Planner, bundle: &File, units: &[Unit]) -> File {
-    let list = Job::step(Kind::Generate, &planner.subject, Step::HipSymbols).output(&file(
-        planner,
-        Model::Hip,
-        ".symbols.h",
-    ));
-    let symbols = planner.add(list.inputs(units.iter().map(|unit| &unit.object)));
-    let values = [("API", "hip"), ("IMAGE", bundle.text()), ("SYMBOLS", symbols.text())];
-    register(
-        planner,
-        Model::Hip,
-        include_str!("../../templates/register_hip.c"),
-        &values,
-        &[bundle, &symbols],
-    )
+    let objects = Vec::from_iter(units.iter().map(|unit| unit.object.clone()));
+    let (source, symbols) = hip_registration(planner, bundle, &objects);
+    compile(planner, Model::Hip, &source, &[bundle, &symbols])
 }
 
 pub fn register_openmp(planner: &mut Planner, package: &File, count: usize) -> File {
@@ -90,7 +79,8 @@ pub fn register_openmp(planner: &mut Planner, package: &File, count: usize) -> F
         _ => r#".llvm.offloading.linked,\"a\",%0x6fff4c0b"#,
     };
     let values = [("IMAGE", package.text()), ("COUNT", &count.to_string()), ("SECTION", section)];
-    register(planner, Model::OpenMp, include_str!("../../templates/register_openmp.c"), &values, &[package])
+    let source = source(planner, Model::OpenMp, include_str!("../../templates/register_openmp.c"), &values);
+    compile(planner, Model::OpenMp, &source, &[package])
 }
 
 /// A job that merges the objects that the caller adds into one.

@@ -54,7 +54,10 @@ pub fn perform(step: Step, args: &[String], cwd: &Path, run: RunTool) -> Result<
         (Step::DropDeviceCode, [input]) => {
             disk::write(&output, host_text::without_device_code(&disk::read(&cwd.join(input))?))
         }
-        (Step::HipSymbols, _) => disk::write(&output, symbols::hip_aliases(&paths())?),
+        (Step::HipSymbols, _) => disk::write(&output, symbols::hip_list(&paths())?),
+        (Step::AddReference, [input, name]) => {
+            disk::write(&output, symbols::with_reference(&cwd.join(input), name)?)
+        }
         (Step::DefinedSymbols, [input]) => {
             disk::write(&output, symbols::of_file(&cwd.join(input), true)?.join("\n") + "\n")
         }

@@ -3,12 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::text::{after, unique};
+use crate::text::{after, quoted, unique};
 use crate::{binary, disk};
 
-pub fn of_file(path: &Path, defined: bool) -> Result<Vec<String>> {
-    binary::symbols(&disk::read(path)?, defined)
+fn read<T>(path: &Path, reader: impl FnOnce(&[u8]) -> binary::Result<T>) -> Result<T> {
+    reader(&disk::read(path)?)
         .map_err(|cause| Error::build(format!("cannot read {}: {cause}", path.display())))
+}
+
+pub fn of_file(path: &Path, defined: bool) -> Result<Vec<String>> {
+    read(path, |data| binary::symbols(data, defined))
+}
+
+pub fn with_reference(path: &Path, name: &str) -> Result<Vec<u8>> {
+    read(path, |data| binary::coff::with_reference(data, name))
 }
 
 /// The union of nvlink's lists. One architecture may use a library that another does not.
@@ -20,8 +28,9 @@ pub fn merge_registrations(lists: &[PathBuf]) -> Result<String> {
     Ok(format!("#define NUM_PRELINKED_OBJECTS {}\n{}\n", lines.len(), lines.join("\n")))
 }
 
-/// An `ALIAS` line for each name by which the objects refer to the linked bundle, or to its handle.
-pub fn hip_aliases(objects: &[PathBuf]) -> Result<String> {
+/// An `ALIAS` line for each name by which the objects refer to the linked bundle, or to its handle. For COFF,
+/// a table of their offload entries follows.
+pub fn hip_list(objects: &[PathBuf]) -> Result<String> {
     let needed: Vec<Vec<String>> = objects.iter().map(|path| of_file(path, false)).collect::<Result<_>>()?;
     let alias = |name: String| {
         let targets = [("__hip_fatbin", "offcc_image"), ("__hip_gpubin_handle", "offcc_module")];
@@ -30,7 +39,11 @@ pub fn hip_aliases(objects: &[PathBuf]) -> Result<String> {
             .find(|(prefix, _)| name.starts_with(prefix))
             .map(|(_, target)| format!("ALIAS({name}, {target})\n"))
     };
-    Ok(unique(needed.concat()).into_iter().filter_map(alias).collect())
+    let aliases: String = unique(needed.concat()).into_iter().filter_map(alias).collect();
+    let entries = objects.iter().map(|path| read(path, binary::coff::offload_entries));
+    let Some(entries) = entries.collect::<Result<Option<Vec<_>>>>()? else { return Ok(aliases) };
+    let table: String = entries.concat().iter().map(|name| format!("  ENTRY({})\n", quoted(name))).collect();
+    Ok(format!("{aliases}ENTRIES(\n{table})\n"))
 }
 
 /// What must stay visible in a linked module: what the host can reach, and what `cubins` need.

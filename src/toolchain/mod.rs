@@ -50,9 +50,14 @@ pub trait Pipeline {
     /// The device link. Gives the object that holds and registers the code, which the planner seals with the units.
     fn link(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File>;
 
-    /// The device link for Windows. COFF has no partial link and no way to hide a symbol, so the object stands
-    /// beside the units. That is sound only where each unit finds its code by a name of its own.
-    fn link_for_coff(&self, planner: &mut Planner, _toolchain: &Toolchain, _inputs: &Inputs) -> Result<File> {
+    /// The device link for Windows. COFF has no partial link and no way to hide a symbol, so this gives the units'
+    /// objects and one beside them. That is sound only where each unit finds its code by a name of its own.
+    fn link_for_coff(
+        &self,
+        planner: &mut Planner,
+        _toolchain: &Toolchain,
+        _inputs: &Inputs,
+    ) -> Result<Vec<File>> {
         let help = "build on Windows with compiler = \"nvcc\", or turn `rdc` and `lto` off";
         Err(no_coff_link(planner, "CUDA under clang", help))
     }

@@ -4,7 +4,7 @@ use crate::call;
 use crate::checks::{self, Mode};
 use crate::fixtures::{Toolchain, examined, link_entries};
 use crate::kit::{FIRST, Kit, SCALE, SECOND, each, two_files};
-use crate::support::{Project, installed, machine_code, recorder, starts, text};
+use crate::support::{OFFCC, Project, installed, machine_code, recorder, starts, text};
 
 const GPUS: [&str; 3] = ["gfx1100", "gfx1201", "gfx942"];
 const SIDS_LIBRARIES: &str = "/usr/lib/llvm-21/lib/clang/21/amdgcn/bitcode";
@@ -299,4 +299,31 @@ fn an_edit_of_host_code_generates_no_device_code_under_the_new_driver() {
         .build(&[])
         .never_says("device-link");
     assert_eq!(starts::compiles(&project, crate::support::OFFCC, &["build"]), [""; 0]);
+}
+
+/// No package has the runtime for amdgcn, so a stand-in is mounted into clang's resource directory.
+#[test]
+fn device_code_is_profiled_under_the_new_driver() {
+    const RUNTIMES: &str = "/usr/lib/llvm-23/lib/clang/23/lib";
+    let (kit, source) = (Kit::clang_23(), ("first.cu", "KERNEL(first, x > 1 ? x : 7)"));
+    let mut project = kit.project("[lib.k]\nsources = 'first.cu'\npgo = 'generate'", &[source], &[]);
+    project.write(
+        "runtime.c",
+        "void __llvm_profile_instrument_gpu(long* count, long* uniform, long step) { *count += step; }\n\
+        int __llvm_profile_sampling_gpu(int bits) { return 1; }",
+    );
+    project
+        .run("clang-23", &["--target=amdgcn-amd-amdhsa", "-nogpulib", "-O2", "-flto", "-c", "runtime.c"])
+        .ok();
+    let runtime = "lib/amdgcn-amd-amdhsa/libclang_rt.profile.a";
+    project.write(runtime, "!<arch>\n").run("llvm-ar-23", &["r", runtime, "runtime.o"]).ok();
+    let (usr, lib) = (text(project.usr.take().unwrap()), text(project.path("lib")));
+    project.symlink("lib/linux", format!("{usr}/../{RUNTIMES}/linux"));
+    let mounts = ["--dev-bind", "/", "/", "--ro-bind", &usr, "/usr", "--ro-bind", &lib, RUNTIMES, OFFCC];
+    for rdc in ["--rdc=false", "--rdc=true"] {
+        project.run("bwrap", &[&mounts[..], &["build", rdc, "--out-dir", &rdc[2..]]].concat()).ok();
+        let code =
+            glob::glob(&text(project.path(format!("{}/**/*.hsaco", &rdc[2..])))).unwrap().next().unwrap();
+        project.run("llvm-readelf-22", &["-S", &text(code.unwrap())]).ok().says(&["__llvm_prf_cnts"]);
+    }
 }

@@ -123,6 +123,40 @@ fn hip_libraries_keep_their_kernels_apart_on_both_targets() {
 }
 
 #[test]
+fn they_do_for_windows_under_clangs_new_driver_and_any_linker() {
+    let settings = HIP_SETTINGS
+        .replace("clang-19", "clang-22")
+        .replace("'-nogpuinc'", "'-nogpuinc', '--offload-new-driver'");
+    let mut project = two_libraries(&settings, HIP);
+    project.build(&["--target", MINGW, "--crt", "static"]);
+    project.wine("build/app.exe", &[]).ok();
+    assert_launched(&project);
+
+    let recorder = text(repository().join("tests/support/recorder.c"));
+    let inputs = ["main.c", &recorder, "build/libone.a", "build/libtwo.a", "-Wl,--gc-sections"];
+    for linker in
+        [&["x86_64-w64-mingw32-gcc"][..], &["clang-22", "--target=x86_64-w64-mingw32", "-fuse-ld=lld"]]
+    {
+        project
+            .write("log", "")
+            .run(linker[0], &[&linker[1..], &inputs, &["-o", "theirs.exe"]].concat())
+            .ok();
+        project.wine("theirs.exe", &[]).ok();
+        assert_launched(&project);
+    }
+
+    project.usr = Some(installed("matrix/sid/usr"));
+    project.manifest(
+        project.read("offcc.toml").replace("clang-22", "clang-23").replace(", '--offload-new-driver'", ""),
+    );
+    project.build(&["one", "--target", MSVC, "--out-dir", "msvc"]);
+    project
+        .run("llvm-nm-23", &["-u", "msvc/one.lib"])
+        .ok()
+        .says(&["U .weak..offloading.entry.one_kernel", "U __hip_fatbin_"]);
+}
+
+#[test]
 fn mingw_links_cudas_runtime() {
     let (mut project, windows) = (Project::new(), installed("matrix/cuda-windows/nvidia/cu13"));
     project.manifest("[bin.app]\nsources = ['main.c']\nmodel = 'cuda'\narch = ['sm_80']");

@@ -78,7 +78,12 @@ impl Pipeline for Hip {
         Ok(seal::register_hip(planner, &bundle, &inputs.units))
     }
 
-    fn link_for_coff(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
+    fn link_for_coff(
+        &self,
+        planner: &mut Planner,
+        toolchain: &Toolchain,
+        inputs: &Inputs,
+    ) -> Result<Vec<File>> {
         super::hip_coff::link(planner, toolchain, inputs)
     }
 
@@ -125,7 +130,7 @@ pub struct Compiler<'a>(Passes<'a>);
 impl<'a> Compiler<'a> {
     pub fn new(planner: &mut Planner<'a>, group: &'a Group) -> Self {
         let toolchain = planner.artifact.toolchain(Model::Hip);
-        let own = hip_driver::own_flags(planner.facts, planner.artifact, toolchain, &group.archs.machine);
+        let own = hip_driver::own_flags(planner.artifact, toolchain, &group.archs.machine);
         let own =
             ["-xhip", "--no-gpu-bundle-output"].into_iter().map(Arg::from).chain(own.iter().map(Arg::from));
         Self(Passes::new(planner, group, Model::Hip, own.collect()))

@@ -28,18 +28,11 @@ pub struct Driver<'a> {
 }
 
 /// The flags that every pass needs, and that the driver is asked under.
-pub fn own_flags(
-    facts: &Facts,
-    artifact: &ArtifactFacts,
-    toolchain: &Toolchain,
-    archs: &[Arch],
-) -> Vec<String> {
+pub fn own_flags(artifact: &ArtifactFacts, toolchain: &Toolchain, archs: &[Arch]) -> Vec<String> {
     let (clang, is_relocatable) = (toolchain.clang(), artifact.settings.rdc);
     let ids = || archs.iter().filter_map(Arch::gfx);
     let flags = [
         ("-fgpu-rdc", is_relocatable),
-        // The new driver's objects need sealing, which COFF does not have.
-        ("--no-offload-new-driver", is_relocatable && facts.target.is_windows()),
         ("-mcode-object-version=6", clang.version.0 < 20 && ids().any(|id| id.is_generic())),
         ("-use-spirv-backend", ids().any(|id| id.is_spirv()) && !clang.has_spirv_translator()),
     ];
@@ -66,7 +59,7 @@ impl<'a> Driver<'a> {
         ];
         let mut args =
             Vec::from_iter(fixed.iter().chain(device_code_flags(settings)).map(|&flag| flag.to_owned()));
-        args.extend(own_flags(facts, artifact, toolchain, std::slice::from_ref(arch)));
+        args.extend(own_flags(artifact, toolchain, std::slice::from_ref(arch)));
         args.push(format!("--offload-arch={arch}"));
         args.extend((lto != Lto::Off).then(|| lto_flag(lto)));
         args.extend(users.iter().cloned().chain(["-xhip", NULL].map(String::from)));

@@ -137,7 +137,7 @@ pub fn compile(planner: &mut Planner, group: &Group, compiled: &mut Compiled) {
     if compiler.is_cl {
         return cl::compile(planner, group, compiled);
     }
-    let args = [portable::flags(planner, group), flags(planner, group)].concat();
+    let args = [portable::host_flags(planner, group, compiler), flags(planner, group)].concat();
     // clang names the function of an OpenMP region after its line.
     let has_regions = compiler.is_clang && args.iter().any(|arg| arg.flag().starts_with("-fopenmp"));
     let goes_by_tokens = cutoff::applies(planner, &args) && !has_regions;

@@ -92,8 +92,14 @@ impl Pipeline for Nvcc {
         Ok(link::link(planner, toolchain, inputs)?.object)
     }
 
-    fn link_for_coff(&self, planner: &mut Planner, toolchain: &Toolchain, inputs: &Inputs) -> Result<File> {
-        self.link(planner, toolchain, inputs)
+    fn link_for_coff(
+        &self,
+        planner: &mut Planner,
+        toolchain: &Toolchain,
+        inputs: &Inputs,
+    ) -> Result<Vec<File>> {
+        let own = inputs.units.iter().map(|unit| unit.object.clone());
+        Ok(own.chain([self.link(planner, toolchain, inputs)?]).collect())
     }
 
     fn images<'a>(&self, planner: &mut Planner<'a>, group: &'a Group, _: Format) -> Result<Vec<Built>> {
@@ -149,7 +155,8 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
         };
         [flags.concat(), host::flags_without_lto(group)].concat()
     };
-    let mapped = |group: &Group| [portable::flags(planner, group), flags_of(group)].concat();
+    let mapped =
+        |group: &Group| [portable::host_flags(planner, group, call.host()), flags_of(group)].concat();
     let device_group = group.without_profile();
     let is_image = matches!(planner.artifact.kind, ArtifactKind::Device(_));
     let host_group = device_group.as_ref().filter(|_| is_image).unwrap_or(group);

@@ -4,11 +4,11 @@ use super::report::Report;
 use super::script::{OnFailure, Script};
 use crate::error::Result;
 use crate::exec::Reporter;
+use crate::fetch;
 use crate::probe::facts::{ArtifactFacts, Shortcuts};
 use crate::project::{Artifact, Language, Settings};
 use crate::text::unique;
 use crate::toolchain::host;
-use crate::{disk, fetch};
 
 pub fn builder(artifact: Artifact, on_failure: OnFailure) -> Result<bindgen::Builder> {
     let script = Script::new(&artifact.assignments);
@@ -38,9 +38,9 @@ fn clang_args(script: &Script, artifact: Artifact) -> Result<Vec<String>> {
 
     let mut args = vec![format!("--target={}", prober.target.llvm_name()), format!("-x{language}")];
     args.extend(own.std_for(language).map(|std| format!("-std={std}")));
-    let dir = |flag| move |dir| format!("{flag}{}", disk::tidy(&prober.machine.root.join(dir)).display());
-    args.extend(unique(settings.iter().flat_map(|each| &each.include).map(dir("-I"))));
-    args.extend(unique(settings.iter().flat_map(|each| &each.system_include).map(dir("-isystem"))));
+    args.extend(unique(
+        settings.iter().flat_map(|each| each.include_flags(&prober.machine.root, "-isystem")),
+    ));
     args.extend(found.iter().rev().flat_map(|each| each.package_flags.clone()));
     args.extend(host::toolkit_flags(&Vec::from_iter(found.iter().rev().flat_map(ArtifactFacts::toolkits))));
     args.extend(own.define.iter().map(|define| format!("-D{define}")).chain(own.stream_macros()));

@@ -1,19 +1,18 @@
 //! The jobs that describe the kernels of device images to Rust code.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::planner::{Planned, Planner};
 use crate::graph::{File, Job, Kind, OWN_DIR, Step};
-use crate::text::unique;
 
 pub fn add(planner: &mut Planner, planned: &mut Planned) {
     let outputs = planner.jobs().iter().flat_map(|job| job.outputs.iter().map(move |file| (file, job)));
     let producers: HashMap<&File, &Job> = outputs.collect();
     let describe = |image: &File| {
-        let (mut files, mut at) = (vec![image], 0);
+        let (mut files, mut seen, mut at) = (vec![image], HashSet::new(), 0);
         while let Some(file) = files.get(at) {
             let inputs = producers.get(file).into_iter().flat_map(|job| &job.inputs);
-            files = unique(files.iter().copied().chain(inputs.filter(|file| matches!(file, File::Built(_)))));
+            files.extend(inputs.filter(|file| matches!(file, File::Built(_)) && seen.insert(*file)));
             at += 1;
         }
         let is_code = |file: &&&File| [".ptx", ".cubin"].iter().any(|end| file.text().ends_with(end));

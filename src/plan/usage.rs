@@ -2,9 +2,8 @@
 
 use super::planner::Planner;
 use super::{lazy, link};
-use crate::disk;
 use crate::graph::{File, Link, Usage};
-use crate::project::{ArtifactKind, Key, Settings};
+use crate::project::{ArtifactKind, Key};
 use crate::text::unique;
 use crate::toolchain::host;
 use crate::toolchain::host::cl;
@@ -36,11 +35,9 @@ pub fn fixed_address(planner: &Planner) -> Option<Link> {
 }
 
 pub fn compile_flags(planner: &Planner) -> Vec<String> {
-    let dir = |flag| move |dir| format!("{flag}{}", disk::tidy(&planner.facts.root.join(dir)).display());
     let flags = host::with_dependencies(planner).flat_map(|each| {
-        let Settings { include, system_include, public, .. } = &each.settings;
-        let dirs = include.iter().map(dir("-I")).chain(system_include.iter().map(dir("-isystem")));
-        let defines = public.iter().filter(|(key, _)| *key == Key::PublicDefine);
+        let dirs = each.settings.include_flags(&planner.facts.root, "-isystem").into_iter();
+        let defines = each.settings.public.iter().filter(|(key, _)| *key == Key::PublicDefine);
         let defines = defines.map(|(_, define)| format!("-D{}", define.value));
         dirs.chain(defines).chain(each.toolkits().flat_map(host::header_flags))
     });

@@ -1,8 +1,11 @@
 //! Checked settings, built by applying assignments from the weakest source to the strongest.
 
+use std::path::Path;
+
 use super::arch::{Arch, ArchRequest, Code, Sm};
 use super::only_arch::OnlyArch;
 use super::{Assignment, Crt, Given, Key, Origin, Pgo, offload_flags, target};
+use crate::disk;
 use crate::error::{Error, Result};
 use crate::text::{Named, named_enum};
 
@@ -334,6 +337,16 @@ impl Settings {
 
     pub fn include_dirs(&self) -> impl Iterator<Item = &String> {
         self.include.iter().chain(&self.system_include)
+    }
+
+    /// With full paths, for a compiler that runs elsewhere than in `root`. `system` is its option for system headers.
+    pub fn include_flags(&self, root: &Path, system: &str) -> Vec<String> {
+        let dirs = self
+            .include
+            .iter()
+            .map(|dir| ("-I", dir))
+            .chain(self.system_include.iter().map(|dir| (system, dir)));
+        dirs.map(|(flag, dir)| format!("{flag}{}", disk::tidy(&root.join(dir)).display())).collect()
     }
 
     /// What device code is compiled with under Cargo, whatever the profile. `None` if no profile is in effect.

@@ -16,7 +16,6 @@ pub use launcher::Launcher;
 use script::Script;
 
 use super::ownership::{self, Syntax};
-use crate::disk;
 use crate::error::{Error, Result};
 use crate::probe::facts::{Clang, Toolchain};
 use crate::probe::{Survey, View};
@@ -139,10 +138,8 @@ fn clang_for(script: &mut Script, survey: &Survey, language: &str, clang: &Clang
 
 fn preprocessor_flags(survey: &Survey) -> Vec<String> {
     let settings = &survey.settings;
-    let dir = |flag| move |dir| format!("{flag}{}", disk::tidy(&survey.root.join(dir)).display());
     let system = if survey.target.is_msvc() { "-I" } else { "-isystem" };
-    (settings.include.iter().map(dir("-I")))
-        .chain(settings.system_include.iter().map(dir(system)))
+    (settings.include_flags(&survey.root, system).into_iter())
         .chain(settings.define.iter().map(|define| format!("-D{define}")))
         .chain(settings.abi_flag())
         .collect()

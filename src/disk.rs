@@ -177,11 +177,19 @@ pub fn symlink(target: &Path, link: &Path) -> Result<()> {
             result => result,
         }
     };
-    replace(link, |partial| symlink(target, partial))
+    replace(link, |partial| symlink(target, partial)).map_err(|error| match cfg!(windows) {
+        true => error.help("turn on Windows' Developer Mode, which allows symbolic links"),
+        false => error,
+    })
 }
 
 pub fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// `path` with the separator that every tool takes.
+pub fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Drops `.` parts. `..` stays, because what it means depends on links.

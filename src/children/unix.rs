@@ -112,14 +112,25 @@ pub fn wait(child: Child) -> io::Result<(ExitStatus, Usage)> {
     Ok((ExitStatus::from_raw(status), usage))
 }
 
-/// Runs a command that has the terminal, and passes on a signal that was for offcc alone. Gives the status as a shell
-/// would.
+/// Runs a command that has the terminal, and passes on a signal that was for offcc alone.
 #[cfg(feature = "cli")]
-pub fn run_in_front(command: &mut Command) -> io::Result<i32> {
+pub fn run_in_front(command: &mut Command) -> io::Result<ExitStatus> {
     signals::forward_to(signals::STARTING);
     let mut child = command.spawn().inspect_err(|_| signals::forward_to(0))?;
     signals::forward_to(child.id() as libc::pid_t);
     let status = child.wait()?;
     signals::forward_to(0);
-    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+    Ok(status)
+}
+
+/// As a shell would give it.
+#[cfg(feature = "cli")]
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+/// Comes back only if the command cannot be started.
+#[cfg(feature = "cli")]
+pub fn replace_with(command: &mut Command) -> io::Error {
+    command.exec()
 }

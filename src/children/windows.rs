@@ -117,6 +117,27 @@ pub fn catch_signals() {}
 pub fn end_if_interrupted() {}
 
 #[cfg(feature = "cli")]
-pub fn run_in_front(command: &mut Command) -> io::Result<i32> {
-    Ok(command.status()?.code().unwrap_or(1))
+pub fn run_in_front(command: &mut Command) -> io::Result<ExitStatus> {
+    // The console sends Ctrl-C to the command too, and that decides what comes of it.
+    extern "system" fn carry_on(_: u32) -> i32 {
+        1
+    }
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn SetConsoleCtrlHandler(handler: extern "system" fn(u32) -> i32, is_added: i32) -> i32;
+    }
+    SetConsoleCtrlHandler(carry_on, 1);
+    let group = Group::guarded(None);
+    group.spawn(command)?.wait()
+}
+
+#[cfg(feature = "cli")]
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(1)
+}
+
+/// Windows has no `exec`, so offcc waits for the command and takes its status.
+#[cfg(feature = "cli")]
+pub fn replace_with(command: &mut Command) -> io::Error {
+    run_in_front(command).map_or_else(|cause| cause, |status| std::process::exit(exit_code(status)))
 }

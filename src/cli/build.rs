@@ -124,11 +124,6 @@ pub fn program(project: &Project, name: Option<String>, running: &Running) -> Re
 
 /// Comes back only if the program cannot be started.
 pub fn start(mut command: Command, args: &[OsString]) -> Result<()> {
-    command.args(args);
-    #[cfg(unix)]
-    let cause = std::os::unix::process::CommandExt::exec(&mut command);
-    #[cfg(not(unix))]
-    let cause =
-        command.status().map_or_else(|cause| cause, |status| std::process::exit(status.code().unwrap_or(1)));
+    let cause = crate::children::replace_with(command.args(args));
     Err(Error::io("run", command.get_program().as_ref())(cause))
 }

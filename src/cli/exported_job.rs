@@ -159,7 +159,7 @@ fn write_depfile(
     let mut text = format!("{target}:");
     for path in paths.into_iter().map(|path| disk::without_dots(&path)) {
         // The build tool must recognise the files that it makes itself.
-        let mut name = alias::slashed(&disk::tidy(path.strip_prefix(out).unwrap_or(&path)));
+        let mut name = disk::slashed(&disk::tidy(path.strip_prefix(out).unwrap_or(&path)));
         // Ninja shortens these two to nothing.
         if !alias::is_plain(&name) || name == "." || name == "/" {
             name = alias::of(&path.to_string_lossy()).text().to_owned();

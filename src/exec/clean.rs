@@ -15,7 +15,7 @@ pub fn clean(out: &Path, reporter: &mut dyn Reporter) -> Result<usize> {
     if !own.exists() {
         return Ok(0);
     }
-    let _lock = dir::lock(out, reporter)?;
+    let lock = dir::lock(out, reporter)?;
     let mut owned = Owned::read(out);
     // By these the next build knows its products again.
     let originals = Some(own.join("work")).filter(|work| !owned.is_known && work.is_dir());
@@ -36,7 +36,12 @@ pub fn clean(out: &Path, reporter: &mut dyn Reporter) -> Result<usize> {
         }
     }
     // The lock goes last, because from then on a new build may start.
-    disk::remove(&own.join(LOCK))?;
-    let _ = fs::remove_dir(&own).and_then(|()| fs::remove_dir(out));
+    dir::unlock(lock, || {
+        drop(
+            fs::remove_file(own.join(LOCK))
+                .and_then(|()| fs::remove_dir(&own))
+                .and_then(|()| fs::remove_dir(out)),
+        )
+    });
     Ok(removed)
 }

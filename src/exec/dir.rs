@@ -20,7 +20,11 @@ pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<Lock> {
     let mut has_waited = false;
     loop {
         disk::create_parent(&path)?;
-        let file = fs::File::options().append(true).create(true).read(true).open(&path);
+        let mut options = fs::File::options();
+        // Without FILE_SHARE_DELETE, it stays for as long as any build holds it or waits for it.
+        #[cfg(windows)]
+        std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0b11);
+        let file = options.append(true).create(true).read(true).open(&path);
         let file = file.map_err(Error::io("write", &path))?;
         // A file system that has no locks can still be built on.
         if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
@@ -34,6 +38,13 @@ pub fn lock(out: &Path, reporter: &mut dyn Reporter) -> Result<Lock> {
             return Ok(file);
         }
     }
+}
+
+/// Ends a lock, and has `remove` take its file away. On Windows that fails if another build has come.
+#[cfg(feature = "cli")]
+pub fn unlock(lock: Lock, remove: impl FnOnce()) {
+    let _held = Some(lock).filter(|_| !cfg!(windows));
+    remove();
 }
 
 /// Whether a build is going on in `out`.

@@ -26,9 +26,9 @@ use std::time::Instant;
 
 #[cfg(feature = "cli")]
 pub use clean::clean;
-#[cfg(feature = "cli")]
-pub use dir::is_busy;
 pub use dir::{Lock, lock};
+#[cfg(feature = "cli")]
+pub use dir::{is_busy, unlock};
 #[cfg(feature = "cli")]
 pub use slots::jobserver;
 

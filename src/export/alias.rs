@@ -17,11 +17,6 @@ pub fn is_plain(path: &str) -> bool {
     path.split('/').all(is_plain_part)
 }
 
-/// `path` with the separator that every build tool takes.
-pub fn slashed(path: &std::path::Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
 /// The link to `path` in the build's directory.
 pub fn of(path: &str) -> File {
     File::built(format!("{OWN_DIR}/aliases/{}", fingerprint(path)))

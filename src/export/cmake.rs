@@ -67,7 +67,7 @@ pub fn check_unused(out: &Path) -> Result<()> {
 
 /// The aliases lie in this directory, so it can have none itself.
 fn check_dir(out: &Path) -> Result<()> {
-    let (text, plain) = (alias::slashed(out), if cfg!(windows) { "/_-+. @~,:" } else { "/_-+. @~," });
+    let (text, plain) = (disk::slashed(out), if cfg!(windows) { "/_-+. @~,:" } else { "/_-+. @~," });
     match text.chars().find(|c| c.is_ascii() && !c.is_ascii_alphanumeric() && !plain.contains(*c)) {
         Some(c) => Err(Error::input(format!("CMake cannot express the `{c}` in the directory {text}"))
             .help("export to another with --out-dir; the sources can stay where they are")),
@@ -89,7 +89,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// A path from outside the build, for use between quotes.
     fn given(&mut self, path: &Path) -> String {
-        let text = alias::slashed(path);
+        let text = disk::slashed(path);
         if alias::is_plain(&text) {
             return text;
         }
@@ -119,7 +119,7 @@ impl Writer<'_> {
             }
         }
         for path in &self.context.awaited {
-            let text = alias::slashed(&disk::behind_links(path));
+            let text = disk::slashed(&disk::behind_links(path));
             match alias::is_plain(&text) {
                 true => listed.push(text),
                 false => timed.push(self.given(&disk::directory_awaiting(path))),

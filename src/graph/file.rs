@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::disk;
 use crate::text::Text;
 
 /// offcc's own directory in the output directory.
@@ -30,7 +31,7 @@ impl File {
     }
 
     pub fn name(&self) -> &str {
-        self.text().rsplit('/').next().unwrap_or_default()
+        self.text().rsplit(std::path::is_separator).next().unwrap_or_default()
     }
 
     /// As the state and the cache store it.
@@ -173,7 +174,7 @@ impl Dirs {
             (File::Given(path), Cwd::Root) | (File::Built(path), Cwd::Out) => path.to_string(),
             (File::Built(path), Cwd::Root) => {
                 let out = self.out.strip_prefix(&self.root).unwrap_or(&self.out);
-                out.join(&**path).to_string_lossy().into_owned()
+                disk::slashed(&out.join(&**path))
             }
             (File::Given(_), Cwd::Out) => self.absolute(file).to_string_lossy().into_owned(),
         };

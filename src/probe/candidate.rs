@@ -52,6 +52,11 @@ impl Candidate {
     }
 }
 
+/// Directories such as `/opt`. On Windows they would lie on the current drive, where any user can make them.
+pub fn on_unix(dirs: &[&str]) -> Vec<PathBuf> {
+    dirs.iter().filter(|_| !cfg!(windows)).map(PathBuf::from).collect()
+}
+
 /// The versions that a Windows installer has put into `dir`, the highest first.
 pub fn under_program_files(machine: &Machine, dir: &str) -> Vec<PathBuf> {
     let homes = if cfg!(windows) { machine.var_paths("ProgramFiles") } else { Vec::new() };

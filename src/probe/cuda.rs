@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::candidate::{Candidate, under_program_files, watch_install};
+use super::candidate::{Candidate, on_unix, under_program_files, watch_install};
 use super::facts::{Cuda, Query, Tools, Version};
 use super::headers::Headers;
 use super::target::Target;
@@ -40,8 +40,8 @@ fn unnamed_candidates(machine: &Machine) -> Vec<Candidate> {
     }
     places
         .extend(machine.var_paths("PYTHONPATH").iter().flat_map(|site| wheels(machine, site, "PYTHONPATH")));
-    let usual = ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"].map(PathBuf::from);
-    let versioned = ["/usr/local", "/opt"].iter().flat_map(|dir| machine.list(Path::new(dir), "cuda-"));
+    let usual = on_unix(&["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"]);
+    let versioned = on_unix(&["/usr/local", "/opt"]).into_iter().flat_map(|dir| machine.list(&dir, "cuda-"));
     places.extend(usual.into_iter().chain(versioned).map(|root| Candidate::new(root, "a usual directory")));
     let on_windows = under_program_files(machine, "NVIDIA GPU Computing Toolkit/CUDA");
     places.extend(on_windows.into_iter().map(|root| Candidate::new(root, "a usual directory")));
@@ -70,7 +70,10 @@ pub fn python_candidates(machine: &Machine) -> Vec<Candidate> {
 }
 
 fn wheels_under(machine: &Machine, prefix: &Path, found_by: &str) -> Vec<Candidate> {
-    let pythons = machine.list(&prefix.join("lib"), "python3");
+    let pythons = match cfg!(windows) {
+        true => vec![prefix.join("Lib")],
+        false => machine.list(&prefix.join("lib"), "python3"),
+    };
     pythons.iter().flat_map(|python| wheels(machine, &python.join("site-packages"), found_by)).collect()
 }
 

@@ -29,7 +29,8 @@ pub fn all(machine: &Machine, target: &Target) -> Vec<Clang> {
     let mut paths = Vec::from_iter(machine.which("clang").into_iter().chain(amdclang(machine)));
     paths.extend(machine.versioned("clang"));
     let homes = [("/usr/lib", "llvm"), ("/usr/lib/llvm", ""), ("/usr/lib64/rocm", "llvm")];
-    let homes = homes.map(|(dir, prefix)| machine.list(Path::new(dir), prefix)).concat();
+    let homes = homes.iter().filter(|_| !cfg!(windows));
+    let homes = Vec::from_iter(homes.flat_map(|(dir, prefix)| machine.list(Path::new(dir), prefix)));
     paths.extend(homes.iter().chain(&machine.var_paths("CONDA_PREFIX")).map(|home| home.join("bin/clang")));
     // A link to ccache has clang's name, but stands for one that is on the list already.
     let real = paths

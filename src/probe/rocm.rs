@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::candidate::{Candidate, under_program_files, watch_install};
+use super::candidate::{Candidate, on_unix, under_program_files, watch_install};
 use super::facts::{Rocm, Version};
 use super::headers::Headers;
 use super::target::Target;
@@ -39,13 +39,10 @@ fn unnamed_candidates(machine: &Machine) -> Vec<Candidate> {
     places.extend(
         machine.var_paths("CONDA_PREFIX").into_iter().map(|prefix| Candidate::new(prefix, "CONDA_PREFIX")),
     );
-    let usual = [PathBuf::from("/opt/rocm")].into_iter().chain(machine.list(Path::new("/opt"), "rocm-"));
-    places.extend(
-        usual
-            .chain(under_program_files(machine, "AMD/ROCm"))
-            .chain(["/usr".into()])
-            .map(|root| Candidate::new(root, "a usual directory")),
-    );
+    let versioned = on_unix(&["/opt"]).iter().flat_map(|dir| machine.list(dir, "rocm-")).collect();
+    let usual =
+        [on_unix(&["/opt/rocm"]), versioned, under_program_files(machine, "AMD/ROCm"), on_unix(&["/usr"])];
+    places.extend(usual.into_iter().flatten().map(|root| Candidate::new(root, "a usual directory")));
     places
 }
 

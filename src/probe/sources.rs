@@ -90,12 +90,13 @@ pub fn gather(machine: &Machine, settings: &Settings, out: &Path) -> Result<Vec<
     let mut files = Vec::new();
     for entry in &settings.sources {
         for path in expand(machine, entry, out).map_err(|error| error.at(&entry.origin))? {
-            let text = path.to_str().filter(|text| !text.contains(char::is_control)).ok_or_else(|| {
+            path.to_str().filter(|text| !text.contains(char::is_control)).ok_or_else(|| {
                 Error::input(format!("the name {path:?} is not plain UTF-8 text"))
                     .at(&entry.origin)
                     .help("rename the file")
             })?;
-            if !excluded.iter().any(|matcher| matcher.matches(text)) && seen.insert(text.to_owned()) {
+            let text = disk::slashed(&path);
+            if !excluded.iter().any(|matcher| matcher.matches(&text)) && seen.insert(text.clone()) {
                 files.push(Given::new(text, &entry.origin));
             }
         }
@@ -138,7 +139,7 @@ fn expand(machine: &Machine, entry: &Given<String>, out: &Path) -> Result<Vec<Pa
     if rest.is_empty() {
         return Err(missing(machine, &path));
     }
-    let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
+    let depth = if rest.contains("**") { usize::MAX } else { Path::new(&*rest).components().count() };
     let pattern = pattern(&rest, entry)?;
     // `src/*` also matches headers, while `*.inl` means what it says.
     let names_extension = Path::new(&*rest).extension().is_some_and(is_literal);

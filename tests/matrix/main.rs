@@ -12,6 +12,9 @@ mod dirs;
 #[path = "../suite/fixtures.rs"]
 #[allow(dead_code)]
 mod fixtures;
+#[path = "../suite/toolkit_install/index.rs"]
+#[allow(dead_code)]
+mod index;
 #[path = "../suite/device_link/kit.rs"]
 mod kit;
 
@@ -36,3 +39,4 @@ mod stubs;
 mod targets;
 mod toolchain_file;
 mod toolchains;
+mod windows;

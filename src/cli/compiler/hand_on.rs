@@ -138,7 +138,8 @@ impl Handed {
 
     /// Gives the compiler's exit status, after it has spoken for itself.
     pub fn run(&self, prober: &Prober) -> Result<i32> {
-        let status = self.command(prober).status().map_err(Error::io("run", &self.program))?;
+        let status = crate::children::run_in_front(&mut self.command(prober))
+            .map_err(Error::io("run", &self.program))?;
         status.code().ok_or_else(|| Error::build(format!("{} ended with {status}", self.program.display())))
     }
 }
@@ -179,7 +180,8 @@ fn own_args(prober: &Prober, line: &Line, choice: &Choice, receiver: Receiver) -
                 // nvcc has one language for all files, so it gets none that a name tells.
                 let is_implied = is_nvcc
                     && (wanted == "none" || language.is_none() && path.ends_with(&format!(".{wanted}")));
-                if wanted != current && !is_implied {
+                // g++ heeds `-x c` for one file only.
+                if (wanted != current || wanted == "c" && !is_nvcc) && !is_implied {
                     args.extend(["-x".to_owned(), wanted.to_owned()]);
                     current = wanted;
                 }

@@ -35,6 +35,7 @@ pub fn run(command: &[OsString]) -> Result<i32> {
     let status = prepare(&Prober::new(machine, Target::native())).and_then(|()| {
         let mut child = Command::new(&command[0]);
         crate::children::run_in_front(child.args(&command[1..]))
+            .map(crate::children::exit_code)
             .map_err(Error::io("run", Path::new(&command[0])))
     });
     let lines = std::io::BufReader::new(file).lines().map_while(std::io::Result::ok);
@@ -45,19 +46,24 @@ pub fn run(command: &[OsString]) -> Result<i32> {
 
 /// Sets each variable through which a build system finds its compiler or launcher, unless the user has.
 fn prepare(prober: &Prober) -> Result<()> {
-    let machine = &prober.machine;
     let offcc = std::env::current_exe().map_err(Error::io("find", Path::new("offcc itself")))?;
-    let set_default = |name: &str, value: &str| {
-        if Machine::untracked_var(name).is_none() {
-            set_variable(name, Some(value));
-        }
-    };
     for language in ["C", "CXX", "CUDA", "HIP"] {
         set_default(&format!("CMAKE_{language}_COMPILER_LAUNCHER"), &offcc.to_string_lossy());
     }
     // For build scripts that use offcc themselves.
     set_default("OFFCC_CACHE", "on");
+    // There the launcher would leave the calls of nvcc and clang to them.
+    if cfg!(windows) { Ok(()) } else { stand_before_compilers(prober, &offcc) }
+}
 
+fn set_default(name: &str, value: &str) {
+    if Machine::untracked_var(name).is_none() {
+        set_variable(name, Some(value));
+    }
+}
+
+fn stand_before_compilers(prober: &Prober, offcc: &Path) -> Result<()> {
+    let machine = &prober.machine;
     let on_path = machine.which("nvcc");
     let home = ["CUDA_HOME", "CUDA_PATH"].into_iter().find_map(Machine::untracked_var).map(PathBuf::from);
     // As PyTorch chooses it.

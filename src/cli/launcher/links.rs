@@ -36,9 +36,6 @@ pub fn make(machine: &Machine, real: &Path) -> Result<PathBuf> {
             .try_for_each(|(twin, entry)| point(&twin, &entry))?;
     }
     [&link, &script].iter().try_for_each(|path| point(&masquerade::record_of(path), real))?;
-    if cfg!(windows) {
-        return point(&link, &offcc).map(|()| link);
-    }
     let text = format!(
         "#!/bin/sh\nexec {} \"$@\"\n",
         shell_line([&*offcc.to_string_lossy(), &real.to_string_lossy()])

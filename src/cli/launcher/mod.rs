@@ -101,13 +101,7 @@ fn working_dir() -> Result<PathBuf> {
 }
 
 fn become_compiler(compiler: &Compiler, args: &[OsString]) -> Result<i32> {
-    let mut command = Command::new(&compiler.path);
-    command.args(args);
-    #[cfg(unix)]
-    let status = Err::<i32, _>(std::os::unix::process::CommandExt::exec(&mut command));
-    #[cfg(not(unix))]
-    let status = command.status().map(|status| status.code().unwrap_or(1));
-    status.map_err(Error::io("run", &compiler.path))
+    Err(Error::io("run", &compiler.path)(children::replace_with(Command::new(&compiler.path).args(args))))
 }
 
 type Attempt<T> = std::result::Result<T, Refusal>;

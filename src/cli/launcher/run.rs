@@ -32,6 +32,10 @@ fn own_fault(_: Error) -> Refusal {
 
 /// Gives the exit status.
 pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &mut Record) -> Attempt<i32> {
+    // nvcc's stages are lines for `cmd` there, and neither its nor clang's have been compared with their own run.
+    if cfg!(windows) && call.family != Family::Gcc {
+        return Err(Refusal::UnknownStage);
+    }
     let cache = machine.cache.clone().map_err(own_fault)?;
     let cache = cache.as_deref();
     let prober = Prober::new(machine, Target::native());
@@ -78,7 +82,7 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
     let mut failed;
     loop {
         let build =
-            Build { graph: &plan.graph, dirs: &dirs, lock: &held.lock, owner: &owner, cache, state: STATE };
+            Build { graph: &plan.graph, dirs: &dirs, lock: held.lock(), owner: &owner, cache, state: STATE };
         let outcome = exec::run(&build, options, &mut stages);
         stages.tell(&plan.graph, record);
         failed = outcome.map_err(own_fault)?.failures.into_iter().min_by_key(|failure| failure.job);
@@ -126,7 +130,7 @@ pub fn perform(machine: Machine, compiler: &Compiler, mut call: Call, record: &m
         let build = Build {
             graph: &long_way.graph,
             dirs: &dirs,
-            lock: &held.lock,
+            lock: held.lock(),
             owner: &owner,
             cache: None,
             state: STATE,

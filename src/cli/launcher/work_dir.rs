@@ -20,7 +20,7 @@ pub struct WorkDir {
 /// Removes the directory when it goes.
 pub struct Held<'a> {
     dir: &'a WorkDir,
-    pub lock: Lock,
+    lock: Option<Lock>,
 }
 
 impl WorkDir {
@@ -57,7 +57,7 @@ impl WorkDir {
         let others =
             disk::entries(&self.path.with_file_name("")).filter(|dir| is_old(dir) && !exec::is_busy(dir));
         others.for_each(|dir| self.discard(&dir));
-        Ok(Held { dir: self, lock: exec::lock(&self.path, reporter).or(Err(Refusal::OffccError))? })
+        Ok(Held { dir: self, lock: Some(exec::lock(&self.path, reporter).or(Err(Refusal::OffccError))?) })
     }
 
     /// It is moved away first, since a call that waits for its lock makes it anew.
@@ -67,8 +67,16 @@ impl WorkDir {
     }
 }
 
+impl Held<'_> {
+    pub fn lock(&self) -> &Lock {
+        self.lock.as_ref().expect("only `drop` takes it")
+    }
+}
+
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        self.dir.discard(&self.dir.path);
+        if let Some(lock) = self.lock.take() {
+            exec::unlock(lock, || self.dir.discard(&self.dir.path));
+        }
     }
 }

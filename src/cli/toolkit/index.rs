@@ -1,5 +1,7 @@
 //! A package index, as Python's "Simple repository API" describes it.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fmt;
 use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -29,6 +31,7 @@ pub struct Index {
     credentials: String,
     chosen_by: String,
     agent: Agent,
+    pages: RefCell<HashMap<String, Vec<Link>>>,
 }
 
 /// A file that the index offers.
@@ -92,7 +95,8 @@ impl Index {
             .timeout_recv_response(Some(PATIENCE))
             .user_agent(concat!("offcc/", env!("CARGO_PKG_VERSION")));
         let url = [scheme, server, path.trim_end_matches('/')].concat();
-        Ok(Self { url, credentials: credentials.to_owned(), chosen_by, agent: config.build().into() })
+        let (agent, pages) = (config.build().into(), RefCell::default());
+        Ok(Self { url, credentials: credentials.to_owned(), chosen_by, agent, pages })
     }
 
     fn failed(&self, what: &str, cause: impl fmt::Display) -> Error {
@@ -117,6 +121,9 @@ impl Index {
 
     /// The files of a project, without those that were withdrawn.
     pub fn links(&self, project: &str) -> Result<Vec<Link>> {
+        if let Some(links) = self.pages.borrow().get(project) {
+            return Ok(links.clone());
+        }
         let mut response =
             self.get(&format!("{}/{project}/", self.url)).map_err(|cause| self.failed(project, cause))?;
         let page = response.body_mut().read_to_vec().map_err(|cause| self.failed(project, cause))?;
@@ -128,7 +135,7 @@ impl Index {
             }
             _ => None,
         });
-        Ok(anchors.collect())
+        Ok(self.pages.borrow_mut().entry(project.to_owned()).or_insert(anchors.collect()).clone())
     }
 
     /// Gives the file in `dir`, once its checksum is the one that the index states.

@@ -1,6 +1,6 @@
 //! The installed toolkits. Each is put together aside and then renamed, so a build sees it whole or not at all.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -78,10 +78,11 @@ impl Store {
         let (path, scratch) = (self.0.join(".lock"), self.0.join(".scratch"));
         disk::create_parent(&path)?;
         let file = File::create(&path).map_err(Error::io("write", &path))?;
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        // On Windows, locking twice would wait for ever.
+        if file.try_lock().is_err() {
             say("waiting for another `offcc toolkit`");
+            file.lock().map_err(Error::io("lock", &path))?;
         }
-        file.lock().map_err(Error::io("lock", &path))?;
         let lock = Lock { store: self, scratch, _file: file };
         lock.tidy()?;
         fs::create_dir(&lock.scratch).map_err(Error::io("write", &lock.scratch))?;

@@ -125,6 +125,25 @@ pub fn create(path: &Path, contents: &[u8], is_executable: bool) -> Result<()> {
     file.and_then(|mut file| std::io::Write::write_all(&mut file, contents)).map_err(Error::io("write", path))
 }
 
+/// Sets the modification time of a file or directory.
+pub fn touch(path: &Path, time: std::time::SystemTime) -> Result<()> {
+    let mut options = fs::File::options();
+    #[cfg(windows)]
+    let options = for_attributes(&mut options, FILE_WRITE_ATTRIBUTES);
+    options.read(true).open(path).and_then(|file| file.set_modified(time)).map_err(Error::io("touch", path))
+}
+
+#[cfg(windows)]
+const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
+
+/// With no other right, a file opens whoever else has it open. So does a directory.
+#[cfg(windows)]
+fn for_attributes(options: &mut fs::OpenOptions, right: u32) -> &mut fs::OpenOptions {
+    use std::os::windows::fs::OpenOptionsExt;
+    const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+    options.access_mode(right).custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
+}
+
 pub fn is_executable(_path: &Path) -> bool {
     #[cfg(unix)]
     return fs::metadata(_path).is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o100 != 0);
@@ -171,7 +190,9 @@ pub fn symlink(target: &Path, link: &Path) -> Result<()> {
     #[cfg(windows)]
     let symlink = |target: &Path, link: &Path| {
         use std::os::windows::fs::{symlink_dir, symlink_file};
-        match if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) } {
+        let made = if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) };
+        // Wine reports success and makes nothing.
+        match made.and_then(|()| link.symlink_metadata().map(drop)) {
             // Links are a privilege there. A copy will do for a program, whose changes nobody watches through it.
             Err(_) if target.extension().is_some_and(|end| end == "exe") => fs::copy(target, link).map(drop),
             result => result,
@@ -185,6 +206,12 @@ pub fn symlink(target: &Path, link: &Path) -> Result<()> {
 
 pub fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// A program's file name without Windows' `.exe`, which Python spells in capitals.
+pub fn program_name(path: &Path) -> &str {
+    let name = file_name(path);
+    name.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case("exe")).map_or(name, |(stem, _)| stem)
 }
 
 /// `path` with the separator that every tool takes.
@@ -285,21 +312,15 @@ impl Stamp {
 /// NTFS keeps one as Unix does, but the standard library does not show it.
 #[cfg(windows)]
 fn change_time(path: &Path) -> Option<u64> {
-    use std::os::windows::fs::OpenOptionsExt;
     use std::os::windows::io::{AsRawHandle, RawHandle};
     const FILE_READ_ATTRIBUTES: u32 = 0x80;
-    const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
     /// In tenths of a microsecond since 1601.
     const UNIX_EPOCH: u64 = 116_444_736_000_000_000;
     #[link(name = "kernel32")]
     unsafe extern "system" {
         fn GetFileInformationByHandleEx(file: RawHandle, class: i32, info: *mut [u64; 5], size: u32) -> i32;
     }
-    let file = fs::File::options()
-        .access_mode(FILE_READ_ATTRIBUTES)
-        .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
-        .open(path)
-        .ok()?;
+    let file = for_attributes(&mut fs::File::options(), FILE_READ_ATTRIBUTES).open(path).ok()?;
     let mut info = [0; 5];
     // SAFETY: class 0 fills a FILE_BASIC_INFO, which has this size. Its fourth field is ChangeTime.
     let is_filled = unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), 0, &mut info, 40) } != 0;

@@ -146,9 +146,7 @@ fn fetch(machine: &Machine, library: &HeaderLibrary, rev: &str, dirs: &[PathBuf]
     fs::remove_dir_all(top.join(".git")).map_err(Error::io("remove", &top.join(".git")))?;
     // Cargo would take a file from after the script's start for an edit.
     let files = walkdir::WalkDir::new(top).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files.map(walkdir::DirEntry::into_path).try_for_each(|path| {
-        let file = fs::File::options().write(true).open(&path);
-        file.and_then(|file| file.set_modified(UNIX_EPOCH + Duration::from_secs(1)))
-            .map_err(Error::io("touch", &path))
-    })
+    files
+        .map(walkdir::DirEntry::into_path)
+        .try_for_each(|path| disk::touch(&path, UNIX_EPOCH + Duration::from_secs(1)))
 }

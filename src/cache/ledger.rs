@@ -25,7 +25,9 @@ impl Ledger {
 
     #[cfg(feature = "cli")]
     pub(super) fn read(path: &Path) -> Self {
-        super::store::open_plain(path).map(Self::read_from).unwrap_or_default()
+        // Windows lets nobody read what another has locked.
+        let file = super::store::open_plain(path).filter(|file| !cfg!(windows) || file.lock_shared().is_ok());
+        file.map(Self::read_from).unwrap_or_default()
     }
 
     /// Has `change` bring the totals up to date, while no other process does.

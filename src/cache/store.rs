@@ -41,10 +41,10 @@ impl Store {
     }
 
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
-        let file = open_plain(&self.dir.join(&*key.to_hex()))?;
-        let contents = checked::read(&file, key)?;
+        let path = self.dir.join(&*key.to_hex());
+        let contents = checked::read(&open_plain(&path)?, key)?;
         // Eviction goes by this time. A read-only cache still serves.
-        let _ = file.set_modified(SystemTime::now());
+        let _ = crate::disk::touch(&path, SystemTime::now());
         Some(contents)
     }
 
@@ -223,7 +223,7 @@ mod tests {
         for number in 0..4 {
             store.put(&key(number), &[0; 200]).unwrap();
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(number.into());
-            File::open(path(number)).unwrap().set_modified(time).unwrap();
+            crate::disk::touch(&path(number), time).unwrap();
         }
         let (notes, killed) = (store.dir.join("notes.txt"), path(9).with_extension("7-0.partial"));
         for file in [&notes, &killed] {

@@ -27,6 +27,7 @@ pub fn shared_dir(out: &Path) -> Option<PathBuf> {
 
 /// For those who update a file that crates share in `dir`.
 pub fn lock_file(dir: &Path) -> std::io::Result<fs::File> {
+    // Windows does not lock through a handle that only appends.
     fs::create_dir_all(dir)
-        .and_then(|()| fs::File::options().append(true).create(true).open(dir.join("lock")))
+        .and_then(|()| fs::File::options().read(true).append(true).create(true).open(dir.join("lock")))
 }

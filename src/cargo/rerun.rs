@@ -97,8 +97,6 @@ fn watch_for(missing: &BTreeSet<&PathBuf>, out: &Path) -> Result<PathBuf> {
     for (index, path) in missing.iter().enumerate() {
         disk::symlink(path, &dir.join(index.to_string()))?;
     }
-    std::fs::File::open(&dir)
-        .and_then(|file| file.set_modified(UNIX_EPOCH))
-        .map_err(Error::io("touch", &dir))?;
+    disk::touch(&dir, UNIX_EPOCH)?;
     Ok(dir)
 }

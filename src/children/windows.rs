@@ -12,6 +12,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::Usage;
 
 const EXTENDED_LIMIT_INFORMATION: i32 = 9;
+/// A program may start a server that outlives it.
+const BREAKAWAY_OK: u32 = 0x800;
 const KILL_ON_JOB_CLOSE: u32 = 0x2000;
 
 #[link(name = "kernel32")]
@@ -37,7 +39,7 @@ struct Limits {
 }
 
 fn set_limits(job: &OwnedHandle, flags: u32) {
-    let limits = Limits { flags, ..Limits::default() };
+    let limits = Limits { flags: flags | BREAKAWAY_OK, ..Limits::default() };
     // SAFETY: the structure is the one that this class reads.
     unsafe {
         SetInformationJobObject(

@@ -62,7 +62,9 @@ fn write(export: &Export, out: &Path, force: bool) -> Result<()> {
     ownership::check(&path, force, Owner::of)?;
     export.files.iter().try_for_each(|(name, text)| disk::write(&dir.join(name), text))?;
     for (name, target) in &export.links {
-        if !dir.join(name).read_link().is_ok_and(|old| old == *target) {
+        // Windows names a running program by its link or copy, which then cannot be replaced.
+        let is_itself = disk::file_id(target.parent().unwrap_or(target)) == disk::file_id(&dir);
+        if !is_itself && !dir.join(name).read_link().is_ok_and(|old| old == *target) {
             disk::symlink(target, &dir.join(name))?;
         }
     }

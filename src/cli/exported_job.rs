@@ -88,8 +88,8 @@ fn run_job(args: &[String], touched: bool) -> Result<()> {
     for (path, (hash, time)) in outputs.iter().zip(before).filter_map(|(path, before)| Some((path, before?)))
     {
         match modified(path) == Some(time) {
-            true if touched => watch::touch(path, SystemTime::now())?,
-            false if !touched && disk::hash(path) == Some(hash) => watch::touch(path, time)?,
+            true if touched => disk::touch(path, SystemTime::now())?,
+            false if !touched && disk::hash(path) == Some(hash) => disk::touch(path, time)?,
             _ => {}
         }
     }

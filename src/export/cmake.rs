@@ -89,7 +89,9 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// A path from outside the build, for use between quotes.
     fn given(&mut self, path: &Path) -> String {
-        let text = disk::slashed(path);
+        // Windows drops `..` with the name before it too, and links are a privilege there.
+        let dotless = std::path::absolute(path).ok().filter(|_| cfg!(windows));
+        let text = disk::slashed(dotless.as_deref().unwrap_or(path));
         if alias::is_plain(&text) {
             return text;
         }

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::cache::Fields;
 use crate::disk;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::graph::{Dirs, File, Job};
 use crate::incremental::discover::Discovered;
 use crate::incremental::lookups::{Finder, Lookups};
@@ -31,11 +31,6 @@ fn outcome(finder: &mut Finder, lookups: &Lookups) -> String {
     fingerprint(&format!("{:?}", finder.find(lookups)))
 }
 
-pub fn touch(path: &Path, time: SystemTime) -> Result<()> {
-    let file = std::fs::File::options().read(true).write(cfg!(windows)).open(path);
-    file.and_then(|file| file.set_modified(time)).map_err(Error::io("touch", path))
-}
-
 /// Writes the list of a job that has run since `start`, and gives it.
 pub fn remember(job: &Job, lookups: Lookups, dirs: &Dirs, start: SystemTime) -> Result<File> {
     let list = File::built(format!("{LISTS}/{}", fingerprint(job.outputs[0].text())));
@@ -52,7 +47,7 @@ pub fn remember(job: &Job, lookups: Lookups, dirs: &Dirs, start: SystemTime) -> 
         disk::replace(&dirs.out.join(CHANGED), |partial| std::fs::write(partial, ""))?;
     }
     // Older than the job's outputs.
-    touch(&path, SystemTime::UNIX_EPOCH + Duration::from_secs(86_400))?;
+    disk::touch(&path, SystemTime::UNIX_EPOCH + Duration::from_secs(86_400))?;
     Ok(list)
 }
 
@@ -68,7 +63,7 @@ pub fn check(out: &Path) -> Result<Vec<PathBuf>> {
     let mut finders: HashMap<&Path, Finder> = HashMap::new();
     for (path, root, then, lookups) in &lists {
         if outcome(finders.entry(root).or_insert_with(|| Finder::new(root)), lookups) != *then {
-            touch(path, SystemTime::now())?;
+            disk::touch(path, SystemTime::now())?;
         }
     }
     [STAMP, CHANGED].iter().try_for_each(|name| disk::write(&out.join(name), ""))?;

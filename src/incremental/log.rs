@@ -47,14 +47,20 @@ impl Log {
             rest = tail;
         }
         if !rest.is_empty() {
-            log.file.set_len((data.len() - rest.len()) as u64).map_err(Error::io("write", path))?;
+            log.truncate(data.len() - rest.len())?;
         }
         Ok(log)
     }
 
     pub fn clear(&mut self) -> Result<()> {
         self.pending = self.header.into();
-        self.file.set_len(0).map_err(Error::io("write", &self.path))
+        self.truncate(0)
+    }
+
+    /// On Windows, a handle that appends may do nothing else.
+    fn truncate(&self, length: usize) -> Result<()> {
+        let file = OpenOptions::new().write(true).open(&self.path);
+        file.and_then(|file| file.set_len(length as u64)).map_err(Error::io("write", &self.path))
     }
 
     pub fn push(&mut self, payload: &[u8]) {

@@ -106,7 +106,7 @@ fn request(prober: &Prober, need: &Need) -> Result<Request> {
 }
 
 fn is_hipcc(program: &str) -> bool {
-    program.trim_end_matches(".exe").ends_with("hipcc")
+    disk::program_name(program.as_ref()).ends_with("hipcc")
 }
 
 fn refuse_hipcc(model: Model) -> Error {

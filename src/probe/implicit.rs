@@ -165,8 +165,7 @@ impl Driver<'_> {
 
 /// `clang` or `clang-22`, but not `clang-offload-bundler`.
 fn is_named_clang(tool: &Path) -> bool {
-    let name = disk::file_name(tool).trim_end_matches(".exe");
-    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').ends_with("clang")
+    disk::program_name(tool).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').ends_with("clang")
 }
 
 /// `tool` may be a wrapper, so clang is asked where it is. Its directory changes when a configuration file comes.

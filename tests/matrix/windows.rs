@@ -117,6 +117,8 @@ fn a_project_is_planned_built_and_rebuilt() {
     offcc(&project, &["run"]).exits(42);
     project.write("main.c", "int main(void) { return wrong; }");
     offcc(&project, &["build"]).exits(1).says(&["main.c:1:", "wrong"]);
+    project.manifest(format!("{MANIFEST}\n[bin.A]\nsources = ['main.c']"));
+    offcc(&project, &["build"]).exits(2).says(&["only in case"]);
 }
 
 /// gcc spells its name in the system's code page, which offcc cannot follow.
@@ -194,7 +196,7 @@ fn the_launcher_gives_what_gcc_gives() {
         assert!(theirs.0.contains("division by zero") && theirs.2);
         assert_eq!(results(offcc(&project, &[&["gcc"], &args[..]].concat())), theirs);
     }
-    offcc(&project, &["gcc", "-c", "the src/old/a.c"]).exits(1).says(&["#error"]);
+    offcc(&project, &["gcc.EXE", "-c", "the src/old/a.c"]).exits(1).says(&["#error"]);
     assert_eq!(outcomes(&project), ["miss", "miss", "hit", "compile-error"]);
 
     project.write("temp/other", "").write("call.bat", "set TMP=%CD%\\temp\r\noffcc gcc -c b.c -DWORDS=1\r\n");
@@ -231,6 +233,20 @@ fn exported_rules_build_under_ninja() {
         assert_eq!(project.wine("build/app.exe", &[]).ok().stdout, format!("{value}\n4\n"));
     }
     project.wine("ninja", &["-C", "build"]).ok().says(&["no work to do"]);
+}
+
+#[test]
+fn exported_rules_build_under_cmake() {
+    let project = libraries();
+    offcc(&project, &["export", "cmake"]).ok();
+    for value in [1, 2] {
+        project
+            .write(HEADER, format!("#define VALUE {value}"))
+            .wine("cmake", &["-Sbuild", "-Bout", "-GNinja"])
+            .ok();
+        project.wine("cmake", &["--build", "out"]).ok();
+        assert_eq!(project.wine("out/app.exe", &[]).ok().stdout, format!("{value}\n4\n"));
+    }
 }
 
 #[test]

@@ -27,7 +27,7 @@ pub struct Compiler {
 
 /// By a name such as `clang++-22` or `aarch64-linux-gnu-g++`.
 pub fn family(program: &Path) -> Option<Family> {
-    let name = disk::file_name(program).trim_end_matches(".exe");
+    let name = disk::program_name(program);
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').trim_end_matches('-');
     match name.trim_end_matches("-posix").rsplit('-').next()? {
         "nvcc" => Some(Family::Nvcc),
@@ -55,7 +55,7 @@ pub fn is_other_program(first: &Path) -> bool {
         disk::is_executable(path)
             && path.is_file()
             && (path.extension().is_none() || machine.head(path) == Some(*b"#!"))
-            || path.extension().is_some_and(|extension| extension == "exe")
+            || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("exe"))
     };
     !text.starts_with(['-', '@'])
         && FileKind::of(&text).is_none()

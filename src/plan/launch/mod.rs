@@ -104,7 +104,7 @@ fn work(job: &Job) -> Option<Work> {
     let Action::Tool(tool) = &job.action else { return None };
     let is_clangs = texts(job).any(|text| text.starts_with("--offload-"));
     let is_openmp = texts(job).any(|text| text.starts_with("-fopenmp-targets="));
-    Some(match (job.kind, tool.name().trim_end_matches(".exe")) {
+    Some(match (job.kind, crate::disk::program_name(tool.text().as_ref())) {
         (Kind::FrontEnd, "cicc") => Work::Cicc,
         (Kind::Assemble, "ptxas") => Work::Ptxas,
         (Kind::Split, "cudafe++") => Work::Cudafe,

@@ -77,6 +77,7 @@ fn flags_with_unlisted_effects_are_never_cached() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_build_script_shares_only_when_asked_and_then_outlives_its_profile() {
     let manifest = format!(
         "[package]\nname = 'cached-kernels'\nedition = '2024'\n\

@@ -177,6 +177,7 @@ fn a_job_that_waits_for_memory_is_not_passed_by_a_later_one_that_would_fit() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_process_that_is_killed_or_suspended_frees_its_share() {
     for signal in ["KILL", "STOP"] {
         let project = machine(HELD);
@@ -227,6 +228,7 @@ fn a_killed_compiler_runs_again_with_no_job_of_any_process_beside_it() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_damaged_or_unusable_shared_directory_leaves_a_call_its_own_budget() {
     let project = machine("");
     for damage in [

@@ -222,6 +222,7 @@ fn drawn_options_mean_what_they_mean_to_nvcc() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn drawn_options_mean_what_they_mean_to_clang() {
     compare(&Kit::clang(), 0..3);
     compare(&Kit::hip(), 0..3);

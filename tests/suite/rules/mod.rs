@@ -60,6 +60,7 @@ fn a_parent_project_links_the_exported_targets() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn the_module_builds_across_directories_and_keeps_text() {
     Tool::all()[1..].iter().for_each(checks::module);
 }

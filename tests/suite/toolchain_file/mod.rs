@@ -17,6 +17,7 @@ fn export(project: &Project, flags: &[&str]) -> crate::support::Run {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn the_stock_example_builds_every_model() {
     checks::the_stock_example_builds_every_model(&cmake("Ninja"));
 }

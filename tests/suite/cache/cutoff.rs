@@ -58,6 +58,6 @@ fn a_comment_that_moves_lines_counts_where_they_are_recorded() {
     assert_eq!(processes(project.write("k.cu", format!("{SOURCE}// Moves nothing.")), &[]), "cpp cpp");
     assert_eq!(
         processes(project.write("k.cu", format!("\n{SOURCE}")), &[]),
-        "c++ cicc cpp cpp cudafe++ ptxas"
+        "as c++ cicc cpp cpp cudafe++ ptxas"
     );
 }

@@ -44,7 +44,9 @@ fn assert_shares_the_cache(toolchain: Toolchain) {
     project.write("value.h", "// One.\n#define VALUE 1\n");
     assert_eq!(misses(&project, || assert_ninja_prints(&project, "1\n")), 2);
     assert_ninja_prints(project.write("value.h", "#define VALUE 2\n"), "2\n");
-    assert_eq!(started(&remove_outputs(&project).build(&[])), ["link"]);
+    // offcc itself finds OpenMP's regions in each pass's text, and keeps no result of that.
+    let own = if toolchain == Toolchain::OpenMp { &["preprocess"; 2][..] } else { &[] };
+    assert_eq!(started(&remove_outputs(&project).build(&[])), [&["link"], own].concat());
 }
 
 #[test]

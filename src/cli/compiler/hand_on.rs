@@ -160,6 +160,12 @@ fn own_args(prober: &Prober, line: &Line, choice: &Choice, receiver: Receiver) -
     // nvcc puts these before its other inputs, so they stay among the options that they came with.
     let is_for_linker = |arg: &str| is_nvcc && line.linker_inputs.iter().any(|input| input == arg);
     let for_linker = |arg: &str| format!("-Xlinker={}", nvcc_forms::escaped(&shell_line([arg])));
+    // g++ links its library for no file that follows an `-x`, unless one says C++.
+    let has_c = choice.sources.iter().any(|source| source.language == Language::C);
+    if receiver == Receiver::Gcc && line.mode == Mode::Link && has_c {
+        current = "c++";
+        args.extend(["-x", current].map(str::to_owned));
+    }
     for item in &line.items {
         match item {
             Item::File { path, .. } if is_for_linker(path) => args.push(for_linker(path)),

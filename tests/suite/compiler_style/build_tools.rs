@@ -91,7 +91,10 @@ fn with_no_offload_code_it_is_the_host_compiler() {
     call(&project, "-c main.c lib.cpp").ok();
     call(&project, "main.o lib.o").ok();
     project.run("./a.out", &[]).exits(3);
-    call(project.write("first.c", "int first;"), "first.c main.c lib.o").ok();
+    project.write("first.c", "int first;");
+    for files in ["first.c main.c lib.o", "main.c lib.cpp", "lib.cpp main.c", "lib.o first.c main.c"] {
+        call(&project, files).ok();
+    }
     call(&project, "-c bad.c").exits(1).says(&["bad.c:1"]);
     call(&project, "-dumpmachine").ok().says(&["-linux-gnu"]);
     let version = call(&project, "--version").ok().says(&["Free Software Foundation"]);

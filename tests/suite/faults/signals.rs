@@ -43,10 +43,8 @@ fn a_signal_ends_every_child_and_keeps_the_finished_jobs() {
 
 #[test]
 fn a_signal_reaches_the_compiler_that_a_call_was_handed_to() {
-    let mut project = hooked(&["a"], "echo $$ >pids.new; mv pids.new pids; exec sleep 600");
-    let compiler = project.path("own/gcc");
-    project.env("CXX", compiler);
-    let mut call = start(&project, OFFCC, &["-c", "src/a.c"], "log");
+    let project = hooked(&["a"], "echo $$ >pids.new; mv pids.new pids; exec sleep 600");
+    let mut call = start(&project, OFFCC, &["-ccbin", "own/gcc", "-c", "src/a.c"], "log");
     wait_until("the compiler runs", || project.exists("pids"));
     send("TERM", call.id());
     assert_eq!(call.wait().unwrap().signal(), Some(15));

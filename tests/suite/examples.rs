@@ -43,6 +43,7 @@ fn nbody_builds_for_both_vendors() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn heat_crate_runs_under_cargo_run_and_cargo_test() {
     let mut project = example("heat-crate");
     project.cargo(&["run"]).ok().says(&["heat: ok, 6300 updates ran on a device"]).never_says("warning");

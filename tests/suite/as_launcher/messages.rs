@@ -4,6 +4,7 @@ use super::call::{Call, outcomes};
 use super::kit::{Family, Kit, each};
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_host_warning_follows_its_line_past_nvccs_skipped_front_ends() {
     let kit = Kit::nvcc();
     let source = "KERNEL(first, x)\nbool below(int a, unsigned b) { return a < b; }";

@@ -109,6 +109,7 @@ fn ptxass_threads_leave_no_trace() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_manifest_keeps_the_host_compile_and_says_what_it_compiled() {
     let mut project = Project::with(&[("k.cu", &format!("{WEIGHT}{KERNELS}"))]);
     project
@@ -147,6 +148,7 @@ fn exported_rules_compile_by_kernel() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_host_compile_with_debug_information_stays_too() {
     let mut project = Project::with(&[("k.cu", &format!("{WEIGHT}{KERNELS}"))]);
     project.manifest("[lib.k]\nsources = 'k.cu'\narch = 'sm_80'\nhost-flags = ['-g']").build(&[]);

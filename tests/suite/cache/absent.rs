@@ -20,6 +20,7 @@ fn assert_comes_and_goes(project: &Project, path: &str) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn every_form_of_has_include_is_followed() {
     for (definitions, test, path) in [
         ("", "__has_include(\"../../x.h\")", "../x.h"),

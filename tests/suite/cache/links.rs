@@ -42,6 +42,7 @@ fn the_members_of_a_thin_archive_are_followed_under_every_linker() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn scripts_and_response_files_are_followed_to_what_they_name() {
     for (flag, path, contents) in [
         ("-lscript", "l/libscript.so", "/* GNU ld script */\nGROUP(-lv)"),

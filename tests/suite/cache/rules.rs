@@ -50,6 +50,7 @@ fn assert_shares_the_cache(toolchain: Toolchain) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn rules_share_the_cache_with_builds_and_only_preprocess_after_a_comment() {
     assert_shares_the_cache(Toolchain::Nvcc);
 }

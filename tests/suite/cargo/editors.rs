@@ -5,6 +5,7 @@ use crate::fixtures::KERNEL;
 use crate::support::{Project, shared, text, tool};
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_script_prints_its_plan_and_leaves_commands_for_clangd() {
     let script = r#"Build::new().file("a.c").print_plan(true).compile("a");
         Build::new().file("k.cu").define("TEXT", "\"a\tb\"").arch("sm_80").compile_device("k", Format::Ptx);"#;

@@ -4,6 +4,7 @@ use super::{PRINT_ANSWER, add_crate, assert_fresh, output, program};
 use crate::support::Project;
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_pinned_library_is_fetched_unless_cargo_is_offline() {
     let mut project = program("fetches", "", PRINT_ANSWER);
     let rev = project.write("../remote/include/n.h", "#define N 42").commit("../remote");

@@ -40,6 +40,7 @@ fn launcher(name: &str) -> Project {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_wrong_argument_is_a_compile_error() {
     let mut project = launcher("wrong-argument");
     assert_eq!(output(&project), format!("4 {SYMBOL} {ALIGNED}"));

@@ -27,6 +27,7 @@ fn keeps_what_acts(name: &str, toolchain: Toolchain, settings: &str) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn an_uncalled_source_is_dropped_and_one_that_registers_itself_stays() {
     keeps_what_acts("drops-nvcc", Toolchain::Nvcc, r#"arch("sm_80").ptx(false)"#);
 }

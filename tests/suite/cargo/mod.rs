@@ -63,6 +63,7 @@ fn out_dir(project: &Project) -> PathBuf {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_program_links_every_runtime_with_no_flag_from_its_author() {
     let script = r#"
         Build::new().file("a.cu").arch("sm_80").rdc(true).runtime("shared").compile("by_nvcc");

@@ -9,6 +9,7 @@ use crate::support::{Project, text, tool};
 const SHOW: &str = "unsafe extern \"C\" { safe fn show(); }\nfn main() { show(); }";
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn files_that_come_later_and_all_behind_a_library_or_package_are_followed() {
     let script = r#"Build::new().files(["*.c"]).include("inc").pkg_config("top").lib("v").lib_dir("l").check(false).compile("h");"#;
     let mut project = program("follows-all", script, SHOW);

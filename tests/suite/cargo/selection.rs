@@ -26,6 +26,7 @@ fn kernels(name: &str, main: &str) -> Project {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn the_script_and_the_crate_learn_what_was_built() {
     let mut project = kernels("selects", MAIN);
     let run = project.cargo(&["run"]).ok().never_says("warning");

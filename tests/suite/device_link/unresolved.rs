@@ -13,6 +13,7 @@ fn project(source: &str, table: &str, settings: &str) -> Project {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_call_that_nothing_defines_fails_wherever_only_ptx_is_made() {
     for compiler in ["nvcc", "clang"] {
         for (table, settings) in [

@@ -95,6 +95,7 @@ fn release(project: &Project, names: &str) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_full_machine_runs_one_stage_for_each_call_and_the_last_gets_the_idle_cores() {
     let project = machine(HELD);
     let first = call(&project, "", "f");
@@ -126,6 +127,7 @@ fn a_build_has_the_jobs_that_it_asks_for_and_they_count_for_others() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_call_needs_a_token_as_well_as_an_idle_core() {
     let project = machine(HELD);
     let offcc = format!("{} '{OFFCC}' {}", taskset(), call_args("bcd"));
@@ -157,6 +159,7 @@ fn calls_wait_for_memory_by_a_guess_and_then_by_the_peaks_of_other_calls() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn one_job_on_the_machine_runs_however_little_memory_there_is() {
     let project = machine(&counting("counts", 1));
     finish(&project, ["ab", "cd", "e", "f"].map(|names| call(&project, "OFFCC_MEMORY=1M", names)));
@@ -164,6 +167,7 @@ fn one_job_on_the_machine_runs_however_little_memory_there_is() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_job_that_waits_for_memory_is_not_passed_by_a_later_one_that_would_fit() {
     let project = machine(HELD);
     let first = call(&project, "", "e");
@@ -197,6 +201,7 @@ fn a_process_that_is_killed_or_suspended_frees_its_share() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test --matrix runs it"]
 fn a_call_within_a_job_does_not_wait_for_that_job() {
     let inner = format!("'{OFFCC}' {}", call_args("b"));
     // One has lost the variable that names its parent, and the other its place in the process tree.

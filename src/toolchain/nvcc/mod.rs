@@ -205,10 +205,9 @@ fn compile_each(planner: &mut Planner, group: &Group, goal: Goal) -> Vec<(Source
             // A call's id follows its source's full path, and each of Cargo's builds has generated headers elsewhere.
             jobs.iter_mut().filter(|job| job.kind == Kind::FrontEnd).for_each(cutoff::mark_origin);
         }
-        // sccache takes no compile that ends in assembly.
-        let is_known = !call.host().is_clang && call.toolchain.cuda().version.0 <= detach::NEWEST_MAJOR;
-        if is_local && is_known {
-            let has_shortcuts = planner.facts.shortcuts == Shortcuts::All;
+        if !call.host().is_clang && call.toolchain.cuda().version.0 <= detach::NEWEST_MAJOR {
+            // sccache takes no compile that ends in assembly.
+            let has_shortcuts = is_local && planner.facts.shortcuts == Shortcuts::All;
             detach::apply(&mut jobs, &source.stem, has_shortcuts, |flags| {
                 crate::plan::cutoff::applies(planner, flags)
             });

@@ -95,9 +95,9 @@ pub fn plan(request: &Request, dry_run: &DryRun, programs: &Programs) -> Option<
     jobs.iter_mut().for_each(|job| place(job, request));
 
     // sccache takes no compile that ends in assembly.
-    let added = detach::apply(&mut jobs, &stem, request.has_shortcuts, |flags| {
-        !programs.is_clang && !request.has_launcher && by_tokens(flags)
-    });
+    let has_shortcuts = request.has_shortcuts && !request.has_launcher;
+    let added =
+        detach::apply(&mut jobs, &stem, has_shortcuts, |flags| !programs.is_clang && by_tokens(flags));
     Some(Replay { jobs, added })
 }
 

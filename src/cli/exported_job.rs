@@ -24,7 +24,7 @@ use crate::{disk, driver};
 
 pub fn run(args: &[String]) -> Result<()> {
     match args {
-        [flag, file] if flag == "--export" => std::process::exit(export::again(&stored(file)?)?),
+        [flag, file] if flag == "--export" => export::again(&stored(file)?).map(super::exit),
         [flag, file, directory] if flag == "--watch" => before_jobs(&stored(file)?, directory == "own"),
         [flag, header_cache, args @ ..] if flag == "--make" => {
             // CMake only ever adds to this list, and a header that is gone would rebuild its user every time.

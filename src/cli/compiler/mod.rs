@@ -123,7 +123,7 @@ pub fn run() -> Result<()> {
 
 fn exit_on_failure(status: i32) {
     if status != 0 {
-        std::process::exit(status)
+        super::exit(status)
     }
 }
 

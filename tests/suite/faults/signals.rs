@@ -43,12 +43,19 @@ fn a_signal_ends_every_child_and_keeps_the_finished_jobs() {
 
 #[test]
 fn a_signal_reaches_the_compiler_that_a_call_was_handed_to() {
-    let project = hooked(&["a"], "echo $$ >pids.new; mv pids.new pids; exec sleep 600");
-    let mut call = start(&project, OFFCC, &["-ccbin", "own/gcc", "-c", "src/a.c"], "log");
-    wait_until("the compiler runs", || project.exists("pids"));
-    send("TERM", call.id());
-    assert_eq!(call.wait().unwrap().signal(), Some(15));
-    assert_eq!(states(&project), [] as [char; 0]);
+    // nvcc catches the signal and exits with a status, after which a shell would go on with its script.
+    for trap in ["-", "'exit 255'"] {
+        let hook =
+            format!("trap {trap} TERM; echo $$ >pids.new; mv pids.new pids; while sleep 0.1; do :; done");
+        let mut project = hooked(&["a"], &hook);
+        let compiler = project.path("own/gcc");
+        project.env("OFFCC_HOST_COMPILER", compiler);
+        let mut call = start(&project, OFFCC, &["-c", "src/a.c"], "log");
+        wait_until("the compiler runs", || project.exists("pids"));
+        send("TERM", call.id());
+        assert_eq!(call.wait().unwrap().signal(), Some(15));
+        assert_eq!(states(&project), [] as [char; 0]);
+    }
 }
 
 #[test]

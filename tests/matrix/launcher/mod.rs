@@ -268,3 +268,16 @@ fn sccache_comes_behind_offcc_as_a_launcher() {
         assert!(client.take_stats().all("cache_misses") > 0);
     }
 }
+
+#[test]
+fn sccache_behind_the_launcher_leaves_debug_information_as_it_is() {
+    let (kit, client) = (Kit::nvcc(), Client::start(None, None));
+    let mut call = Call::new(&kit, "KERNEL(first, x)", "-g");
+    let compile = |call: &Call| {
+        call.project.offcc(&call.argv()).ok();
+        call.project.bytes("k.o")
+    };
+    let local = compile(&call);
+    client.serve(&mut call.project);
+    assert!(compile(&call) == local);
+}

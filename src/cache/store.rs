@@ -42,9 +42,14 @@ impl Store {
 
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
         let path = self.dir.join(&*key.to_hex());
-        let contents = checked::read(&open_plain(&path)?, key)?;
+        let (file, now) = (open_plain(&path)?, SystemTime::now());
+        let contents = checked::read(&file, key)?;
         // Eviction goes by this time. A read-only cache still serves.
-        let _ = crate::disk::touch(&path, SystemTime::now());
+        #[cfg(unix)]
+        let _ = file.set_modified(now);
+        // Windows sets no time through a handle that is open for reading.
+        #[cfg(windows)]
+        let _ = crate::disk::touch(&path, now);
         Some(contents)
     }
 

@@ -1,7 +1,7 @@
 //! One `compile` of a build script: Cargo's settings in, Cargo's directives out.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use super::report::Report;
 use super::{
@@ -137,7 +137,7 @@ impl Script {
 
     fn build(&self, artifact: Artifact, prints_plan: bool) -> Result<()> {
         static WITHDRAWN: Once = Once::new();
-        artifact.check_name()?;
+        artifact.check_name(compiled().iter())?;
         let (out, name) = (self.out(&artifact.name.origin)?, artifact.name.value.clone());
         let (machine, spec) = (&self.prober.machine, self.spec(artifact)?);
         let mut withdrawn = Ok(());
@@ -223,11 +223,16 @@ impl Script {
     }
 }
 
+/// The artifacts of this run of the script so far.
+fn compiled() -> MutexGuard<'static, Vec<String>> {
+    static COMPILED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    COMPILED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// No call knows which others will follow. So the first takes away what the last run of the script made, and each puts
 /// its own products back.
 fn owner(artifact: &str) -> Owner {
-    static COMPILED: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let compiled = &mut *COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut compiled = compiled();
     compiled.push(artifact.to_owned());
     Owner { project: String::new(), artifacts: compiled.clone(), has_directory: true }
 }

@@ -81,21 +81,6 @@ pub fn prober(root: PathBuf, flags: &SettingFlags) -> Result<(Prober, Vec<Assign
     Ok((Prober::new(machine, target), forced))
 }
 
-/// Where file names have no case, two artifacts would share their objects.
-fn refuse_namesakes(spec: &Spec) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    let again = spec
-        .artifacts
-        .iter()
-        .map(|artifact| &artifact.name)
-        .find(|name| !seen.insert(name.value.to_lowercase()));
-    again.map_or(Ok(()), |name| {
-        Err(Error::input(format!("`{}` differs from another artifact's name only in case", name.value))
-            .at(&name.origin)
-            .help("rename one of them"))
-    })
-}
-
 impl Project {
     pub fn open(args: &args::Project) -> Result<Self> {
         let opened = SystemTime::now();
@@ -112,9 +97,6 @@ impl Project {
         let manifest_name = disk::file_name(&manifest).to_owned();
         prober.machine.record(|seen| seen.files.insert(manifest));
         let spec = Spec { forced, ..manifest::parse(&shown, &text)? };
-        if cfg!(windows) {
-            refuse_namesakes(&spec)?;
-        }
         let mut prober = prober.aimed(&spec.target_settings()?);
         if spec.artifacts.iter().all(|artifact| matches!(artifact.kind, ArtifactKind::Device(_))) {
             prober = prober.for_images(&spec.settings(&spec.artifacts[0], &[]).unwrap_or_default());

@@ -22,6 +22,7 @@ use crate::probe::Machine;
 use crate::text::{printable, size};
 
 const USUAL: &str = "https://pypi.org/simple";
+/// Far more than pip's, as a caching index may fetch a whole wheel before it answers, and nothing is tried again.
 const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Index {
@@ -75,6 +76,17 @@ fn tls(machine: &Machine) -> Result<TlsConfig> {
     Ok(config.build())
 }
 
+/// How long the index may stay silent.
+fn patience(machine: &Machine) -> Result<Duration> {
+    let set = pip_config::setting(machine, "timeout")?.or(pip_config::setting(machine, "default-timeout")?);
+    let Some((text, place)) = set else { return Ok(PATIENCE) };
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or_else(|| {
+        Error::input(format!("the timeout in {place} is `{}`", printable(&text)))
+            .help("give a positive number of seconds, such as 60")
+    })
+}
+
 impl Index {
     /// pip's, or else uv's.
     pub fn configured(machine: &Machine) -> Result<Self> {
@@ -87,12 +99,13 @@ impl Index {
             Error::input(format!("the package index in {chosen_by} is not an http or https address"))
                 .help("set PIP_INDEX_URL to one that is")
         })?;
+        let patience = Some(patience(machine)?);
         let config = Agent::config_builder()
             .tls_config(tls(machine)?)
             .https_only(scheme == "https://")
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .timeout_connect(Some(PATIENCE))
-            .timeout_recv_response(Some(PATIENCE))
+            .timeout_connect(patience)
+            .timeout_per_read(patience)
             .user_agent(concat!("offcc/", env!("CARGO_PKG_VERSION")));
         let url = [scheme, server, path.trim_end_matches('/')].concat();
         let (agent, pages) = (config.build().into(), RefCell::default());

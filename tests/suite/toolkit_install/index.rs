@@ -31,6 +31,8 @@ pub struct Served {
     pub requests: Vec<String>,
     /// A download of this project says that it has begun, and then waits.
     pub held: Option<(&'static str, Sender<()>, Receiver<()>)>,
+    /// A download of this project stops half way, until the client hangs up.
+    pub stalled: Option<&'static str>,
 }
 
 #[derive(Clone)]
@@ -125,7 +127,12 @@ impl Index {
             served.files.get(&path).map_or(("404 Not Found", &[][..]), |body| ("200 OK", body));
         let head =
             format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-        let _ = stream.write_all(&[head.as_bytes(), body].concat());
+        let stalls = served.stalled.is_some_and(|name| path.starts_with(&format!("/files/{name}")));
+        let sent = if stalls { &body[..body.len() / 2] } else { body };
+        let _ = stream.write_all(&[head.as_bytes(), sent].concat());
+        if stalls {
+            let _ = std::io::copy(&mut stream, &mut std::io::sink());
+        }
     }
 
     /// A user with no GPU and no toolkit.

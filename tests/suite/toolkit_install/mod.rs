@@ -108,6 +108,18 @@ fn a_wheel_that_is_damaged_or_leads_outside_leaves_nothing() {
 }
 
 #[test]
+fn a_download_that_stalls_fails_after_pips_timeout() {
+    let index = Index::start();
+    let mut project = index.user();
+    index.0.lock().unwrap().stalled = Some("nvidia_nvvm");
+    project.env("PIP_TIMEOUT", "3");
+    toolkit(&project, "install cuda").exits(1).says(&["cannot get nvidia_nvvm-13.1.1", "timeout"]);
+    assert!(versions(&project).is_empty());
+    project.env("PIP_TIMEOUT", "soon");
+    toolkit(&project, "install cuda").exits(2).says(&["PIP_TIMEOUT", "number of seconds"]);
+}
+
+#[test]
 fn a_killed_install_leaves_no_half_toolkit_and_two_at_once_take_turns() {
     let index = Index::start();
     let project = index.user();

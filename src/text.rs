@@ -1,5 +1,6 @@
 //! Small helpers for the text that every other module passes around.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -56,9 +57,9 @@ pub fn is_shell_plain(c: char) -> bool {
 
 /// Arguments as a POSIX shell reads them back unchanged.
 pub fn shell_line<'a>(argv: impl IntoIterator<Item = &'a str>) -> String {
-    let quote = |arg: &str| match !arg.is_empty() && arg.chars().all(is_shell_plain) {
-        true => arg.to_owned(),
-        false => format!("'{}'", arg.replace('\'', r"'\''")),
+    let quote = |arg: &'a str| match !arg.is_empty() && arg.chars().all(is_shell_plain) {
+        true => Cow::Borrowed(arg),
+        false => Cow::Owned(format!("'{}'", arg.replace('\'', r"'\''"))),
     };
     argv.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }

@@ -15,13 +15,15 @@ const MOST_LINES: usize = 6;
 /// The job whose tool is the launcher, or `job` itself if it has none.
 pub fn wrapped<'a>(job: &'a Job, dirs: &Dirs) -> Cow<'a, Job> {
     let Some(launcher) = &job.launcher else { return Cow::Borrowed(job) };
-    let mut argv = job.launched_argv(dirs).into_iter();
+    let mut argv = job.launched_argv(dirs).into_iter().map(Cow::into_owned);
     let program = File::given(argv.next().unwrap_or_default());
     let mut env: Vec<(Text, Text)> = job.env.to_vec();
     let separator = if cfg!(windows) { ";" } else { ":" };
     for (name, hint) in &launcher.hints {
         let entry = match hint {
-            text @ (Arg::Text(_) | Arg::Incidental(_) | Arg::Dir { .. }) => dirs.argument(text, job.cwd),
+            text @ (Arg::Text(_) | Arg::Incidental(_) | Arg::Dir { .. }) => {
+                dirs.argument(text, job.cwd).into_owned()
+            }
             Arg::Path { file, .. } => dirs.absolute(file).to_string_lossy().into_owned(),
         };
         let earlier = env.iter().position(|(other, _)| other == name).map(|at| env.remove(at).1.to_string());

@@ -74,7 +74,7 @@ fn attempt(
     loan: Option<&Loan>,
     output: &mut String,
 ) -> Result<Success> {
-    let argv = job.argv(dirs);
+    let argv = Vec::from_iter(job.argv(dirs).into_iter().map(String::from));
     let (program, args, cwd) = (&argv[0], &argv[1..], dirs.cwd(job.cwd));
     match &job.action {
         Action::Step(step) => {

@@ -30,7 +30,7 @@ pub fn entries(graph: &Graph, dirs: &Dirs) -> (Vec<String>, BTreeMap<PathBuf, St
             continue;
         }
         let argv = editor.argv.iter().map(|arg| dirs.argument(arg, Cwd::Root));
-        let argv = Vec::from_iter(argv.chain(["-c".to_owned(), source.clone()]).map(|arg| string(&arg)));
+        let argv = Vec::from_iter(argv.chain(["-c".into(), source.as_str().into()]).map(|arg| string(&arg)));
         entries.push(format!(
             "  {{\n    \"directory\": {},\n    \"file\": {},\n    \"arguments\": [\n      {}\n    ]\n  }}",
             string(&dirs.root.to_string_lossy()),

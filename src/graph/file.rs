@@ -1,5 +1,6 @@
 //! Files and arguments, kept apart from the directories that they are finally resolved against.
 
+use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
 use crate::disk;
@@ -182,10 +183,11 @@ impl Dirs {
         if text.starts_with(['-', '@']) { format!("./{text}") } else { text }
     }
 
-    pub fn argument(&self, arg: &Arg, cwd: Cwd) -> String {
-        match arg {
-            Arg::Text(text) | Arg::Incidental(text) => text.to_string(),
-            Arg::Path { prefix, file } => format!("{prefix}{}", self.relative(file, cwd)),
+    pub fn argument<'a>(&self, arg: &'a Arg, cwd: Cwd) -> Cow<'a, str> {
+        Cow::Owned(match arg {
+            Arg::Text(text) | Arg::Incidental(text) => return Cow::Borrowed(text),
+            Arg::Path { prefix, file } if prefix.is_empty() => self.relative(file, cwd),
+            Arg::Path { prefix, file } => [prefix, &*self.relative(file, cwd)].concat(),
             Arg::Dir { prefix, dir, is_full: true, suffix } => {
                 format!("{prefix}{}{suffix}", self.cwd(*dir).display())
             }
@@ -193,6 +195,6 @@ impl Dirs {
                 let top = if *dir == Cwd::Root { File::given("") } else { File::built("") };
                 format!("{prefix}{}{suffix}", self.relative(&top, cwd))
             }
-        }
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! One command with everything that it reads and writes.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -345,12 +346,14 @@ impl Job {
     }
 
     /// The program and its arguments. For a step of offcc's, the program is `offcc:STEP`.
-    pub fn argv(&self, dirs: &Dirs) -> Vec<String> {
+    pub fn argv(&self, dirs: &Dirs) -> Vec<Cow<'_, str>> {
         let program = match &self.action {
             Action::Tool(tool) => dirs.absolute(tool).to_string_lossy().into_owned(),
             Action::Step(step) => format!("offcc:{}", step.name()),
         };
-        std::iter::once(program).chain(self.args.iter().map(|arg| dirs.argument(arg, self.cwd))).collect()
+        std::iter::once(program.into())
+            .chain(self.args.iter().map(|arg| dirs.argument(arg, self.cwd)))
+            .collect()
     }
 }
 

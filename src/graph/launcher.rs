@@ -1,5 +1,7 @@
 //! A program that runs a job's tool in offcc's place: from a cache, or on another machine.
 
+use std::borrow::Cow;
+
 use super::{Arg, Dirs, Job};
 use crate::text::Text;
 
@@ -18,12 +20,12 @@ pub struct Launcher {
 
 impl Job {
     /// [`Self::argv`] behind the launcher, if there is one.
-    pub fn launched_argv(&self, dirs: &Dirs) -> Vec<String> {
+    pub fn launched_argv(&self, dirs: &Dirs) -> Vec<Cow<'_, str>> {
         let mut argv = self.argv(dirs);
         let Some(launcher) = &self.launcher else { return argv };
         if let Some(args) = &launcher.args {
             argv.splice(1.., args.iter().map(|arg| dirs.argument(arg, self.cwd)));
         }
-        launcher.argv.iter().map(ToString::to_string).chain(argv).collect()
+        launcher.argv.iter().map(|arg| Cow::Borrowed(&**arg)).chain(argv).collect()
     }
 }

@@ -150,7 +150,7 @@ const BUILT: &str = "\0";
 fn arguments(job: &Job, dirs: &Dirs) -> Vec<String> {
     let argument = |arg: &Arg| match arg {
         Arg::Path { prefix, file: File::Built(_) } if &**prefix != "@" => [prefix, BUILT].concat(),
-        _ => dirs.argument(arg, job.cwd),
+        _ => dirs.argument(arg, job.cwd).into_owned(),
     };
     expanded(job.args.iter().map(argument).collect(), dirs.cwd(job.cwd))
 }

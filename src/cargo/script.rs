@@ -137,7 +137,10 @@ impl Script {
 
     fn build(&self, artifact: Artifact, prints_plan: bool) -> Result<()> {
         static WITHDRAWN: Once = Once::new();
-        artifact.check_name(compiled().iter())?;
+        artifact.check_name()?;
+        if cfg!(windows) {
+            artifact.check_case(compiled().iter())?;
+        }
         let (out, name) = (self.out(&artifact.name.origin)?, artifact.name.value.clone());
         let (machine, spec) = (&self.prober.machine, self.spec(artifact)?);
         let mut withdrawn = Ok(());

@@ -97,6 +97,10 @@ impl Project {
         let manifest_name = disk::file_name(&manifest).to_owned();
         prober.machine.record(|seen| seen.files.insert(manifest));
         let spec = Spec { forced, ..manifest::parse(&shown, &text)? };
+        if cfg!(windows) {
+            let names = || spec.artifacts.iter().map(|artifact| &artifact.name.value);
+            spec.artifacts.iter().try_for_each(|artifact| artifact.check_case(names()))?;
+        }
         let mut prober = prober.aimed(&spec.target_settings()?);
         if spec.artifacts.iter().all(|artifact| matches!(artifact.kind, ArtifactKind::Device(_))) {
             prober = prober.for_images(&spec.settings(&spec.artifacts[0], &[]).unwrap_or_default());

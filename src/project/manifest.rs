@@ -85,7 +85,6 @@ impl<'a> Reader<'a> {
                     for (name, value) in self.table(&format!("[{kind}.NAME]"), value)? {
                         let name = Given::new(name.get_ref().as_ref(), &self.origin(name.span()));
                         let artifact = self.artifact(kind, name, value)?;
-                        artifact.check_name(spec.artifacts.iter().map(|other| &other.name.value))?;
                         check_unique(&artifact.name, &spec)?;
                         spec.artifacts.push(artifact);
                     }
@@ -164,6 +163,7 @@ impl<'a> Reader<'a> {
             _ => (ArtifactKind::Program, "deps"),
         };
         let mut artifact = Artifact::new(name, kind);
+        artifact.check_name()?;
         artifact.assignments = self.assignments(table, &[own_key, "deps", "override"])?;
         if let Some(deps) = table.get("deps") {
             artifact.deps = self.list("deps", deps)?;

@@ -101,21 +101,24 @@ impl Artifact {
         Self { name, kind, deps, assignments, overrides, headers, shared, inherited, call, policy }
     }
 
-    /// `others` name the artifacts that share its output directory.
-    pub fn check_name<'a>(&self, mut others: impl Iterator<Item = &'a String>) -> Result<()> {
-        let name = &self.name.value;
-        // Where file names have no case, the two would share their objects.
-        if cfg!(windows) && others.any(|other| other != name && other.eq_ignore_ascii_case(name)) {
-            return Err(Error::input(format!("`{name}` differs from another artifact's name only in case"))
-                .at(&self.name.origin)
-                .help("rename one of them"));
-        }
-        if name == "temps" {
+    pub fn check_name(&self) -> Result<()> {
+        if self.name.value == "temps" {
             return Err(Error::input("`temps` is reserved for the directory of `save-temps`")
                 .at(&self.name.origin)
                 .help("choose another name"));
         }
         check_name(&self.name, "an artifact")
+    }
+
+    /// Where file names have no case, it would share its objects with a namesake among `others`.
+    pub fn check_case<'a>(&self, mut others: impl Iterator<Item = &'a String>) -> Result<()> {
+        let Given { value: name, origin } = &self.name;
+        if others.any(|other| other != name && other.eq_ignore_ascii_case(name)) {
+            return Err(Error::input(format!("`{name}` differs from another artifact's name only in case"))
+                .at(origin)
+                .help("rename one of them"));
+        }
+        Ok(())
     }
 }
 
